@@ -1,0 +1,1 @@
+"""The vocabulary, the shapes that guard it, and the names of things."""

@@ -1,0 +1,1 @@
+"""Schedules and sensors. They decide when; they compute nothing."""

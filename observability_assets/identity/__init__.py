@@ -1,0 +1,1 @@
+"""Which service a component belongs to."""

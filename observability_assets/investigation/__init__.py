@@ -1,0 +1,1 @@
+"""The answer that a person reads: causes, evidence and coverage."""

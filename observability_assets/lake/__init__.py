@@ -1,0 +1,1 @@
+"""Landing files as segments, and compacting segments into hourly tables."""

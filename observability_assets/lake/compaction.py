@@ -1,0 +1,87 @@
+"""An hour's segments become one deduplicated table, and the counts must add up."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import polars as pl
+import pyarrow.parquet as pq
+
+from observability_assets.identity.pods import service_of
+from observability_assets.lake.landing import rejects_file
+from observability_assets.lake.tables import TABLES
+from resources.database import named_text
+from resources.lake import Tenant
+from resources.partition import Partition, Segment
+
+# What makes two rows the same event. Identical log lines in one file are separate events, so each is numbered
+# within its file, and only the same number from another file is a duplicate.
+IDENTITY = {
+    "spans": "trace_id, span_id, kind, service",
+    "metrics": "time, component, metric, value",
+    "logs": "time, component, message, repeat",
+}
+_REPEAT = "dense_rank() OVER (PARTITION BY source, time, component, message ORDER BY line) AS repeat"
+
+
+@dataclass(frozen=True)
+class RowAccount:
+    read: int
+    kept: int
+    duplicates: int
+    rejected: int
+
+    @property
+    def balances(self) -> bool:
+        return self.read == self.kept + self.duplicates + self.rejected
+
+
+def compact(table: str, tenant: Tenant, partition: Partition) -> Path | None:
+    segments = [partition.folder / segment.file for segment in partition.manifest().segments_of(table)]
+    if not segments:
+        return None
+    query = f"""
+        SELECT {", ".join(TABLES[table].names)}, segment FROM ({_landed_rows(table, tenant, segments)})
+        QUALIFY row_number() OVER (PARTITION BY {IDENTITY[table]} ORDER BY segment, line) = 1
+        ORDER BY ALL"""
+    draft = partition.draft()
+    rows = tenant.db.write(query, {"segments": list(map(str, segments))}, draft)
+    return partition.publish(table, draft, ".parquet", rows, segments)
+
+
+def account(table: str, tenant: Tenant, partition: Partition) -> RowAccount:
+    """Rows read, as noted at landing, against rows counted afresh in the files."""
+    manifest = partition.manifest()
+    version = manifest.current(table)
+    if not version:
+        return RowAccount(sum(s.rows + s.rejected for s in manifest.segments_of(table)), 0, 0, 0)
+    # Segments only ever get appended; those that landed since the table was built belong to the next build.
+    segments = manifest.segments_of(table)[: len(version.inputs)]
+    paths = [partition.folder / segment.file for segment in segments]
+    query = f"SELECT count(*) - count(DISTINCT ({IDENTITY[table]})) FROM ({_landed_rows(table, tenant, paths)})"
+    rejects = [rejects_file(tenant, segment.source, segment.rejected) for segment in segments if segment.rejected]
+    return RowAccount(
+        read=sum(segment.rows + segment.rejected for segment in segments),
+        kept=pq.read_metadata(partition.folder / version.file).num_rows,
+        duplicates=tenant.db.count(query, {"segments": list(map(str, paths))}),
+        rejected=sum(pq.read_metadata(path).num_rows for path in rejects if path.exists()),
+    )
+
+
+def rows_kept_from(table: str, partition: Partition, segments: Sequence[Segment]) -> int:
+    positions = [n for n, segment in enumerate(partition.manifest().segments_of(table)) if segment in segments]
+    path = partition.file(table)
+    if not path or not positions:
+        return 0
+    return int(pl.scan_parquet(path, glob=False).select(pl.col("segment").is_in(positions).sum()).collect().item())
+
+
+def _landed_rows(table: str, tenant: Tenant, segments: Sequence[Path]) -> str:
+    """Binds the hour's pod-to-service table, and returns the query that uses it."""
+    components = tenant.db.frame(
+        "SELECT DISTINCT component FROM read_parquet($segments)", {"segments": list(map(str, segments))}
+    )
+    services = [service_of(name, tenant.settings.pod_patterns) for name in components["component"]]
+    tenant.db.bind("services", components.with_columns(service=pl.Series(services, dtype=pl.String)))
+    resolved = named_text(__package__, "sql/resolve.sql")
+    return f"SELECT *, {_REPEAT} FROM ({resolved})" if table == "logs" else resolved

@@ -1,0 +1,102 @@
+"""Adds source files to a tenant as immutable, content-hashed segments."""
+
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from pathlib import Path
+
+import polars as pl
+
+from observability_assets.lake import staging
+from observability_assets.lake.staging import Draft, StagedFile
+from resources.errors import InputError
+from resources.files import digest, draft_in, promote
+from resources.lake import Tenant, scratch_folder
+from resources.partition import Segment
+from resources.sources.reading import Reading, ReadOptions
+
+
+@dataclass(frozen=True)
+class Landing:
+    tables: list[str]
+    read: int
+    rejected: int
+    first_reject: str | None
+    # Every hour that the files touch, with the segments that were not there before.
+    added: dict[datetime, list[Segment]]
+
+
+def land(
+    tenant: Tenant,
+    readings: Sequence[Reading],
+    options: ReadOptions,
+    on_progress: Callable[[int, int], None] = lambda files, rows: None,
+) -> Landing:
+    """Land every file, or none if one cannot be read. `on_progress` hears of files and rows newly done."""
+    staging.prepare(tenant.db)
+    with scratch_folder(tenant.home) as folder:
+        staged = []
+        for reading in readings:
+            staged.append(staging.stage(tenant.db, reading, options, folder, lambda rows: on_progress(0, rows)))
+            on_progress(1, 0)
+        first_reject = next((_describe_first(file.rejects[0]) for file in staged if file.rejects), None)
+        if not any(file.drafts for file in staged):
+            raise InputError(
+                f"every row was rejected; {first_reject}" if first_reject else f"{readings[0].path} has no rows"
+            )
+        return Landing(
+            tables=sorted({reading.table for reading in readings}),
+            read=sum(file.read for file in staged),
+            rejected=sum(file.rejected for file in staged),
+            first_reject=first_reject,
+            added=_commit(tenant, staged),
+        )
+
+
+def _describe_first(rejects: Path) -> str:
+    return "{file}, line {line}: {reason}".format(**pl.read_parquet(rejects, n_rows=1, glob=False).row(0, named=True))
+
+
+def _commit(tenant: Tenant, staged: Sequence[StagedFile]) -> dict[datetime, list[Segment]]:
+    by_hour: dict[datetime, list[tuple[StagedFile, Draft]]] = defaultdict(list)
+    for file in staged:
+        _keep_rejects(tenant, file)
+        for draft in file.drafts:
+            by_hour[draft.hour].append((file, draft))
+    return {hour: _add_segments(tenant, hour, by_hour[hour]) for hour in sorted(by_hour)}
+
+
+def _keep_rejects(tenant: Tenant, file: StagedFile) -> None:
+    if file.rejects:
+        rows = pl.scan_parquet(file.rejects, glob=False)
+        draft = draft_in(tenant.rejects_folder)
+        rows.sink_parquet(draft)
+        promote(draft, rejects_file(tenant, file.source, file.rejected))
+
+
+def rejects_file(tenant: Tenant, source: str, rejected: int) -> Path:
+    # The count is in the name because a row refused as being in the future is accepted later.
+    return tenant.rejects_folder / f"{source}-{rejected}.parquet"
+
+
+def _add_segments(tenant: Tenant, hour: datetime, drafts: Sequence[tuple[StagedFile, Draft]]) -> list[Segment]:
+    partition = tenant.partition(hour)
+    added = []
+    with partition.editing() as manifest:
+        known = {segment.file for segment in manifest.segments}
+        for file, draft in drafts:
+            segment = Segment(
+                table=file.reading.table,
+                file=f"segments/{file.reading.table}-{digest(draft.path)}.parquet",
+                rows=draft.rows,
+                source=file.source,
+                source_path=str(file.reading.path.absolute()),
+                rejected=file.rejected if draft is file.drafts[0] else 0,
+            )
+            promote(draft.path, partition.folder / segment.file)
+            if segment.file not in known:
+                known.add(segment.file)
+                added.append(segment)
+        manifest.segments += added
+    return added

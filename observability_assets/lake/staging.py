@@ -1,0 +1,88 @@
+"""Types a file's rows and writes them, hour by hour, to drafts that nothing reads yet."""
+
+import hashlib
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
+from pathlib import Path
+
+import polars as pl
+import pyarrow.parquet as pq
+
+from resources.clock import EARLIEST, HOUR, microseconds
+from resources.database import Database, named_text
+from resources.files import digest, draft_in
+from resources.sources.columns import COLUMNS
+from resources.sources.reading import Reading, ReadOptions
+
+# Clocks drift, but a row further ahead than this has the wrong zone or unit.
+CLOCK_SKEW = HOUR
+
+
+@dataclass(frozen=True)
+class Draft:
+    hour: datetime
+    path: Path
+    rows: int
+
+
+@dataclass
+class StagedFile:
+    reading: Reading
+    source: str
+    read: int = 0
+    rejected: int = 0
+    drafts: list[Draft] = field(default_factory=list)
+    rejects: list[Path] = field(default_factory=list)
+
+
+def stage(db: Database, reading: Reading, options: ReadOptions, folder: Path, on_rows: Callable[[int], None]) -> StagedFile:
+    zone = options.timezone.key if options.timezone else "UTC"
+    identity = f"{digest(reading.path)} {reading.table} {zone}"
+    staged = StagedFile(reading, hashlib.sha256(identity.encode()).hexdigest()[:24])
+    for chunk in reading.chunks:
+        _stage_chunk(staged, *_typed(db, reading.table, chunk, zone), folder)
+        on_rows(len(chunk))
+    written = sum(pq.read_metadata(path).num_rows for path in [*(d.path for d in staged.drafts), *staged.rejects])
+    if written != staged.read:
+        raise RuntimeError(f"{reading.path}: read {staged.read} rows but wrote {written}")
+    return staged
+
+
+def prepare(db: Database) -> None:
+    db.run("SET VARIABLE earliest_us = $us", {"us": microseconds(EARLIEST)})
+    db.run("SET VARIABLE latest_us = $us", {"us": microseconds(datetime.now(UTC) + CLOCK_SKEW)})
+    db.run(named_text(__package__, "sql/macros.sql"))
+
+
+def _typed(db: Database, table: str, chunk: pl.DataFrame, zone: str) -> tuple[pl.DataFrame, pl.DataFrame]:
+    """The chunk with every column present, and its typed rows in the same order."""
+    absent = [name for name in (*COLUMNS[table].names, "problem", "raw") if name not in chunk]
+    chunk = chunk.with_columns(pl.col("line").cast(pl.Int64), *(pl.lit(None, pl.String).alias(n) for n in absent))
+    db.bind("chunk", chunk)
+    db.run("SET TimeZone = $zone", {"zone": zone})
+    try:
+        return chunk, db.frame(named_text(__package__, f"sql/type_{table}.sql"))
+    finally:
+        db.run("SET TimeZone = 'UTC'")
+
+
+def _stage_chunk(staged: StagedFile, text: pl.DataFrame, typed: pl.DataFrame, folder: Path) -> None:
+    staged.read += len(text)
+    bad = typed["problem"].is_not_null()
+    if bad.any():
+        cells = [name for name in COLUMNS[staged.reading.table].names if text[name].null_count() < len(text)]
+        rejects = text.filter(bad).select(
+            file=pl.lit(str(staged.reading.path.absolute())),
+            line="line",
+            reason=typed["problem"].filter(bad),
+            row=pl.col("raw").fill_null(pl.struct(cells or ["line"]).struct.json_encode()),
+        )
+        staged.rejected += len(rejects)
+        staged.rejects.append(draft_in(folder))
+        rejects.write_parquet(staged.rejects[-1])
+    rows = typed.filter(~bad).drop("problem")
+    rows = rows.with_columns(pl.col("time").cast(pl.Datetime("us", "UTC")), source=pl.lit(staged.source))
+    for (hour,), part in rows.group_by(pl.col("time").dt.truncate("1h").alias("hour"), maintain_order=True):
+        staged.drafts.append(Draft(hour.astimezone(UTC), draft_in(folder), len(part)))
+        part.write_parquet(staged.drafts[-1].path, compression="zstd")

@@ -1,0 +1,1 @@
+"""From signals and topology to ranked causes."""

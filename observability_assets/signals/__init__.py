@@ -1,0 +1,1 @@
+"""Minute rollups, and the detectors that judge them."""

@@ -1,0 +1,79 @@
+"""Minute rollups. The same query builds an hour's table and a window's partial minutes."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import polars as pl
+
+from observability_assets.lake.tables import TABLES
+from resources.clock import HOUR, MINUTE, Window, ceil, floor, microseconds, minute_number
+from resources.database import named_text
+from resources.lake import Tenant
+from resources.partition import Partition
+
+
+@dataclass(frozen=True)
+class Rollup:
+    name: str
+    table: str
+    description: str
+
+    @property
+    def looks_back(self) -> bool:
+        """A span is stored by its start and counted at its end, which may be in the next hour."""
+        return self.table == "spans"
+
+
+SPAN_MINUTES = Rollup("span_minutes", "spans", "Spans, failures and mean duration for each component and minute.")
+OPERATION_MINUTES = Rollup(
+    "operation_minutes", "spans", "Each operation's self time, children and first failures, by minute."
+)
+CALL_EDGES = Rollup("call_edges", "spans", "Who calls whom each minute, and the time lost between them.")
+LOG_MINUTES = Rollup("log_minutes", "logs", "Log lines for each component, masked pattern and minute.")
+METRIC_MINUTES = Rollup("metric_minutes", "metrics", "Each metric series' mean and last value, by minute.")
+ROLLUPS = (SPAN_MINUTES, OPERATION_MINUTES, CALL_EDGES, LOG_MINUTES, METRIC_MINUTES)
+
+
+def build(rollup: Rollup, tenant: Tenant, partition: Partition) -> Path | None:
+    inputs = _lake_files(rollup, tenant, partition.window)
+    if not inputs:
+        return None
+    draft = partition.draft()
+    rows = tenant.db.write(_query(rollup, tenant, inputs), _bounds(partition.window), draft)
+    return partition.publish(rollup.name, draft, ".parquet", rows, inputs)
+
+
+def read(rollup: Rollup, tenant: Tenant, window: Window) -> pl.DataFrame:
+    """The window's rows: whole minutes from the stored rollup, partial ones from the lake."""
+    first, last = ceil(window.start, MINUTE), floor(window.end, MINUTE)
+    if first >= last:
+        return _from_lake(rollup, tenant, window)
+    parts = []
+    if window.start < first:
+        parts.append(_from_lake(rollup, tenant, Window(window.start, first)))
+    if stored := tenant.files(rollup.name, Window(first, last).hours()):
+        inside = pl.col("minute").is_between(minute_number(first), minute_number(last), closed="left")
+        parts.append(pl.scan_parquet(stored, glob=False).filter(inside).collect())
+    if last < window.end:
+        parts.append(_from_lake(rollup, tenant, Window(last, window.end)))
+    return pl.concat(parts) if parts else tenant.db.frame(_query(rollup, tenant, []), _bounds(window))
+
+
+def _from_lake(rollup: Rollup, tenant: Tenant, window: Window) -> pl.DataFrame:
+    return tenant.db.frame(_query(rollup, tenant, _lake_files(rollup, tenant, window)), _bounds(window))
+
+
+def _lake_files(rollup: Rollup, tenant: Tenant, window: Window) -> list[Path]:
+    reach = Window(window.start - HOUR, window.end) if rollup.looks_back else window
+    return tenant.files(rollup.table, reach.hours())
+
+
+def _query(rollup: Rollup, tenant: Tenant, inputs: list[Path]) -> str:
+    tenant.db.bind_files(rollup.table, inputs, TABLES[rollup.table])
+    if rollup.table == "spans":
+        tenant.db.run(named_text(__package__, "sql/span_macros.sql"))
+    return f"FROM ({named_text(__package__, f'sql/{rollup.name}.sql')}) ORDER BY ALL"
+
+
+def _bounds(window: Window) -> dict[str, int]:
+    return {"from_us": microseconds(window.start), "to_us": microseconds(window.end)}

@@ -1,0 +1,29 @@
+-- Who calls whom, and the time lost between the client's span and the server's.
+WITH recent AS MATERIALIZED (
+    FROM recent_spans($from_us, $to_us)
+), pairs AS (
+    SELECT
+        greatest(client.end_us, server.end_us) AS end_us,
+        client.component AS caller, client.service AS caller_service,
+        server.component AS callee, server.service AS callee_service,
+        server.failed OR client.failed AS failed,
+        server.duration_us,
+        client.duration_us - server.duration_us AS gap_us,
+        -- A span that serves a request, or has several children, is not the client's side of this one call.
+        count(*) OVER (
+            PARTITION BY client.id, client.component ORDER BY minute_of(greatest(client.end_us, server.end_us))
+        ) = 1 AND (client.parent, client.component) IN (SELECT (id, component) FROM recent) AS is_client_span
+    FROM recent AS client
+    JOIN recent AS server ON server.parent = client.id
+)
+SELECT
+    minute_of(end_us) AS minute,
+    caller, caller_service, callee, callee_service,
+    count(*) AS calls,
+    count_if(failed)::BIGINT AS failed,
+    median(duration_us) AS duration_us,
+    count(gap_us) FILTER (is_client_span) AS timed,
+    median(gap_us) FILTER (is_client_span) AS gap_us
+FROM pairs
+WHERE caller <> callee AND end_us >= $from_us
+GROUP BY ALL

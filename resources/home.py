@@ -1,0 +1,70 @@
+"""The folder that holds all state."""
+
+import os
+from dataclasses import dataclass
+from datetime import UTC, datetime, time, timedelta
+from functools import cached_property
+from pathlib import Path
+
+import platformdirs
+from pydantic import AwareDatetime, BaseModel, ValidationError
+
+from resources.clock import HOUR, floor
+from resources.errors import InputError
+from resources.files import replace_text
+from resources.settings import Settings, read_settings
+
+FORMAT_VERSION = 1
+HOUR_FOLDER = "%Y-%m-%dT%H"
+# Dagster's UI slows with every hourly partition, so history starts recently unless there is older data.
+DEFAULT_HISTORY = timedelta(days=7)
+
+
+class _Stamp(BaseModel):
+    format_version: int
+    created: AwareDatetime
+
+
+@dataclass(frozen=True)
+class Home:
+    path: Path
+    created: datetime
+
+    @cached_property
+    def settings(self) -> Settings:
+        return read_settings(self.path / "ontoscope.toml")
+
+    def tenant_folder(self, name: str) -> Path:
+        return self.path / "tenants" / name
+
+    def tenants(self) -> list[str]:
+        return sorted(folder.parent.name for folder in self.path.glob("tenants/*/hours"))
+
+    def hours(self, tenant: str) -> list[datetime]:
+        folders = (self.tenant_folder(tenant) / "hours").glob("????-??-??T??")
+        return sorted(datetime.strptime(folder.name, HOUR_FOLDER).replace(tzinfo=UTC) for folder in folders)
+
+    def first_hour(self) -> datetime:
+        """Where the hourly partitions begin."""
+        day = self.settings.first_day
+        wanted = datetime.combine(day, time(), UTC) if day else floor(self.created - DEFAULT_HISTORY, HOUR)
+        return min([wanted, *(hour for tenant in self.tenants() for hour in self.hours(tenant)[:1])])
+
+
+def open_home(path: Path | None = None) -> Home:
+    """Open the given folder, or `$ONTOSCOPE_HOME`, creating it on first use."""
+    path = path or Path(os.environ.get("ONTOSCOPE_HOME") or platformdirs.user_data_dir("ontoscope"))
+    path = path.expanduser().resolve()
+    stamp_file = path / "store.json"
+    if not stamp_file.exists():
+        replace_text(stamp_file, _Stamp(format_version=FORMAT_VERSION, created=datetime.now(UTC)).model_dump_json())
+    try:
+        stamp = _Stamp.model_validate_json(stamp_file.read_bytes())
+    except ValidationError:
+        raise InputError(f"{stamp_file} is damaged or is not Ontoscope's; restore it or set ONTOSCOPE_HOME") from None
+    if stamp.format_version > FORMAT_VERSION:
+        raise InputError(
+            f"{path} is in format {stamp.format_version}, and this version reads up to {FORMAT_VERSION}; "
+            "upgrade Ontoscope"
+        )
+    return Home(path, stamp.created)

@@ -1,0 +1,111 @@
+"""One tenant's hour on disk: immutable files, and a manifest that says which are current."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from datetime import datetime
+from pathlib import Path
+
+from filelock import FileLock
+from pydantic import BaseModel, ValidationError
+
+from resources.clock import HOUR, Window
+from resources.errors import InputError
+from resources.files import digest, draft_in, promote, replace_text
+
+# A reader takes no lock, so a replaced file must outlive the manifest that named it.
+VERSIONS_KEPT = 3
+
+
+class Segment(BaseModel, frozen=True):
+    """Rows of one source file that fall in this hour."""
+
+    table: str
+    file: str
+    rows: int
+    source: str
+    source_path: str
+    # A rejected row may have no time, so a file's rejects are booked on its first segment.
+    rejected: int = 0
+
+
+class Version(BaseModel, frozen=True):
+    file: str
+    rows: int
+    inputs: list[str]
+
+
+class Verdict(BaseModel, frozen=True):
+    """What the SHACL gate said of one delta file."""
+
+    delta: str
+    passed: bool
+    violations: list[str]
+
+
+class Manifest(BaseModel):
+    segments: list[Segment] = []
+    versions: dict[str, list[Version]] = {}
+    verdicts: dict[str, Verdict] = {}
+
+    def current(self, dataset: str) -> Version | None:
+        return self.versions[dataset][-1] if dataset in self.versions else None
+
+    def segments_of(self, table: str) -> list[Segment]:
+        return [segment for segment in self.segments if segment.table == table]
+
+
+@dataclass(frozen=True)
+class Partition:
+    folder: Path
+    hour: datetime
+
+    @property
+    def window(self) -> Window:
+        return Window(self.hour, self.hour + HOUR)
+
+    def manifest(self) -> Manifest:
+        path = self.folder / "manifest.json"
+        try:
+            return Manifest.model_validate_json(path.read_bytes()) if path.exists() else Manifest()
+        except ValidationError:
+            raise InputError(f"{path} is damaged; restore it from a backup") from None
+
+    def file(self, dataset: str) -> Path | None:
+        version = self.manifest().current(dataset)
+        return self.folder / version.file if version else None
+
+    @contextmanager
+    def locked(self) -> Iterator[None]:
+        """Hold this while reading inputs and publishing, so that a slow build cannot replace a fresher one."""
+        self.folder.mkdir(parents=True, exist_ok=True)
+        with FileLock(self.folder / ".lock", is_singleton=True):
+            yield
+
+    @contextmanager
+    def editing(self) -> Iterator[Manifest]:
+        with self.locked():
+            manifest = self.manifest()
+            yield manifest
+            replace_text(self.folder / "manifest.json", manifest.model_dump_json(indent=1))
+
+    def draft(self) -> Path:
+        return draft_in(self.folder)
+
+    def publish(self, dataset: str, draft: Path, suffix: str, rows: int, inputs: Sequence[Path] = ()) -> Path:
+        """Give a finished draft its real name, and make it the dataset's current version."""
+        name = f"{dataset}-{digest(draft)}{suffix}"
+        with self.locked():
+            promote(draft, self.folder / name)
+            with self.editing() as manifest:
+                history = [version for version in manifest.versions.get(dataset, []) if version.file != name]
+                history.append(Version(file=name, rows=rows, inputs=[path.name for path in inputs]))
+                manifest.versions[dataset] = history[-VERSIONS_KEPT:]
+            for expired in history[:-VERSIONS_KEPT]:
+                (self.folder / expired.file).unlink(missing_ok=True)
+        return self.folder / name
+
+    def publish_text(self, dataset: str, text: str, suffix: str, rows: int, inputs: Sequence[Path] = ()) -> Path:
+        draft = self.draft()
+        draft.write_text(text, encoding="utf-8")
+        return self.publish(dataset, draft, suffix, rows, inputs)

@@ -1,0 +1,124 @@
+"""CSV as chunks of text cells, each row with the line it starts on."""
+
+import csv
+import re
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+import polars as pl
+import pyarrow as pa
+import pyarrow.csv
+
+from resources.errors import InputError
+from resources.sources.text_file import CHUNK_BYTES, is_gzip, naming, open_text
+
+DELIMITERS = ",;\t|"
+HEADER_SEARCH_LINES = 20
+RAGGED = pl.Schema({"line": pl.Int64(), "problem": pl.String(), "raw": pl.String()})
+
+
+def plain(name: str) -> str:
+    """A column's name without case or spacing."""
+    return re.sub(r"\s+", "_", name.strip().lower())
+
+
+@dataclass(frozen=True)
+class Header:
+    names: list[str]
+    line: int
+    delimiter: str
+
+    def cell(self, name: str) -> pl.Expr:
+        """The named column of a chunk; nulls if the file has no such column."""
+        names = [plain(each) for each in self.names]
+        return pl.col(str(names.index(plain(name)))) if plain(name) in names else pl.lit(None, pl.String)
+
+
+def first_lines(path: Path, encoding: str) -> list[str]:
+    with naming(path, encoding), open_text(path, encoding) as file:
+        return [file.readline(CHUNK_BYTES) for _ in range(HEADER_SEARCH_LINES)]
+
+
+def find_header(path: Path, encoding: str, required: Collection[str]) -> Header:
+    """The first line that names every required column. Title rows may stand above it."""
+    lines = first_lines(path, encoding)
+    if not "".join(lines).strip():
+        raise InputError(f"{path} is empty")
+    with naming(path, encoding):
+        candidates = [
+            Header(next(csv.reader([line], delimiter=delimiter), []), number, delimiter)
+            for number, line in enumerate(lines, 1)
+            for delimiter in DELIMITERS
+        ]
+
+    def lacks(header: Header) -> list[str]:
+        return [name for name in required if plain(name) not in map(plain, header.names)]
+
+    best = min(candidates, key=lambda header: len(lacks(header)))
+    if lacks(best):
+        raise InputError(missing_columns(path, lacks(best), best.names))
+    names = [plain(name) for name in best.names]
+    if twice := [name for name in required if names.count(plain(name)) > 1]:
+        raise InputError(f"{path}, line {best.line}: two columns are named {twice[0]!r}; rename one")
+    return best
+
+
+def missing_columns(path: Path, missing: Collection[str], found: Collection[str]) -> str:
+    return (
+        f"{path} has no column {', '.join(missing)} (it has {', '.join(found)[:120]!r}); "
+        "check --format, or map your columns in the settings"
+    )
+
+
+def read_cells(path: Path, encoding: str, header: Header) -> Iterator[pl.DataFrame]:
+    """Rows below the header, in columns named by position. Blank rows are not rows."""
+    cells = [str(position) for position in range(len(header.names))]
+    breaks = pl.sum_horizontal(pl.col(*cells, "raw").str.count_matches("\n", literal=True))
+    filled = pl.any_horizontal(pl.col(*cells).str.contains(r"\S"), pl.col("raw").str.contains(r"[^\s,;|]"))
+    earlier_breaks = 0
+    with naming(path, encoding):
+        for chunk in _records(path, encoding, header, cells):
+            # A quoted cell may hold line breaks, which push every later row down.
+            yield chunk.with_columns(pl.col("line") + earlier_breaks + breaks.cum_sum() - breaks).filter(filled)
+            earlier_breaks += chunk.select(breaks.sum()).item()
+
+
+def _records(path: Path, encoding: str, header: Header, cells: list[str]) -> Iterator[pl.DataFrame]:
+    ragged: list[tuple[int | None, str, str]] = []
+
+    def set_aside(row: pyarrow.csv.InvalidRow) -> str:
+        ragged.append((row.number, f"{row.actual_columns} cells, not {row.expected_columns}", row.text))
+        return "skip"
+
+    with pa.input_stream(path, compression="gzip" if is_gzip(path) else None) as stream:
+        reader = pyarrow.csv.open_csv(
+            stream,
+            # The header is read as a row: Arrow refuses to skip a file's only line. One thread numbers the rows.
+            pyarrow.csv.ReadOptions(
+                use_threads=False,
+                block_size=CHUNK_BYTES,
+                skip_rows=header.line - 1,
+                column_names=cells,
+                encoding=encoding,
+            ),
+            pyarrow.csv.ParseOptions(
+                delimiter=header.delimiter,
+                newlines_in_values=True,
+                ignore_empty_lines=False,
+                invalid_row_handler=set_aside,
+            ),
+            pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(cells, pa.string())),
+        )
+        following = header.line
+        for batch in reader:
+            skipped = pl.DataFrame(ragged, RAGGED, orient="row")
+            numbers = pl.int_range(following, following + len(batch) + len(skipped), eager=True)
+            numbers = numbers.filter(~numbers.is_in(skipped["line"].implode()))[: len(batch)]
+            following = numbers[-1] + 1 if len(batch) else following
+            passed = skipped.filter(pl.col("line") < following)
+            del ragged[: len(passed)]
+            rows = pl.concat([pl.DataFrame(batch).with_columns(line=numbers), passed], how="diagonal")
+            yield (rows.sort("line") if len(passed) else rows).filter(pl.col("line") > header.line)
+    if ragged:
+        yield pl.DataFrame(ragged, RAGGED, orient="row").with_columns(pl.lit(None, pl.String).alias(c) for c in cells)

@@ -1,0 +1,53 @@
+"""What a format hands to landing."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from zoneinfo import ZoneInfo
+
+import polars as pl
+
+from resources.errors import InputError
+from resources.settings import TenantSettings
+
+
+@dataclass(frozen=True)
+class ReadOptions:
+    timezone: ZoneInfo | None = None
+    encoding: str = "utf-8"
+    settings: TenantSettings = TenantSettings()
+
+
+@dataclass(frozen=True)
+class Reading:
+    """One file's rows for one lake table, in chunks of bounded size.
+
+    A chunk has text columns under our names, and three more: `line`, and `problem` and `raw` where a row
+    could not even be split into cells.
+    """
+
+    path: Path
+    table: str
+    chunks: Iterable[pl.DataFrame]
+
+
+Format = Callable[[Path, ReadOptions], Iterator[Reading]]
+
+
+def suffix(path: Path) -> str:
+    return Path(path.name.lower().removesuffix(".gz")).suffix
+
+
+def files_under(path: Path, suffixes: Sequence[str]) -> list[Path]:
+    """The file itself, or a folder's files of the given types at any depth, without hidden ones."""
+    if not path.exists():
+        raise InputError(f"{path} does not exist")
+    if not path.is_dir():
+        return [path]
+    return sorted(
+        file
+        for file in path.rglob("*")
+        if suffix(file) in suffixes
+        and file.is_file()
+        and not any(part.startswith(".") for part in file.relative_to(path).parts)
+    )
