@@ -59,7 +59,8 @@ def _typed(db: Database, table: str, chunk: pl.DataFrame, zone: str) -> tuple[pl
     """The chunk with every column present, and its typed rows in the same order."""
     absent = [name for name in (*COLUMNS[table].names, "problem", "raw") if name not in chunk]
     chunk = chunk.with_columns(pl.col("line").cast(pl.Int64), *(pl.lit(None, pl.String).alias(n) for n in absent))
-    db.bind("chunk", chunk)
+    trimmed = pl.col(name for name in COLUMNS[table].names if name != "message").str.strip_chars()
+    db.bind("chunk", chunk.with_columns(pl.when(trimmed != "").then(trimmed)))
     db.run("SET TimeZone = $zone", {"zone": zone})
     try:
         return chunk, db.frame(named_text(__package__, f"sql/type_{table}.sql"))

@@ -20,6 +20,7 @@ SPAN_COLUMNS = {
 }
 LOG_COLUMNS = {
     "time": "TimeUnixNano",
+    "written_time": "Timestamp",
     "node": "Node",
     "component": "PodName",
     "trace_id": "TraceID",
@@ -57,8 +58,11 @@ def _spans(file: Path, options: ReadOptions) -> Iterator[pl.DataFrame]:
 def _logs(file: Path, options: ReadOptions) -> Iterator[pl.DataFrame]:
     # The container runtime wraps each line in JSON, and the line may be JSON too.
     line = pl.col("message")
+    # Lines with a stack trace carry Go's zero time as their epoch, and the real one as UTC text.
+    written = pl.col("written_time").str.strip_suffix("Z") + "Z"
+    time = pl.when(pl.col("time").str.starts_with("-")).then(written).otherwise("time")
     for chunk in _renamed(file, options, LOG_COLUMNS):
-        unwrapped = chunk.with_columns(line.str.json_path_match("$.log").fill_null(line).str.strip_chars_end())
+        unwrapped = chunk.with_columns(line.str.json_path_match("$.log").fill_null(line).str.strip_chars(), time=time)
         yield unwrapped.with_columns(
             line.str.json_path_match("$.message").fill_null(line), level=line.str.json_path_match("$.severity")
         )

@@ -1,11 +1,9 @@
-CREATE OR REPLACE TEMP MACRO filled(text) AS nullif(trim(text, ' ' || chr(9) || chr(160)), '');
-
 -- Epoch seconds, milliseconds, microseconds and nanoseconds do not overlap between the years 2000 and 2200.
 CREATE OR REPLACE TEMP MACRO epoch_to_us(whole, number) AS CASE
     WHEN number >= 1e17 THEN coalesce(whole // 1000, TRY_CAST(number / 1e3 AS BIGINT))
     WHEN number >= 1e14 THEN TRY_CAST(number AS BIGINT)
     WHEN number >= 1e11 THEN TRY_CAST(number * 1e3 AS BIGINT)
-    ELSE TRY_CAST(number * 1e6 AS BIGINT)
+    ELSE TRY_CAST(greatest(number, 0) * 1e6 AS BIGINT)
 END;
 
 -- Only year-first dates are read, so day and month are never guessed. Zone abbreviations are refused: IST is
@@ -19,7 +17,7 @@ CREATE OR REPLACE TEMP MACRO time_us(text) AS CASE
 END;
 
 CREATE OR REPLACE TEMP MACRO time_problem(text, us) AS CASE
-    WHEN filled(text) IS NULL THEN 'no time'
+    WHEN text IS NULL THEN 'no time'
     WHEN us IS NULL THEN 'time ' || to_json(left(text, 40)) || ' is neither ISO 8601 nor an epoch'
     WHEN us < getvariable('earliest_us') THEN 'time ' || to_json(text) || ' is before 2000'
     WHEN us > getvariable('latest_us') THEN 'time ' || to_json(text) || ' is in the future; check --timezone'

@@ -1,36 +1,35 @@
 WITH parsed AS (
     SELECT
         *,
-        time_us(filled(time)) AS start_us,
-        coalesce(filled(duration_us), filled(duration_ns), filled(duration_ms), filled(duration_s), filled(end_time))
-            AS timing,
+        time_us(time) AS start_us,
+        coalesce(duration_us, duration_ns, duration_ms, duration_s, end_time) AS timing,
         TRY_CAST(coalesce(
             TRY_CAST(duration_us AS DOUBLE),
             TRY_CAST(duration_ns AS DOUBLE) / 1e3,
             TRY_CAST(duration_ms AS DOUBLE) * 1e3,
             TRY_CAST(duration_s AS DOUBLE) * 1e6,
-            time_us(filled(end_time)) - start_us
+            time_us(end_time) - start_us
         ) AS BIGINT) AS length_us,
-        lower(filled(status)) AS outcome
+        lower(status) AS outcome
     FROM chunk
 )
 SELECT
     line,
     start_us AS time,
-    filled(component) AS component,
-    filled(service) AS service,
-    filled(node) AS node,
-    filled(trace_id) AS trace_id,
-    filled(span_id) AS span_id,
-    filled(parent_id) AS parent_id,
-    coalesce(filled(operation), '') AS operation,
-    replace(lower(filled(kind)), 'span_kind_', '') AS kind,
+    component,
+    service,
+    node,
+    trace_id,
+    span_id,
+    parent_id,
+    coalesce(operation, '') AS operation,
+    replace(lower(kind), 'span_kind_', '') AS kind,
     length_us AS duration_us,
     coalesce(regexp_full_match(outcome, '(status_code_)?error|fail(ed|ure)?|5\d\d'), false) AS failed,
     coalesce(problem, time_problem(parsed.time, start_us), CASE
-        WHEN filled(component) IS NULL THEN 'no component'
-        WHEN filled(trace_id) IS NULL THEN 'no trace_id'
-        WHEN filled(span_id) IS NULL THEN 'no span_id'
+        WHEN component IS NULL THEN 'no component'
+        WHEN trace_id IS NULL THEN 'no trace_id'
+        WHEN span_id IS NULL THEN 'no span_id'
         WHEN timing IS NOT NULL AND length_us IS NULL THEN 'duration ' || to_json(left(timing, 40)) || ' is unreadable'
         WHEN length_us < 0 THEN 'the span ends before it starts'
         WHEN length_us > 366 * 86400e6 THEN 'the span lasts over a year; check the unit of its duration'
