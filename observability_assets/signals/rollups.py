@@ -44,7 +44,16 @@ def build(rollup: Rollup, tenant: Tenant, partition: Partition) -> Path | None:
 
 
 def read(rollup: Rollup, tenant: Tenant, window: Window) -> pl.DataFrame:
-    """The window's rows: whole minutes from the stored rollup, partial ones from the lake."""
+    """The window's rows, each with the time that it covers as `from_us` and `to_us`."""
+    start = pl.col("minute").cast(pl.Int64) * 60_000_000
+    return _minutes(rollup, tenant, window).with_columns(
+        from_us=start.clip(lower_bound=microseconds(window.start)),
+        to_us=(start + 60_000_000).clip(upper_bound=microseconds(window.end)),
+    )
+
+
+def _minutes(rollup: Rollup, tenant: Tenant, window: Window) -> pl.DataFrame:
+    """Whole minutes come from the stored rollup, and partial ones from the lake."""
     first, last = ceil(window.start, MINUTE), floor(window.end, MINUTE)
     if first >= last:
         return _from_lake(rollup, tenant, window)

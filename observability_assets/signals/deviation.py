@@ -1,0 +1,79 @@
+"""How far a window lies from its baseline, for many series at once."""
+
+from dataclasses import dataclass
+from statistics import NormalDist
+
+import numpy as np
+from numpy.typing import NDArray
+
+from observability_assets.signals import thresholds
+from observability_assets.signals.panel import Matrix
+from observability_assets.signals.signal import Look
+
+
+@dataclass(frozen=True)
+class Deviation:
+    """One entry a series. `size` is in spreads, and `onset` is a column of the window."""
+
+    size: Matrix
+    usual: Matrix
+    observed: Matrix
+    onset: NDArray[np.intp]
+
+    def unusual(self) -> list[int]:
+        return [int(series) for series in np.flatnonzero(self.size >= thresholds.LEAST_DEVIATION)]
+
+    def severity(self, series: int) -> float:
+        return severity(float(self.size[series]))
+
+
+def severity(size: float) -> float:
+    """Saturates, so that one loud series cannot bury the rest."""
+    return round(size / (size + thresholds.HALF_SEVERITY), 4)
+
+
+def quantile(values: Matrix, share: float) -> Matrix:
+    """Of each row's numbers; NaN for a row with none. Several times faster than `nanquantile`."""
+    ordered = np.sort(values, axis=1)
+    position = np.maximum(np.isfinite(values).sum(axis=1) - 1, 0) * share
+    rows = np.arange(len(values))
+    low, high = ordered[rows, np.floor(position).astype(int)], ordered[rows, np.ceil(position).astype(int)]
+    return np.asarray(low + (high - low) * (position % 1))
+
+
+def spread(baseline: Matrix, usual: Matrix, look: Look) -> Matrix:
+    """The standard deviation that would explain the baseline's normal share."""
+    share = thresholds.NORMAL_SHARE_KNOWN_GOOD if look.known_good else thresholds.NORMAL_SHARE
+    return quantile(np.abs(baseline - usual[:, None]), share) / NormalDist().inv_cdf((1 + share) / 2)
+
+
+def level_shift(window: Matrix, usual: Matrix, scale: Matrix, direction: Matrix | float = 1) -> Deviation:
+    """The worst two successive samples, in units of `scale`. `direction` is 1 up, -1 down, or 0 either way."""
+    change = (window - usual[:, None]) / np.where(scale > 0, scale, np.inf)[:, None]
+    sense = np.broadcast_to(direction, usual.shape)[:, None]
+    sizes = np.maximum(np.where(sense == 0, np.abs(change), change * sense), 0)
+    # Averaged as logarithms, one wild sample counts for much less than two bad ones.
+    present_first = np.argsort(np.isnan(sizes), axis=1, kind="stable")
+    logs = np.nan_to_num(np.log1p(np.take_along_axis(sizes, present_first, axis=1)))
+    pairs = (logs + np.pad(logs[:, 1:], ((0, 0), (0, 1)))) / 2
+    size = np.expm1(pairs.max(axis=1))
+    sizes = np.nan_to_num(sizes)
+    observed = window[np.arange(len(window)), sizes.argmax(axis=1)]
+    return Deviation(size, usual, observed, np.argmax(sizes >= size[:, None] / 2, axis=1))
+
+
+def excess(counts: Matrix, expected: Matrix) -> Deviation:
+    """Events beyond those expected in each column, from the column where the excess is clearest."""
+    seen = np.nan_to_num(counts)[:, ::-1].cumsum(axis=1)[:, ::-1]
+    due = np.nan_to_num(expected)[:, ::-1].cumsum(axis=1)[:, ::-1]
+    sizes = (seen - due) / np.sqrt(1 + due + (thresholds.COUNT_FLOOR * due) ** 2)
+    sizes = np.where(counts > 0, sizes, 0)
+    rows, onset = np.arange(len(counts)), sizes.argmax(axis=1)
+    return Deviation(np.maximum(sizes[rows, onset], 0), due[rows, onset], seen[rows, onset], onset)
+
+
+def slowdown(baseline: Matrix, window: Matrix, look: Look) -> Deviation:
+    """For timings in microseconds."""
+    usual = quantile(baseline, 0.5)
+    floor = np.maximum(thresholds.TIMING_FLOOR * usual, thresholds.TIMING_FLOOR_US)
+    return level_shift(window, usual, np.maximum(spread(baseline, usual, look), floor))

@@ -1,0 +1,60 @@
+"""A rollup as matrices: one row a series, one column a minute or part of one."""
+
+from collections.abc import Sequence
+from datetime import datetime, timedelta
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from observability_assets.signals.signal import Component, Look
+from resources.clock import EPOCH, Window, microseconds
+
+Matrix = NDArray[np.float64]
+
+
+class Panel:
+    def __init__(self, rows: pl.DataFrame, keys: Sequence[str], kin: Sequence[str], values: Sequence[str]) -> None:
+        """Series that agree on `kin` are replicas, such as one metric on two pods of a service."""
+        self.keys = rows.select(keys).unique().sort(keys)
+        self._kin = self.keys.select(pl.struct(kin).rank("dense")).to_series().to_numpy().astype(np.intp)
+        starts = rows.select("from_us", "to_us").unique().sort("from_us")
+        self._from_us, self._to_us = starts["from_us"].to_numpy(), starts["to_us"].to_numpy()
+        placed = rows.join(self.keys.with_row_index("series"), on=keys, nulls_equal=True)
+        cells = placed["series"].to_numpy(), np.searchsorted(self._from_us, placed["from_us"].to_numpy())
+        self._values = {name: np.full((len(self.keys), len(starts)), np.nan) for name in values}
+        for name, matrix in self._values.items():
+            matrix[cells] = placed[name].cast(pl.Float64).to_numpy()
+
+    def covers(self, look: Look) -> bool:
+        return bool(len(self.minutes(look.window)) and len(self.minutes(look.baseline)))
+
+    def values(self, name: str, window: Window) -> Matrix:
+        """NaN where a series has no row."""
+        return self._values[name][:, self._columns(window)]
+
+    def usual(self, name: str, look: Look) -> Matrix:
+        """The baseline's values. A new pod has none, and borrows those of its best-known replica."""
+        own = self.values(name, look.baseline)
+        samples = np.isfinite(own).sum(axis=1)
+        by_samples = np.argsort(samples, kind="stable")
+        best_known = dict(zip(self._kin[by_samples], by_samples, strict=True))
+        source = np.arange(len(own))
+        source[samples == 0] = [best_known[kin] for kin in self._kin[samples == 0]]
+        return own[source]
+
+    def minutes(self, window: Window) -> Matrix:
+        """The length of each column. A minute in which no series has a row has no column."""
+        return np.asarray((self._to_us - self._from_us)[self._columns(window)] / 60e6)
+
+    def start_of(self, window: Window, column: int) -> datetime:
+        return EPOCH + timedelta(microseconds=int(self._from_us[self._columns(window)][column]))
+
+    def key(self, series: int, name: str) -> str:
+        return str(self.keys[name][int(series)])
+
+    def component(self, series: int, name: str = "component", service: str = "service") -> Component:
+        return Component(self.key(series, name), self.keys[service][int(series)])
+
+    def _columns(self, window: Window) -> slice:
+        return slice(*np.searchsorted(self._from_us, [microseconds(window.start), microseconds(window.end)]))

@@ -1,0 +1,69 @@
+"""What a detector reports, and the comparison that it is asked to make."""
+
+import hashlib
+from dataclasses import dataclass
+from datetime import datetime
+from enum import StrEnum
+
+from resources.clock import Window, iso
+from resources.errors import InputError
+
+
+class Family(StrEnum):
+    CPU = "cpu"
+    MEMORY = "memory"
+    DISK = "disk"
+    NETWORK = "network"
+    LATENCY = "latency"
+    ERRORS = "errors"
+    TRAFFIC = "traffic"
+    LIVENESS = "liveness"
+    OTHER = "other"
+
+
+@dataclass(frozen=True)
+class Component:
+    """A pod, a node, or a service that telemetry names directly. A node has no service."""
+
+    name: str
+    service: str | None
+
+    @property
+    def level(self) -> str:
+        return "node" if self.service is None else "service" if self.service == self.name else "pod"
+
+
+@dataclass(frozen=True)
+class Signal:
+    detector: str
+    family: Family
+    component: Component
+    # The metric, operation, log line or peer that is unusual.
+    subject: str
+    onset: datetime
+    detected_at: datetime
+    severity: float
+    summary: str
+
+    @property
+    def id(self) -> str:
+        identity = "\0".join([self.component.name, self.subject, iso(self.onset), iso(self.detected_at)])
+        return f"{self.detector}-{hashlib.sha256(identity.encode()).hexdigest()[:12]}"
+
+
+@dataclass(frozen=True)
+class Look:
+    """A window, and the baseline that it is judged against."""
+
+    window: Window
+    baseline: Window
+    # The user vouches for a baseline that they name. A trailing one may hold earlier faults.
+    known_good: bool = False
+
+    def __post_init__(self) -> None:
+        if self.baseline.start < self.window.end and self.window.start < self.baseline.end:
+            raise InputError(f"the baseline ({self.baseline}) overlaps the window ({self.window}); move one of them")
+
+
+def look_at(window: Window, baseline: Window | None = None) -> Look:
+    return Look(window, baseline, known_good=True) if baseline else Look(window, window.hour_before())

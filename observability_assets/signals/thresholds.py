@@ -1,0 +1,28 @@
+"""Every number that the detectors judge by. A deviation is measured in spreads of the baseline."""
+
+from datetime import timedelta
+
+# Less than this is not a signal, and this much is severity 0.5.
+LEAST_DEVIATION = 3.0
+HALF_SEVERITY = 10.0
+
+# The share of a baseline's samples taken as normal when measuring its spread.
+NORMAL_SHARE = 0.7
+NORMAL_SHARE_KNOWN_GOOD = 0.98
+
+# The smallest spread of a timing: a share of its usual value, and a time that nobody would notice.
+TIMING_FLOOR = 0.25
+TIMING_FLOOR_US = 2000.0
+
+# The smallest spread of a count, as a share of the expected count.
+COUNT_FLOOR = 0.25
+# The smallest spread of an operation's mean number of children, as a share of the usual number.
+SHAPE_FLOOR = 0.02
+# Two log lines are one template when this share of their words agree.
+TEMPLATE_LIKENESS = 0.7
+
+# A component is expected to report if it did in this share of the baseline's minutes.
+STEADY_SHARE = 0.9
+
+# The signals asset judges this much time, once a minute.
+SWEEP_WINDOW = timedelta(minutes=3)
