@@ -9,6 +9,7 @@ import polars as pl
 from observability_assets.signals import rollups
 from observability_assets.signals.metric_names import meaning_of
 from observability_assets.signals.panel import Panel
+from observability_assets.signals.signal import Look
 from observability_assets.signals.templates import first_of_template
 from resources.clock import Window
 from resources.lake import Tenant
@@ -31,6 +32,10 @@ class Telemetry:
         self.rows = {
             rollup: pl.concat(rollups.read(rollup, tenant, window) for window in windows) for rollup in rollups.ROLLUPS
         }
+
+    def covers(self, look: Look) -> bool:
+        """Whether any source has rows on both sides of the comparison."""
+        return any(panel.covers(look) for panel in (self.metrics, self.operations, self.logs))
 
     @cached_property
     def operations(self) -> Panel:

@@ -26,3 +26,5 @@ STEADY_SHARE = 0.9
 
 # The signals asset judges this much time, once a minute.
 SWEEP_WINDOW = timedelta(minutes=3)
+# A signal that is already in the graph is stated again when its severity has grown by this much.
+MUCH_WORSE = 0.25

@@ -20,10 +20,15 @@ def detect(telemetry: Telemetry, look: Look) -> Iterator[Signal]:
         return
     baseline, window = panel.usual("value", look), panel.values("value", look.window)
     usual = quantile(baseline, 0.5)
-    scale = np.maximum(spread(baseline, usual, look), _floor(panel, usual))
+    # A change is small if it is small beside the series' own level, or beside that metric's level elsewhere.
+    level = np.maximum(np.abs(usual), _across_components(panel, np.abs(usual)))
+    scale = np.maximum(spread(baseline, usual, look), panel.keys["floor"].to_numpy() * level)
     # From a flat zero no unit says how much is much, so any lasting change is of middling severity.
     scale = np.where(scale == 0, quantile(np.abs(window), 1) / thresholds.HALF_SEVERITY, scale)
-    shift = level_shift(window, usual, scale, panel.keys["direction"].to_numpy())
+    direction = panel.keys["direction"].to_numpy()
+    # A metric that spikes on most components in an ordinary baseline must spike further to mean anything.
+    habit = _across_components(panel, level_shift(baseline, usual, scale, direction).size)
+    shift = level_shift(window, usual, scale * np.fmax(habit / thresholds.LEAST_DEVIATION, 1), direction)
     placed = telemetry.placements.filter(pl.col("from_us") < microseconds(look.window.end))
     node_of = dict(placed.select("component", "node").iter_rows())
     nodes, reported = set(placed["node"]), set()
@@ -52,9 +57,7 @@ def detect(telemetry: Telemetry, look: Look) -> Iterator[Signal]:
             )
 
 
-def _floor(panel: Panel, usual: Matrix) -> Matrix:
-    """A change is small if it is small beside the series' own level, or beside that metric's level elsewhere."""
-    level = pl.lit(pl.Series(np.abs(usual), nan_to_null=True))
-    levels = panel.keys.with_columns(level=level)
-    floors = levels.select(pl.col("floor") * pl.max_horizontal("level", pl.median("level").over("metric")))
-    return floors.to_series().to_numpy()
+def _across_components(panel: Panel, values: Matrix) -> Matrix:
+    """For each series, the median over all series of its metric."""
+    table = panel.keys.select("metric", value=pl.Series(values, nan_to_null=True))
+    return table.select(pl.median("value").over("metric")).to_series().to_numpy()

@@ -1,0 +1,62 @@
+"""The hour's signals as facts: when each began to fire, and when it grew much worse."""
+
+from collections.abc import Iterable, Iterator
+from datetime import datetime
+
+from pyoxigraph import Literal, Triple
+
+from observability_assets.enrichers.enricher import Enricher
+from observability_assets.graph.facts import component_iri, dated, describe
+from observability_assets.signals import sweep
+from observability_assets.signals.signal import Component, Signal
+from observability_assets.signals.thresholds import MUCH_WORSE, SWEEP_WINDOW
+from ontology.iri import mint
+from ontology.vocabulary import CORR, E2E, LOG, METRIC, decimal
+from resources.lake import Tenant
+from resources.partition import Partition
+
+CLASSES = {
+    "metric": METRIC.Anomaly,
+    "error_log": LOG.ErrorBurst,
+    "self_time": E2E.SlowOperation,
+    "network_delay": E2E.NetworkDelay,
+    "failed_spans": E2E.FailedSpans,
+    "span_shape": E2E.EarlyReturn,
+}
+
+
+def facts(tenant: Tenant, partition: Partition) -> Iterator[Triple]:
+    for signal in news(sweep.read(partition)):
+        yield from describe(tenant.name, signal.component)
+        yield from dated(
+            mint(tenant.name, "signal", signal.id),
+            CLASSES[signal.detector],
+            signal.onset,
+            signal.detected_at,
+            {
+                CORR.component: component_iri(tenant.name, signal.component),
+                CORR.family: Literal(signal.family.value),
+                CORR.subject: Literal(signal.subject),
+                CORR.severity: decimal(signal.severity),
+                CORR.summary: Literal(signal.summary),
+            },
+        )
+
+
+def news(signals: Iterable[Signal]) -> Iterator[Signal]:
+    firing: dict[tuple[str, Component, str], tuple[datetime, float]] = {}
+    for signal in signals:
+        key = (signal.detector, signal.component, signal.subject)
+        last, reported = firing.get(key, (None, 0.0))
+        if not last or signal.detected_at - last > SWEEP_WINDOW or signal.severity >= reported + MUCH_WORSE:
+            reported = signal.severity
+            yield signal
+        firing[key] = (signal.detected_at, reported)
+
+
+ENRICHER = Enricher(
+    name="signals",
+    description="Each signal when it begins to fire, with its component, family and severity.",
+    needs=(sweep.DATASET,),
+    facts=facts,
+)

@@ -1,0 +1,64 @@
+"""What runs where, and who calls whom, as the hour's telemetry shows it."""
+
+import hashlib
+from collections.abc import Iterator
+
+import polars as pl
+from pyoxigraph import NamedNode, Triple
+
+from observability_assets.enrichers.enricher import Enricher
+from observability_assets.graph.facts import CLASSES, component_iri, dated, describe
+from observability_assets.signals import rollups
+from observability_assets.signals.signal import Component
+from ontology.iri import mint
+from ontology.vocabulary import CORR, OPS, RDF
+from resources.clock import MINUTE, iso, minute_start
+from resources.lake import Tenant
+from resources.partition import Partition
+
+_SIGHTINGS = (rollups.SPAN_MINUTES, rollups.LOG_MINUTES, rollups.METRIC_MINUTES)
+
+
+def facts(tenant: Tenant, partition: Partition) -> Iterator[Triple]:
+    first_seen: dict[Triple, int] = {}
+    for subject, predicate, target, minute in _statements(tenant, partition):
+        yield from describe(tenant.name, subject)
+        if isinstance(target, Component):
+            yield from describe(tenant.name, target)
+            target = component_iri(tenant.name, target)
+        statement = Triple(component_iri(tenant.name, subject), predicate, target)
+        first_seen[statement] = min(minute, first_seen.get(statement, minute))
+    for statement, minute in first_seen.items():
+        name = hashlib.sha256(str(statement).encode()).hexdigest()[:16]
+        at = minute_start(minute)
+        about = dict(zip((RDF.subject, RDF.predicate, RDF.object), statement, strict=True))
+        yield statement
+        yield from dated(mint(tenant.name, "observation", iso(at), name), CORR.Observation, at, at + MINUTE, about)
+
+
+def _statements(tenant: Tenant, partition: Partition) -> Iterator[tuple[Component, NamedNode, Component | NamedNode, int]]:
+    seen = pl.concat(
+        rollups.read(rollup, tenant, partition.window).select("component", "service", "node", "minute")
+        for rollup in _SIGHTINGS
+    )
+    nodes = set(seen["node"].unique())
+    for name, service, node, minute in seen.group_by("component", "service", "node").min().iter_rows():
+        component = Component(name, None if name in nodes else service)
+        if component.level == "pod":
+            yield component, OPS.instanceOf, Component(service, service), minute
+        else:
+            yield component, RDF.type, CLASSES[component.level], minute
+        if node and component.level != "node":
+            yield component, OPS.runsOn, Component(node, None), minute
+    calls = rollups.read(rollups.CALL_EDGES, tenant, partition.window)
+    between_services = calls.filter(pl.col("caller_service") != pl.col("callee_service"))
+    for caller, callee, minute in between_services.group_by("caller_service", "callee_service").agg(pl.min("minute")).rows():
+        yield Component(caller, caller), OPS.calls, Component(callee, callee), minute
+
+
+ENRICHER = Enricher(
+    name="topology",
+    description="Pods, their services and nodes, and the calls between services.",
+    needs=tuple(rollup.name for rollup in (*_SIGHTINGS, rollups.CALL_EDGES)),
+    facts=facts,
+)

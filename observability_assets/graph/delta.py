@@ -1,0 +1,81 @@
+"""An enricher's facts for an hour: written as a delta, judged by the gate, and only then loaded."""
+
+from collections.abc import Iterable, Sequence
+from datetime import UTC, datetime
+from importlib.metadata import version
+from pathlib import Path
+
+from pyoxigraph import Literal, NamedNode, Quad, RdfFormat, Triple, parse, serialize
+
+from ontology.iri import mint
+from ontology.vocabulary import HARVEST, PROV, RDF, moment
+from resources.clock import iso
+from resources.graph_store import GRAPH_SUFFIX
+from resources.lake import Tenant
+from resources.partition import Partition, Verdict
+
+FACTS_SUFFIX = "_facts"
+VIOLATIONS_KEPT = 20
+
+
+class Refused(Exception):
+    """The delta has no passing verdict."""
+
+
+def write(enricher: str, partition: Partition, facts: Iterable[Triple], inputs: Sequence[Path]) -> Path:
+    # Sorted, so that the same facts always make the same file.
+    lines = sorted({f"{fact} .\n" for fact in facts})
+    return partition.publish_text(enricher + FACTS_SUFFIX, "".join(lines), ".nt", len(lines), inputs)
+
+
+def judge(enricher: str, partition: Partition) -> Verdict | None:
+    # pyshacl is slow to import, and an investigation never needs it.
+    from ontology.gate import violations
+
+    with partition.locked():
+        delta = partition.file(enricher + FACTS_SUFFIX)
+        if not delta:
+            return None
+        found = violations(delta.read_text(encoding="utf-8"))
+        verdict = Verdict(delta=delta.name, passed=not found, violations=list(map(str, found[:VIOLATIONS_KEPT])))
+        with partition.editing() as manifest:
+            manifest.verdicts[enricher] = verdict
+    return verdict
+
+
+def load(enricher: str, tenant: Tenant, partition: Partition) -> Path | None:
+    """Replace the hour's named graph. Dagster's check blocks only within a run, so the verdict is read here too."""
+    started = datetime.now(UTC)
+    manifest = partition.manifest()
+    delta, verdict = manifest.current(enricher + FACTS_SUFFIX), manifest.verdicts.get(enricher)
+    if not delta:
+        return None
+    if not verdict or verdict.delta != delta.file:
+        raise Refused(f"{delta.file} has not been through the SHACL check")
+    if not verdict.passed:
+        raise Refused(f"{delta.file} failed the SHACL check: {verdict.violations[0]}")
+    loaded = manifest.current(enricher + GRAPH_SUFFIX)
+    if loaded and loaded.inputs == [delta.file]:
+        return partition.folder / loaded.file
+    graph = mint(tenant.name, "graph", enricher, iso(partition.hour))
+    run = mint(tenant.name, "run", enricher, iso(partition.hour), Path(delta.file).stem)
+    about_run: list[tuple[NamedNode, NamedNode | Literal]] = [
+        (RDF.type, HARVEST.Run),
+        (RDF.type, PROV.Activity),
+        (HARVEST.enricher, Literal(enricher)),
+        (HARVEST.version, Literal(version("ontoscope"))),
+        (HARVEST.hour, moment(partition.hour)),
+        (HARVEST.triples, Literal(delta.rows)),
+        (PROV.startedAtTime, moment(started)),
+        (PROV.endedAtTime, moment(datetime.now(UTC))),
+        *((PROV.used, mint(tenant.name, "file", name)) for name in delta.inputs),
+    ]
+    source = partition.folder / delta.file
+    quads = [
+        *(Quad(*fact.triple, graph) for fact in parse(path=source, format=RdfFormat.N_TRIPLES)),
+        *(Quad(run, predicate, value, graph) for predicate, value in about_run),
+        Quad(graph, PROV.wasGeneratedBy, run, graph),
+    ]
+    draft = partition.draft()
+    serialize(quads, draft, RdfFormat.N_QUADS)
+    return partition.publish(enricher + GRAPH_SUFFIX, draft, ".nq", delta.rows, [source])

@@ -1,0 +1,54 @@
+"""An hour's signals: at the end of each minute, the last few minutes are judged against the hour before them."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import polars as pl
+
+from observability_assets.signals import rollups
+from observability_assets.signals.detectors import detect
+from observability_assets.signals.signal import Component, Family, Look, Signal
+from observability_assets.signals.telemetry import Telemetry
+from observability_assets.signals.thresholds import SWEEP_WINDOW
+from resources.clock import HOUR, MINUTE, Window, minute_start
+from resources.lake import Tenant
+from resources.partition import Partition
+
+DATASET = "signals"
+_TIME = pl.Datetime("us", "UTC")
+_TEXT = dict.fromkeys(["detector", "family", "component", "service", "subject", "summary"], pl.String())
+SCHEMA = pl.Schema({"detected_at": _TIME, "onset": _TIME, "severity": pl.Float64(), **_TEXT})
+
+
+def build(tenant: Tenant, partition: Partition) -> Path | None:
+    reach = Window(partition.hour - HOUR, partition.window.end)
+    telemetry = Telemetry(tenant, [reach])
+    minutes = pl.concat(rows["minute"] for rows in telemetry.rows.values()).unique().sort()
+    ends = [minute_start(minute) + MINUTE for minute in minutes if minute_start(minute) >= partition.hour]
+    if not ends:
+        return None
+    signals = []
+    for end in ends:
+        window = Window(end - SWEEP_WINDOW, end)
+        signals += detect(telemetry, Look(window, Window(max(window.start - HOUR, reach.start), window.start)))
+    draft = partition.draft()
+    _table(signals).write_parquet(draft)
+    inputs = [path for rollup in rollups.ROLLUPS for path in tenant.files(rollup.name, reach.hours())]
+    return partition.publish(DATASET, draft, ".parquet", len(signals), inputs)
+
+
+def read(partition: Partition) -> list[Signal]:
+    """One for every minute in which it fired, in order of detection."""
+    path = partition.file(DATASET)
+    rows = pl.read_parquet(path, glob=False).to_dicts() if path else []
+    return [
+        Signal(component=Component(row.pop("component"), row.pop("service")), family=Family(row.pop("family")), **row)
+        for row in rows
+    ]
+
+
+def _table(signals: Sequence[Signal]) -> pl.DataFrame:
+    rows = [
+        {**vars(signal), "component": signal.component.name, "service": signal.component.service} for signal in signals
+    ]
+    return pl.DataFrame(rows, SCHEMA).sort(SCHEMA.names())

@@ -1,0 +1,63 @@
+"""An in-memory Oxigraph store over a tenant's N-Quads files, for the hours asked."""
+
+import re
+from collections.abc import Collection, Iterable
+from datetime import datetime
+
+from pyoxigraph import NamedNode, Quad, QueryBoolean, QuerySolutions, QueryTriples, RdfFormat, Store
+
+from ontology.vocabulary import CORR, ONTOLOGY, PREFIXES, moment
+from resources.clock import HOUR, floor
+from resources.database import named_text
+from resources.errors import InputError
+from resources.lake import Tenant
+
+GRAPH_SUFFIX = "_graph"
+_ONTOLOGY_GRAPH = NamedNode("urn:ontoscope:ontology")
+_AS_OF = NamedNode("urn:ontoscope:as-of")
+
+
+class GraphStore:
+    def __init__(
+        self, tenant: Tenant, hours: Iterable[datetime], as_of: datetime | None = None, only: Collection[str] = ()
+    ) -> None:
+        """`only` names the enrichers to read; the default is all."""
+        self._store = Store()
+        for hour in hours:
+            if as_of and hour > floor(as_of, HOUR):
+                continue
+            partition = tenant.partition(hour)
+            for dataset, versions in partition.manifest().versions.items():
+                if dataset.endswith(GRAPH_SUFFIX) and (not only or dataset.removesuffix(GRAPH_SUFFIX) in only):
+                    self._store.load(path=partition.folder / versions[-1].file, format=RdfFormat.N_QUADS)
+        if as_of:
+            self._store.add(Quad(_AS_OF, CORR.at, moment(as_of)))
+            self._store.update(named_text("resources", "as_of.ru"), prefixes=PREFIXES)
+        self._store.extend(Quad(*triple, _ONTOLOGY_GRAPH) for triple in ONTOLOGY)
+        # Oxigraph's own union would repeat a triple for every hour that states it.
+        self._store.update("INSERT { ?s ?p ?o } WHERE { GRAPH ?g { ?s ?p ?o } }")
+
+    def query(self, sparql: str) -> QuerySolutions | QueryBoolean | QueryTriples:
+        _check(sparql)
+        return self._store.query(sparql, prefixes=PREFIXES)
+
+    def rows(self, sparql: str) -> list[tuple[str, ...]]:
+        """The answer to one of our own SELECT queries, as text."""
+        solutions = self._store.query(sparql, prefixes=PREFIXES)
+        assert isinstance(solutions, QuerySolutions)
+        return [tuple(term.value for term in solution) for solution in solutions]
+
+
+def _check(sparql: str) -> None:
+    """Oxigraph would follow a SERVICE clause. Misspelt, the word breaks the query only where it is that keyword."""
+    harmless = re.sub(r"(?i)(servi)(c)(e)", lambda word: word[1] + ("K" if word[2] == "C" else "k") + word[3], sparql)
+    try:
+        Store().query(harmless, prefixes=PREFIXES)
+    except SyntaxError as error:
+        where = re.match(r"error at (\d+):(\d+)", str(error))
+        place = f" at line {where[1]}, column {where[2]}" if where else f": {str(error).splitlines()[0][:120]}"
+        raise InputError(
+            f"the query is not valid{place}; it must be a SPARQL SELECT, ASK, CONSTRUCT or DESCRIBE, without SERVICE"
+        ) from None
+    except RuntimeError as error:
+        raise InputError(f"the query cannot be run: {error}") from None
