@@ -22,6 +22,7 @@ CLASSES = {
     "network_delay": E2E.NetworkDelay,
     "failed_spans": E2E.FailedSpans,
     "span_shape": E2E.EarlyReturn,
+    "skipped_log": E2E.EarlyReturn,
 }
 
 

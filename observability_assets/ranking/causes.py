@@ -21,7 +21,7 @@ REASONS = {
 # What a caller shows when the families on the right show in something that it calls.
 SPREADS_FROM = {
     Family.LATENCY: {Family.LATENCY, Family.NETWORK},
-    Family.ERRORS: {Family.ERRORS, Family.LIVENESS},
+    Family.ERRORS: {Family.ERRORS, Family.LIVENESS, Family.NETWORK},
 }
 
 
@@ -60,7 +60,7 @@ def _strongest(signals: Iterable[Signal]) -> list[Signal]:
 
 
 def _worth(signal: Signal, below: Sequence[Signal]) -> float:
-    sources = SPREADS_FROM.get(signal.family, set())
+    sources = SPREADS_FROM.get(signal.family, set()) if signal.detector != "skipped_log" else set()
     explanation = max((other.severity for other in below if other.family in sources), default=0.0)
     return weights.WEIGHTS[kind_of(signal)] * (signal.severity - weights.EXPLAINED_AWAY * min(explanation, signal.severity))
 

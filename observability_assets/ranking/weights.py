@@ -24,7 +24,8 @@ WEIGHTS: dict[Kind, float] = {
     ("network_delay", Family.NETWORK): CAUSE,
     ("self_time", Family.LATENCY): SYMPTOM,
     ("failed_spans", Family.ERRORS): CAUSE,
-    ("span_shape", Family.ERRORS): CAUSE,
+    ("span_shape", Family.ERRORS): SYMPTOM,
+    ("skipped_log", Family.ERRORS): CAUSE,
     ("error_log", Family.ERRORS): CAUSE,
 }
 

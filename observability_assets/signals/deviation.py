@@ -23,13 +23,19 @@ class Deviation:
     def unusual(self) -> list[int]:
         return [int(series) for series in np.flatnonzero(self.size >= thresholds.LEAST_DEVIATION)]
 
-    def severity(self, series: int) -> float:
-        return severity(float(self.size[series]))
+    def severity(self, series: int, precedents: Matrix | None = None) -> float:
+        """`precedents` are the baseline's own deviations in like series. What often happens means little."""
+        severity = _saturated(self.size[series])
+        if precedents is not None:
+            as_severe = _saturated(precedents) >= thresholds.PRECEDENT * severity
+            at_a_time = as_severe.sum() / max(np.isfinite(precedents).any(axis=0).sum(), 1)
+            severity = severity / (1 + at_a_time) ** 2
+        return round(float(severity), 4)
 
 
-def severity(size: float) -> float:
-    """Saturates, so that one loud series cannot bury the rest."""
-    return round(size / (size + thresholds.HALF_SEVERITY), 4)
+def _saturated(size: Matrix) -> Matrix:
+    """Severity saturates, so that one loud series cannot bury the rest."""
+    return size / (size + thresholds.HALF_SEVERITY)
 
 
 def quantile(values: Matrix, share: float) -> Matrix:
@@ -47,11 +53,16 @@ def spread(baseline: Matrix, usual: Matrix, look: Look) -> Matrix:
     return quantile(np.abs(baseline - usual[:, None]), share) / NormalDist().inv_cdf((1 + share) / 2)
 
 
-def level_shift(window: Matrix, usual: Matrix, scale: Matrix, direction: Matrix | float = 1) -> Deviation:
-    """The worst two successive samples, in units of `scale`. `direction` is 1 up, -1 down, or 0 either way."""
-    change = (window - usual[:, None]) / np.where(scale > 0, scale, np.inf)[:, None]
+def deviations(values: Matrix, usual: Matrix, scale: Matrix, direction: Matrix | float = 1) -> Matrix:
+    """Of each sample, in units of `scale`. `direction` is 1 up, -1 down, or 0 either way."""
+    change = (values - usual[:, None]) / np.where(scale > 0, scale, np.inf)[:, None]
     sense = np.broadcast_to(direction, usual.shape)[:, None]
-    sizes = np.maximum(np.where(sense == 0, np.abs(change), change * sense), 0)
+    return np.maximum(np.where(sense == 0, np.abs(change), change * sense), 0)
+
+
+def level_shift(window: Matrix, usual: Matrix, scale: Matrix, direction: Matrix | float = 1) -> Deviation:
+    """The worst two successive samples."""
+    sizes = deviations(window, usual, scale, direction)
     # Averaged as logarithms, one wild sample counts for much less than two bad ones.
     present_first = np.argsort(np.isnan(sizes), axis=1, kind="stable")
     logs = np.nan_to_num(np.log1p(np.take_along_axis(sizes, present_first, axis=1)))
@@ -72,8 +83,8 @@ def excess(counts: Matrix, expected: Matrix) -> Deviation:
     return Deviation(np.maximum(sizes[rows, onset], 0), due[rows, onset], seen[rows, onset], onset)
 
 
-def slowdown(baseline: Matrix, window: Matrix, look: Look) -> Deviation:
-    """For timings in microseconds."""
+def timing_norm(baseline: Matrix, look: Look) -> tuple[Matrix, Matrix]:
+    """The usual value and the scale of timings in microseconds."""
     usual = quantile(baseline, 0.5)
     floor = np.maximum(thresholds.TIMING_FLOOR * usual, thresholds.TIMING_FLOOR_US)
-    return level_shift(window, usual, np.maximum(spread(baseline, usual, look), floor))
+    return usual, np.maximum(spread(baseline, usual, look), floor)

@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from observability_assets.signals.signal import Family
+from observability_assets.signals.thresholds import PERCENT_FLOOR
 from resources.settings import FamilyName
 
 UP, DOWN, EITHER = 1, -1, 0
@@ -25,7 +26,7 @@ KINDS: dict[FamilyName, Kind] = {
     "liveness": Kind(Family.LIVENESS, EITHER, 0.02, r"(^| )up$|\b(ready|alive|healthy|restarts?)\b"),
     "disk": Kind(Family.DISK, UP, 0.25, r"disk|dsk|\bfs\b|file ?system|\b(blk)?io|\bi o\b|storage|inode"),
     "cpu": Kind(Family.CPU, UP, 0.25, r"cpu|processor|\bload ?(avg|average|1|5|15)\b"),
-    "memory": Kind(Family.MEMORY, UP, 0.05, r"\bmem(?!ber|cache)|memory|heap|\brss\b|swap|\boom|page ?faults?"),
+    "memory": Kind(Family.MEMORY, UP, 0.1, r"\bmem(?!ber|cache)|memory|heap|\brss\b|swap|\boom|page ?faults?"),
     "network": Kind(
         Family.NETWORK,
         UP,
@@ -45,6 +46,8 @@ KINDS: dict[FamilyName, Kind] = {
     ),
     "other": Kind(Family.OTHER, EITHER, 0.25, r""),
 }
+_RESOURCES = (Family.CPU, Family.MEMORY, Family.DISK)
+_PERCENT = r"(?i)%|pct|perc"
 _HEADROOM = r"\b(free|idle|avail|available|remaining)\b"
 
 
@@ -53,6 +56,7 @@ class Meaning:
     family: str
     direction: int
     floor: float
+    absolute_floor: float
     counter: bool
     about_node: bool
 
@@ -66,6 +70,7 @@ def meaning_of(metric: str, patterns: Mapping[FamilyName, Sequence[str]]) -> Mea
         family=kind.family.value,
         direction=DOWN if kind.direction == UP and re.search(_HEADROOM, words) else kind.direction,
         floor=kind.floor,
+        absolute_floor=PERCENT_FLOOR if kind.family in _RESOURCES and re.search(_PERCENT, metric) else 0.0,
         counter=bool(re.search(r"_total($|\{)", metric)),
         about_node=bool(re.match(r"(node|host)\b", words)),
     )

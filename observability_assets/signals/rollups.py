@@ -1,6 +1,7 @@
 """Minute rollups. The same query builds an hour's table and a window's partial minutes."""
 
 from dataclasses import dataclass
+from itertools import chain
 from pathlib import Path
 
 import polars as pl
@@ -15,32 +16,31 @@ from resources.partition import Partition
 @dataclass(frozen=True)
 class Rollup:
     name: str
-    table: str
+    tables: tuple[str, ...]
     description: str
 
     @property
     def looks_back(self) -> bool:
         """A span is stored by its start and counted at its end, which may be in the next hour."""
-        return self.table == "spans"
+        return "spans" in self.tables
 
 
-SPAN_MINUTES = Rollup("span_minutes", "spans", "Spans, failures and mean duration for each component and minute.")
-OPERATION_MINUTES = Rollup(
-    "operation_minutes", "spans", "Each operation's self time, children and first failures, by minute."
-)
-CALL_EDGES = Rollup("call_edges", "spans", "Who calls whom each minute, and the time lost between them.")
-LOG_MINUTES = Rollup("log_minutes", "logs", "Log lines for each component, masked pattern and minute.")
-METRIC_MINUTES = Rollup("metric_minutes", "metrics", "Each metric series' mean and last value, by minute.")
-ROLLUPS = (SPAN_MINUTES, OPERATION_MINUTES, CALL_EDGES, LOG_MINUTES, METRIC_MINUTES)
+SPAN_MINUTES = Rollup("span_minutes", ("spans",), "Spans, failures and mean duration for each component and minute.")
+OPERATION_MINUTES = Rollup("operation_minutes", ("spans",), "Each operation's self time and first failures, by minute.")
+SPAN_SHAPES = Rollup("span_shapes", ("spans", "logs"), "Each operation's spans by their children and log lines.")
+CALL_EDGES = Rollup("call_edges", ("spans",), "Who calls whom each minute, and the time lost between them.")
+LOG_MINUTES = Rollup("log_minutes", ("logs",), "Log lines for each component, masked pattern and minute.")
+METRIC_MINUTES = Rollup("metric_minutes", ("metrics",), "Each metric series' mean and last value, by minute.")
+ROLLUPS = (SPAN_MINUTES, OPERATION_MINUTES, SPAN_SHAPES, CALL_EDGES, LOG_MINUTES, METRIC_MINUTES)
 
 
 def build(rollup: Rollup, tenant: Tenant, partition: Partition) -> Path | None:
     inputs = _lake_files(rollup, tenant, partition.window)
-    if not inputs:
+    if not inputs[rollup.tables[0]]:
         return None
     draft = partition.draft()
     rows = tenant.db.write(_query(rollup, tenant, inputs), _bounds(partition.window), draft)
-    return partition.publish(rollup.name, draft, ".parquet", rows, inputs)
+    return partition.publish(rollup.name, draft, ".parquet", rows, list(chain(*inputs.values())))
 
 
 def read(rollup: Rollup, tenant: Tenant, window: Window) -> pl.DataFrame:
@@ -65,21 +65,22 @@ def _minutes(rollup: Rollup, tenant: Tenant, window: Window) -> pl.DataFrame:
         parts.append(pl.scan_parquet(stored, glob=False).filter(inside).collect())
     if last < window.end:
         parts.append(_from_lake(rollup, tenant, Window(last, window.end)))
-    return pl.concat(parts) if parts else tenant.db.frame(_query(rollup, tenant, []), _bounds(window))
+    return pl.concat(parts) if parts else tenant.db.frame(_query(rollup, tenant, {}), _bounds(window))
 
 
 def _from_lake(rollup: Rollup, tenant: Tenant, window: Window) -> pl.DataFrame:
     return tenant.db.frame(_query(rollup, tenant, _lake_files(rollup, tenant, window)), _bounds(window))
 
 
-def _lake_files(rollup: Rollup, tenant: Tenant, window: Window) -> list[Path]:
+def _lake_files(rollup: Rollup, tenant: Tenant, window: Window) -> dict[str, list[Path]]:
     reach = Window(window.start - HOUR, window.end) if rollup.looks_back else window
-    return tenant.files(rollup.table, reach.hours())
+    return {table: tenant.files(table, reach.hours()) for table in rollup.tables}
 
 
-def _query(rollup: Rollup, tenant: Tenant, inputs: list[Path]) -> str:
-    tenant.db.bind_files(rollup.table, inputs, TABLES[rollup.table])
-    if rollup.table == "spans":
+def _query(rollup: Rollup, tenant: Tenant, inputs: dict[str, list[Path]]) -> str:
+    for table in rollup.tables:
+        tenant.db.bind_files(table, inputs.get(table, []), TABLES[table])
+    if "spans" in rollup.tables:
         tenant.db.run(named_text(__package__, "sql/span_macros.sql"))
     return f"FROM ({named_text(__package__, f'sql/{rollup.name}.sql')}) ORDER BY ALL"
 

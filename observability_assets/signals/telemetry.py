@@ -20,6 +20,7 @@ _MEANING = pl.Schema(
         "family": pl.String(),
         "direction": pl.Float64(),
         "floor": pl.Float64(),
+        "absolute_floor": pl.Float64(),
         "counter": pl.Boolean(),
         "about_node": pl.Boolean(),
     }
@@ -43,8 +44,21 @@ class Telemetry:
             self.rows[rollups.OPERATION_MINUTES],
             keys=["component", "service", "operation"],
             kin=["service", "operation"],
-            values=["spans", "failed_first", "self_us", "children"],
+            values=["spans", "failed_first", "self_us"],
         )
+
+    @cached_property
+    def children(self) -> Panel:
+        return self._shapes("children")
+
+    @cached_property
+    def log_lines(self) -> Panel:
+        return self._shapes("children", "log_lines")
+
+    def _shapes(self, *measures: str) -> Panel:
+        keys = ["component", "service", "operation", *measures]
+        rows = self.rows[rollups.SPAN_SHAPES].drop_nulls(measures)
+        return Panel(rows.group_by(*keys, "from_us", "to_us").agg(pl.sum("spans")), keys, keys[1:], values=["spans"])
 
     @cached_property
     def calls(self) -> Panel:

@@ -5,6 +5,12 @@ from datetime import timedelta
 # Less than this is not a signal, and this much is severity 0.5.
 LEAST_DEVIATION = 3.0
 HALF_SEVERITY = 10.0
+# A signal is dropped if discounts leave it less severe than this.
+LEAST_SEVERITY = 0.1
+# A baseline sample is a precedent for a signal if it has this share of its severity.
+PRECEDENT = 0.8
+# The smallest spread of a utilisation in per cent.
+PERCENT_FLOOR = 2.0
 
 # The share of a baseline's samples taken as normal when measuring its spread.
 NORMAL_SHARE = 0.7
@@ -16,8 +22,6 @@ TIMING_FLOOR_US = 2000.0
 
 # The smallest spread of a count, as a share of the expected count.
 COUNT_FLOOR = 0.25
-# The smallest spread of an operation's mean number of children, as a share of the usual number.
-SHAPE_FLOOR = 0.02
 # Two log lines are one template when this share of their words agree.
 TEMPLATE_LIKENESS = 0.7
 

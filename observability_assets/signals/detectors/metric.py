@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 
 from observability_assets.signals import thresholds
-from observability_assets.signals.deviation import level_shift, quantile, spread
+from observability_assets.signals.deviation import deviations, level_shift, quantile, spread
 from observability_assets.signals.panel import Matrix, Panel
 from observability_assets.signals.signal import Component, Family, Look, Signal
 from observability_assets.signals.telemetry import Telemetry
@@ -22,13 +22,13 @@ def detect(telemetry: Telemetry, look: Look) -> Iterator[Signal]:
     usual = quantile(baseline, 0.5)
     # A change is small if it is small beside the series' own level, or beside that metric's level elsewhere.
     level = np.maximum(np.abs(usual), _across_components(panel, np.abs(usual)))
-    scale = np.maximum(spread(baseline, usual, look), panel.keys["floor"].to_numpy() * level)
+    floor = np.maximum(panel.keys["floor"].to_numpy() * level, panel.keys["absolute_floor"].to_numpy())
+    scale = np.maximum(spread(baseline, usual, look), floor)
     # From a flat zero no unit says how much is much, so any lasting change is of middling severity.
     scale = np.where(scale == 0, quantile(np.abs(window), 1) / thresholds.HALF_SEVERITY, scale)
     direction = panel.keys["direction"].to_numpy()
-    # A metric that spikes on most components in an ordinary baseline must spike further to mean anything.
-    habit = _across_components(panel, level_shift(baseline, usual, scale, direction).size)
-    shift = level_shift(window, usual, scale * np.fmax(habit / thresholds.LEAST_DEVIATION, 1), direction)
+    shift = level_shift(window, usual, scale, direction)
+    precedents, metrics = deviations(baseline, usual, scale, direction), panel.keys["metric"].rank("dense").to_numpy()
     placed = telemetry.placements.filter(pl.col("from_us") < microseconds(look.window.end))
     node_of = dict(placed.select("component", "node").iter_rows())
     nodes, reported = set(placed["node"]), set()
@@ -52,12 +52,12 @@ def detect(telemetry: Telemetry, look: Look) -> Iterator[Signal]:
                 subject=name,
                 onset=panel.start_of(look.window, shift.onset[series]),
                 detected_at=look.window.end,
-                severity=shift.severity(series),
+                severity=shift.severity(series, precedents[metrics == metrics[series]]),
                 summary=f"{name} {number(usual[series])} → {number(shift.observed[series])}{unit}",
             )
 
 
 def _across_components(panel: Panel, values: Matrix) -> Matrix:
-    """For each series, the median over all series of its metric."""
+    """For each series, the upper quartile over all series of its metric."""
     table = panel.keys.select("metric", value=pl.Series(values, nan_to_null=True))
-    return table.select(pl.median("value").over("metric")).to_series().to_numpy()
+    return table.select(pl.col("value").quantile(0.75, "linear").over("metric")).to_series().to_numpy()

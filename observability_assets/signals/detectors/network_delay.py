@@ -6,7 +6,7 @@ from statistics import fmean
 
 import numpy as np
 
-from observability_assets.signals.deviation import slowdown
+from observability_assets.signals.deviation import level_shift, timing_norm
 from observability_assets.signals.signal import Component, Family, Look, Signal
 from observability_assets.signals.telemetry import Telemetry
 from observability_assets.signals.wording import duration
@@ -17,7 +17,7 @@ def detect(telemetry: Telemetry, look: Look) -> Iterator[Signal]:
     if not panel.covers(look):
         return
     window = panel.values("gap_us", look.window)
-    shift = slowdown(panel.usual("gap_us", look), window, look)
+    shift = level_shift(window, *timing_norm(panel.usual("gap_us", look), look))
     slow = {edge: shift.severity(edge) for edge in shift.unusual()}
     if not slow:
         return

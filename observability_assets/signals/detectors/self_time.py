@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from observability_assets.signals.deviation import slowdown
+from observability_assets.signals.deviation import deviations, level_shift, timing_norm
 from observability_assets.signals.signal import Family, Look, Signal
 from observability_assets.signals.telemetry import Telemetry
 from observability_assets.signals.wording import duration
@@ -12,7 +12,10 @@ def detect(telemetry: Telemetry, look: Look) -> Iterator[Signal]:
     panel = telemetry.operations
     if not panel.covers(look):
         return
-    shift = slowdown(panel.usual("self_us", look), panel.values("self_us", look.window), look)
+    baseline = panel.usual("self_us", look)
+    norm = timing_norm(baseline, look)
+    shift, precedents = level_shift(panel.values("self_us", look.window), *norm), deviations(baseline, *norm)
+    operations = panel.keys["operation"].rank("dense").to_numpy()
     for series in shift.unusual():
         operation = panel.key(series, "operation")
         yield Signal(
@@ -22,7 +25,7 @@ def detect(telemetry: Telemetry, look: Look) -> Iterator[Signal]:
             subject=operation,
             onset=panel.start_of(look.window, shift.onset[series]),
             detected_at=look.window.end,
-            severity=shift.severity(series),
+            severity=shift.severity(series, precedents[operations == operations[series]]),
             summary=f"own time in {operation or 'its spans'} "
             f"{duration(shift.usual[series])} → {duration(shift.observed[series])}",
         )

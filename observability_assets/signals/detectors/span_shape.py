@@ -1,34 +1,55 @@
-"""An operation with fewer child spans than usual, which is returning early."""
+"""Spans that do less than their operation usually does: they are returning early."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import numpy as np
+import polars as pl
 
-from observability_assets.signals import thresholds
-from observability_assets.signals.deviation import level_shift, quantile, spread
+from observability_assets.signals.deviation import excess
+from observability_assets.signals.panel import Panel
 from observability_assets.signals.signal import Family, Look, Signal
 from observability_assets.signals.telemetry import Telemetry
 from observability_assets.signals.wording import number
 
 
-def detect(telemetry: Telemetry, look: Look) -> Iterator[Signal]:
-    panel = telemetry.operations
+def fewer_children(telemetry: Telemetry, look: Look) -> Iterator[Signal]:
+    return _short_spans("span_shape", telemetry.children, look, ["operation"], "children", "child spans")
+
+
+def fewer_lines(telemetry: Telemetry, look: Look) -> Iterator[Signal]:
+    """Among spans with as many children, so a failure further down cannot be the reason."""
+    return _short_spans("skipped_log", telemetry.log_lines, look, ["operation", "children"], "log_lines", "log lines")
+
+
+def _short_spans(
+    detector: str, panel: Panel, look: Look, alike: Sequence[str], measure: str, noun: str
+) -> Iterator[Signal]:
     if not panel.covers(look):
         return
-    baseline = panel.usual("children", look)
-    usual = quantile(baseline, 0.5)
-    scale = np.maximum(spread(baseline, usual, look), thresholds.SHAPE_FLOOR * usual)
-    shift = level_shift(panel.values("children", look.window), usual, scale, direction=-1)
-    for series in shift.unusual():
-        operation = panel.key(series, "operation")
-        yield Signal(
-            detector="span_shape",
-            family=Family.ERRORS,
-            component=panel.component(series),
-            subject=operation,
-            onset=panel.start_of(look.window, shift.onset[series]),
-            detected_at=look.window.end,
-            severity=shift.severity(series),
-            summary=f"child spans of {operation or 'its spans'} "
-            f"{number(usual[series])} → {number(shift.observed[series])}",
-        )
+    window = panel.values("spans", look.window)
+    before = pl.col("before")
+    # A service's pods share one baseline, so a new pod is judged too.
+    group = ["service", *alike]
+    shapes = panel.keys.with_columns(before=np.nansum(panel.values("spans", look.baseline), axis=1)).select(
+        share=(before.sum().over(*group, measure) + 0.5) / (before.sum().over(group) + 1),
+        usual=pl.col(measure).filter(before.cum_sum() * 2 >= before.sum()).first().over(group, order_by=measure),
+        pod=pl.struct("component", *alike).rank("dense") - 1,
+    )
+    pods = shapes["pod"].to_numpy()
+    totals = np.zeros(window.shape)
+    np.add.at(totals, pods, np.nan_to_num(window))
+    rise = excess(window, totals[pods] * shapes["share"].to_numpy()[:, None])
+    for series in rise.unusual():
+        now, usual = panel.keys[measure][series], shapes["usual"][series]
+        if now < usual:
+            operation = panel.key(series, "operation")
+            yield Signal(
+                detector=detector,
+                family=Family.ERRORS,
+                component=panel.component(series),
+                subject=f"{operation} with {now} {noun}",
+                onset=panel.start_of(look.window, rise.onset[series]),
+                detected_at=look.window.end,
+                severity=rise.severity(series),
+                summary=f"{number(rise.observed[series])} spans of {operation} have {now} {noun}, not {usual}",
+            )

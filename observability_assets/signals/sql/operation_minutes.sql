@@ -1,4 +1,4 @@
--- Where each operation's time goes, and what shape its spans have.
+-- Where each operation's time goes, and where failures begin.
 WITH recent AS MATERIALIZED (
     FROM recent_spans($from_us, $to_us)
 ), families AS (
@@ -16,7 +16,6 @@ WITH recent AS MATERIALIZED (
 ), work AS (
     SELECT
         span.*,
-        coalesce(children, 0) AS children,
         span.failed AND coalesce(failed_children, 0) = 0 AS failed_first,
         -- A client span's own time is spent on the wire, and belongs to its call edge.
         CASE WHEN NOT coalesce(children = 1 AND remote_children = 1 AND inner_span, false)
@@ -33,7 +32,6 @@ SELECT
     count(*) AS spans,
     count_if(failed_first)::BIGINT AS failed_first,
     count(self_us) AS timed,
-    median(self_us) AS self_us,
-    avg(children) AS children
+    median(self_us) AS self_us
 FROM work
 GROUP BY ALL

@@ -5,13 +5,16 @@ CREATE OR REPLACE TEMP MACRO minute_of(us) AS (us // 60000000)::INTEGER;
 CREATE OR REPLACE TEMP MACRO known_us(time, duration_us) AS
     epoch_us(time) + least(coalesce(duration_us, 0), 3600000000);
 
+CREATE OR REPLACE TEMP MACRO look_back_us() AS 600000000;
+
 -- The spans known by `to_us`, back far enough to hold the children of those that end after `from_us`.
 CREATE OR REPLACE TEMP MACRO recent_spans(from_us, to_us) AS TABLE
 SELECT
     * EXCLUDE (trace_id, span_id, parent_id),
     epoch_us(time) AS start_us,
     known_us(time, duration_us) AS end_us,
+    hash(trace_id) AS trace,
     hash(trace_id, span_id) AS id,
     CASE WHEN parent_id IS NOT NULL THEN hash(trace_id, parent_id) END AS parent
 FROM spans
-WHERE end_us >= from_us - 600000000 AND end_us < to_us;
+WHERE end_us >= from_us - look_back_us() AND end_us < to_us;
