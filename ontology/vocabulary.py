@@ -43,4 +43,6 @@ def decimal(number: float) -> Literal:
 
 
 def shorten(iri: str) -> str:
-    return next((f"{prefix}:{iri.removeprefix(base)}" for prefix, base in PREFIXES.items() if iri.startswith(base)), iri)
+    return next(
+        (f"{prefix}:{iri.removeprefix(base)}" for prefix, base in PREFIXES.items() if iri.startswith(base)), iri
+    )

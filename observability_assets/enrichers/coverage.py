@@ -3,7 +3,6 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
-from pathlib import Path
 from typing import Literal
 
 import polars as pl
@@ -41,16 +40,18 @@ def coverage(tenant: Tenant, window: Window, baseline: Window | None = None) -> 
     ]
 
 
-def build(tenant: Tenant, partition: Partition) -> Path | None:
+def build(tenant: Tenant, partition: Partition) -> list[Coverage]:
     """Write and load the hour's coverage records. They pass the same gate as any other facts."""
     with partition.locked():
-        delta.write(NAME, partition, _facts(tenant, partition), [])
+        records = coverage(tenant, partition.window)
+        delta.write(NAME, partition, _facts(records, tenant, partition), [])
         delta.judge(NAME, partition)
-        return delta.load(NAME, tenant, partition)
+        delta.load(NAME, tenant, partition)
+    return records
 
 
-def _facts(tenant: Tenant, partition: Partition) -> Iterator[pyoxigraph.Triple]:
-    for record in coverage(tenant, partition.window):
+def _facts(records: Sequence[Coverage], tenant: Tenant, partition: Partition) -> Iterator[pyoxigraph.Triple]:
+    for record in records:
         about = {HARVEST.source: record.source, HARVEST.status: record.status, CORR.summary: record.note}
         yield from dated(
             mint(tenant.name, "coverage", record.source, iso(partition.hour)),

@@ -36,7 +36,9 @@ def facts(tenant: Tenant, partition: Partition) -> Iterator[Triple]:
         yield from dated(mint(tenant.name, "observation", iso(at), name), CORR.Observation, at, at + MINUTE, about)
 
 
-def _statements(tenant: Tenant, partition: Partition) -> Iterator[tuple[Component, NamedNode, Component | NamedNode, int]]:
+def _statements(
+    tenant: Tenant, partition: Partition
+) -> Iterator[tuple[Component, NamedNode, Component | NamedNode, int]]:
     seen = pl.concat(
         rollups.read(rollup, tenant, partition.window).select("component", "service", "node", "minute")
         for rollup in _SIGHTINGS
@@ -52,7 +54,9 @@ def _statements(tenant: Tenant, partition: Partition) -> Iterator[tuple[Componen
             yield component, OPS.runsOn, Component(node, None), minute
     calls = rollups.read(rollups.CALL_EDGES, tenant, partition.window)
     between_services = calls.filter(pl.col("caller_service") != pl.col("callee_service"))
-    for caller, callee, minute in between_services.group_by("caller_service", "callee_service").agg(pl.min("minute")).rows():
+    for caller, callee, minute in (
+        between_services.group_by("caller_service", "callee_service").agg(pl.min("minute")).rows()
+    ):
         yield Component(caller, caller), OPS.calls, Component(callee, callee), minute
 
 

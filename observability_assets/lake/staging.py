@@ -36,7 +36,9 @@ class StagedFile:
     rejects: list[Path] = field(default_factory=list)
 
 
-def stage(db: Database, reading: Reading, options: ReadOptions, folder: Path, on_rows: Callable[[int], None]) -> StagedFile:
+def stage(
+    db: Database, reading: Reading, options: ReadOptions, folder: Path, on_rows: Callable[[int], None]
+) -> StagedFile:
     zone = options.timezone.key if options.timezone else "UTC"
     identity = f"{digest(reading.path)} {reading.table} {zone}"
     staged = StagedFile(reading, hashlib.sha256(identity.encode()).hexdigest()[:24])

@@ -62,7 +62,9 @@ def _strongest(signals: Iterable[Signal]) -> list[Signal]:
 def _worth(signal: Signal, below: Sequence[Signal]) -> float:
     sources = SPREADS_FROM.get(signal.family, set()) if signal.detector != "skipped_log" else set()
     explanation = max((other.severity for other in below if other.family in sources), default=0.0)
-    return weights.WEIGHTS[kind_of(signal)] * (signal.severity - weights.EXPLAINED_AWAY * min(explanation, signal.severity))
+    return weights.WEIGHTS[kind_of(signal)] * (
+        signal.severity - weights.EXPLAINED_AWAY * min(explanation, signal.severity)
+    )
 
 
 def _located(owner: Component, own: Sequence[Signal], lead: Signal) -> Component:

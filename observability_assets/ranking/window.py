@@ -1,6 +1,7 @@
 """The one ranking function: what the asset, `investigate` and the exam all call."""
 
 import uuid
+from dataclasses import dataclass
 
 from observability_assets.enrichers.coverage import coverage
 from observability_assets.ranking import weights
@@ -16,8 +17,16 @@ from resources.lake import Tenant
 MOST_CAUSES = 10
 
 
-def rank_window(tenant: Tenant, look: Look) -> Answer:
+@dataclass(frozen=True)
+class Question:
+    look: Look
+    # The service or pod where the trouble was noticed.
+    symptom: str | None = None
+
+
+def rank_window(tenant: Tenant, question: Question) -> Answer:
     """Uses nothing known after the window's end, save a baseline that the user names."""
+    look = question.look
     telemetry = Telemetry(tenant, [look.baseline, look.window])
     signals = detect(telemetry, look)
     topology = read_topology(tenant, look)

@@ -2,9 +2,10 @@
 
 import csv
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TypeVar
 
 import polars as pl
 import pyarrow as pa
@@ -12,6 +13,8 @@ import pyarrow.csv
 
 from resources.errors import InputError
 from resources.sources.text_file import CHUNK_BYTES, is_gzip, naming, open_text
+
+Record = TypeVar("Record")
 
 DELIMITERS = ",;\t|"
 HEADER_SEARCH_LINES = 20
@@ -82,6 +85,26 @@ def read_cells(path: Path, encoding: str, header: Header) -> Iterator[pl.DataFra
             # A quoted cell may hold line breaks, which push every later row down.
             yield chunk.with_columns(pl.col("line") + earlier_breaks + breaks.cum_sum() - breaks).filter(filled)
             earlier_breaks += chunk.select(breaks.sum()).item()
+
+
+def read_records(
+    path: Path, required: Sequence[str], optional: Sequence[str], parse: Callable[[dict[str, str]], Record]
+) -> list[Record]:
+    """A small CSV that must be right throughout. An absent cell is an empty text."""
+    header = find_header(path, "utf-8", required)
+    cells = {name: header.cell(name).str.strip_chars().fill_null("") for name in (*required, *optional)}
+    records = []
+    for chunk in read_cells(path, "utf-8", header):
+        for row in chunk.select("line", "problem", **cells).to_dicts():
+            try:
+                if row["problem"]:
+                    raise InputError(row["problem"])
+                records.append(parse(row))
+            except InputError as error:
+                raise InputError(f"{path}, line {row['line']}: {error}") from None
+    if not records:
+        raise InputError(f"{path} has no rows")
+    return records
 
 
 def _records(path: Path, encoding: str, header: Header, cells: list[str]) -> Iterator[pl.DataFrame]:

@@ -1,0 +1,45 @@
+"""An answer as the on-call engineer reads it in a terminal."""
+
+from rich import box
+from rich.table import Column, Table
+
+from observability_assets.interfaces.cli.terminal import out, printable
+from observability_assets.ranking.answer import Answer, Cause
+from resources.clock import iso
+
+CAUSES_SHOWN = 5
+EVIDENCE_SHOWN = 3
+HEADLINES = {
+    "no_anomaly": "Nothing stands out from the baseline.",
+    "insufficient_data": "There is too little data to say. The window and its baseline both need rows.",
+}
+
+
+def show(answer: Answer) -> None:
+    out.print(f"Window    {iso(answer.start)} to {iso(answer.end)}")
+    out.print(f"Baseline  {iso(answer.baseline_start)} to {iso(answer.baseline_end)}\n")
+    if answer.verdict == "cause_found":
+        _show_cause(answer, answer.causes[0])
+    else:
+        out.print(HEADLINES[answer.verdict] + (" The faintest suspects:" if answer.causes else ""), style="bold")
+    if answer.causes:
+        out.print(_table(answer))
+    notes = [f"{each.source} {each.status}" + (f" ({each.note})" if each.note else "") for each in answer.coverage]
+    out.print(f"Coverage  {', '.join(notes)}\n")
+
+
+def _show_cause(answer: Answer, cause: Cause) -> None:
+    where = printable(f"{cause.service} (pod {cause.component})" if cause.level == "pod" else cause.component)
+    out.print(f"Likeliest cause: {where}, {cause.reason}, since {cause.onset:%H:%M:%S}", style="bold")
+    for number, step in enumerate(answer.evidence[name] for name in cause.chain):
+        out.print(printable(f"  {'→' if number else ' '} {step.service or step.component}: {step.summary}"))
+
+
+def _table(answer: Answer) -> Table:
+    columns = Column("Suspect", overflow="fold"), "Reason", Column("Chance", justify="right")
+    table = Table("#", *columns, Column("Evidence", overflow="fold"), box=box.SIMPLE_HEAD)
+    for place, cause in enumerate(answer.causes[:CAUSES_SHOWN], 1):
+        evidence = "\n".join(printable(answer.evidence[name].summary) for name in cause.evidence[:EVIDENCE_SHOWN])
+        name = printable(cause.service or f"node {cause.component}")
+        table.add_row(str(place), name, cause.reason, f"{cause.probability:.0%}", evidence)
+    return table

@@ -1,0 +1,45 @@
+import json
+from typing import Annotated
+
+import typer
+
+from observability_assets.interfaces.cli.terminal import DEFAULT_PORT, AsJson, Port, err, out, progress
+from observability_assets.interfaces.cli.up import up
+
+
+def demo(
+    no_ui: Annotated[bool, typer.Option("--no-ui", help="Stop after printing the answer.")] = False,
+    seed: Annotated[int, typer.Option(min=0, max=999_999, help="Another seed plants another fault.")] = 0,
+    port: Port = DEFAULT_PORT,
+    as_json: AsJson = False,
+) -> None:
+    """Simulate a shop with a planted fault, ingest it, and find the cause."""
+    from observability_assets.demo.scenario import scenario_for
+    from observability_assets.demo.simulation import write_telemetry
+    from observability_assets.interfaces.cli.answer_view import show
+    from observability_assets.interfaces.ingestion import ingest
+    from observability_assets.ranking.window import Question, rank_window
+    from observability_assets.signals.signal import look_at
+    from resources.home import open_home
+    from resources.lake import open_lake
+    from resources.sources.reading import ReadOptions
+
+    home = open_home()
+    # Set by the home's age and not by the clock, so that a second demo lands the same rows and changes nothing.
+    scenario = scenario_for(seed, before=home.created)
+    with open_lake(home) as lake, progress() as bars:
+        tenant = lake.tenant_to_fill(f"demo-{seed}" if seed else "demo")
+        err.print(f"Simulating a shop. All data of the tenant {tenant.name!r} is synthetic.")
+        files = write_telemetry(scenario, home.path / "synthetic" / tenant.name)
+        ingest(tenant, {table: [path] for table, path in files.items()}, ReadOptions(), bars)
+        answer = rank_window(tenant, Question(look_at(scenario.window)))
+    planted = {"service": scenario.fault.service, "reason": scenario.fault.reason}
+    if as_json:
+        about = {"planted": planted, "tenant": tenant.name, "synthetic": True}
+        print(json.dumps(answer.model_dump(mode="json") | about), flush=True)
+    else:
+        out.print()
+        show(answer)
+        out.print("Planted in this synthetic data, and not told to the ranker: {service}, {reason}.".format(**planted))
+    if not no_ui:
+        up(port)

@@ -1,0 +1,74 @@
+import codecs
+import json
+from pathlib import Path
+from typing import Annotated
+from zoneinfo import ZoneInfo, available_timezones
+
+import typer
+
+from observability_assets.interfaces.cli.terminal import AsJson, TenantName, err, printable, progress
+from resources.errors import InputError
+
+
+def ingest(
+    tenant: TenantName,
+    format_name: Annotated[str, typer.Option("--format", help="spans, logs, metrics or nezha.")],
+    paths: Annotated[list[Path], typer.Argument(help="Files or folders, plain or gzip.")],
+    timezone: Annotated[
+        str | None, typer.Option(help="The zone of times that name none, such as Europe/Paris.")
+    ] = None,
+    encoding: Annotated[str, typer.Option(help="The files' text encoding, such as cp1252 or utf-16.")] = "utf-8",
+    as_json: AsJson = False,
+) -> None:
+    """Land files in the lake, and materialize every hour that they touch."""
+    from observability_assets.interfaces import ingestion
+    from resources.home import open_home
+    from resources.lake import open_lake
+    from resources.sources.reading import ReadOptions
+
+    with open_lake(open_home()) as lake, progress() as bars:
+        target = lake.tenant_to_fill(tenant)
+        options = ReadOptions(_zone(timezone), _codec(encoding), target.settings)
+        done = ingestion.ingest(target, {format_name: paths}, options, bars)
+    if done.first_reject:
+        err.print(
+            f"Rejected rows: {done.rejected:,}. The first is {printable(done.first_reject)}. "
+            f"`ontoscope rejects --tenant {tenant}` lists them.",
+            soft_wrap=True,
+        )
+    if as_json:
+        print(json.dumps({name: getattr(done, name) for name in ("rows", "duplicates", "rejected", "hours")}))
+    else:
+        rows = ", ".join(f"{table} {count:,}" for table, count in done.rows.items())
+        print(f"New rows: {rows}. Duplicates: {done.duplicates:,}. Rejected: {done.rejected:,}. Hours: {done.hours:,}.")
+
+
+def rejects(tenant: TenantName, as_json: AsJson = False) -> None:
+    """List the rows that ingest rejected, with file, line and reason."""
+    import polars as pl
+
+    from resources.home import open_home
+    from resources.lake import open_lake
+
+    with open_lake(open_home()) as lake:
+        files = sorted(lake.tenant(tenant).rejects_folder.glob("*.parquet"))
+    for file in files:
+        for rows in pl.scan_parquet(file, glob=False).collect_batches():
+            for row in rows.to_dicts():
+                print(json.dumps(row) if as_json else printable("{file}, line {line}: {reason}".format(**row)))
+    if not files:
+        err.print("No rows have been rejected.")
+
+
+def _zone(name: str | None) -> ZoneInfo | None:
+    if name is not None and name not in available_timezones():
+        raise InputError(f"there is no time zone {name!r}; use a name such as UTC or Asia/Shanghai")
+    return ZoneInfo(name) if name else None
+
+
+def _codec(name: str) -> str:
+    try:
+        "a".encode(name)
+    except LookupError:
+        raise InputError(f"there is no text encoding {name!r}; use a name such as utf-8, cp1252 or utf-16") from None
+    return codecs.lookup(name).name

@@ -1,0 +1,45 @@
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from observability_assets.interfaces.cli.terminal import AsJson, TenantName, window_from
+
+
+def investigate(
+    tenant: TenantName,
+    start: Annotated[str | None, typer.Option(help="The window's start, in ISO 8601. UTC unless it says.")] = None,
+    end: Annotated[str | None, typer.Option(help="The window's end. Nothing later is used.")] = None,
+    windows: Annotated[
+        Path | None, typer.Option(help="A CSV of start,end and optionally symptom,baseline_start,baseline_end.")
+    ] = None,
+    symptom: Annotated[str | None, typer.Option(help="The service or pod where the trouble was noticed.")] = None,
+    baseline_start: Annotated[
+        str | None, typer.Option(help="A known-good period, in place of the hour before.")
+    ] = None,
+    baseline_end: Annotated[str | None, typer.Option(help="That period's end.")] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Rank the likely causes of what happened in a window, with evidence."""
+    window = window_from(start, end, "--start and --end")
+    baseline = window_from(baseline_start, baseline_end, "--baseline-start and --baseline-end")
+    if (window is None) == (windows is None):
+        raise typer.BadParameter("give either --start and --end, or --windows")
+
+    from observability_assets.interfaces.cli.answer_view import show
+    from observability_assets.investigation.questions import read_questions
+    from observability_assets.ranking.window import Question, rank_window
+    from observability_assets.signals.signal import look_at
+    from resources.home import open_home
+    from resources.lake import open_lake
+
+    questions = [Question(look_at(window, baseline), symptom)] if window else []
+    questions += read_questions(windows, symptom, baseline) if windows else []
+    with open_lake(open_home()) as lake:
+        target = lake.tenant(tenant)
+        for question in questions:
+            answer = rank_window(target, question)
+            if as_json:
+                print(answer.model_dump_json(), flush=True)
+            else:
+                show(answer)

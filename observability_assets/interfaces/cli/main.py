@@ -1,0 +1,26 @@
+"""The `ontoscope` command. Each subcommand imports what it needs, so that all of them start quickly."""
+
+import sys
+
+import typer
+
+from observability_assets.interfaces.cli import demo, ingest, investigate, query, up
+from observability_assets.interfaces.cli.terminal import printable
+from resources.errors import InputError
+
+app = typer.Typer(
+    help="Telemetry in, a ranked root cause with evidence out. All state lives under $ONTOSCOPE_HOME.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+)
+for command in (demo.demo, up.up, ingest.ingest, ingest.rejects, investigate.investigate, query.query):
+    app.command()(command)
+
+
+def main() -> None:
+    try:
+        app()
+    except (InputError, OSError) as error:
+        print(f"error: {printable(str(error))}", file=sys.stderr)
+        sys.exit(1)

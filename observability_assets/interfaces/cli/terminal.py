@@ -1,0 +1,35 @@
+"""What the commands share: options, and output that keeps the user's text as text."""
+
+import re
+from typing import Annotated
+
+import typer
+from rich.console import Console
+from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeElapsedColumn
+
+from resources.clock import Window, parse_time
+
+TenantName = Annotated[str, typer.Option("--tenant", help="The team or system that the data belongs to.")]
+AsJson = Annotated[bool, typer.Option("--json", help="Print JSON, and nothing else, on standard output.")]
+Port = Annotated[int, typer.Option(min=1, max=65535, help="The Dagster UI's port, on loopback.")]
+DEFAULT_PORT = 3000
+
+out = Console(markup=False, highlight=False, emoji=False)
+err = Console(markup=False, highlight=False, emoji=False, stderr=True)
+
+
+def printable(text: str) -> str:
+    """One line, with no control characters for the terminal to obey."""
+    return re.sub(r"[\x00-\x1f\x7f-\x9f]+", " ", text)
+
+
+def progress() -> Progress:
+    return Progress(
+        TextColumn("{task.description}"), BarColumn(), TaskProgressColumn(), TimeElapsedColumn(), console=err
+    )
+
+
+def window_from(start: str | None, end: str | None, flags: str) -> Window | None:
+    if (start is None) != (end is None):
+        raise typer.BadParameter(f"give both {flags}")
+    return Window(parse_time(start), parse_time(end)) if start is not None and end is not None else None

@@ -1,0 +1,105 @@
+"""Runs a plain function for each hour of a Dagster run, and tells Dagster what came of it."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextvars import ContextVar
+from dataclasses import dataclass
+from pathlib import Path
+
+import dagster as dg
+import polars as pl
+
+from resources.lake import Tenant
+from resources.orchestration.lake_resource import LakeResource
+from resources.orchestration.partitions import HOURS_A_RUN, parse_key, tenant_hours
+from resources.partition import Partition
+
+PREVIEW_ROWS = 8
+Metadata = Mapping[str, dg.MetadataValue[object] | str | int | float]
+Build = Callable[[Tenant, Partition], Metadata]
+AssetBody = Callable[[dg.AssetExecutionContext, LakeResource], None]
+
+# A command that runs a job in its own process hears of each hour that each asset finishes.
+on_hour_built: ContextVar[Callable[[str], None]] = ContextVar("on_hour_built", default=lambda asset: None)
+
+
+@dataclass(frozen=True)
+class Finding:
+    passed: bool
+    metadata: Metadata
+
+
+def hourly_asset(
+    name: str, group: str, description: str, deps: Sequence[str | dg.AssetDep], kinds: set[str]
+) -> Callable[[AssetBody], dg.AssetsDefinition]:
+    return dg.asset(
+        name=name,
+        group_name=group,
+        description=description,
+        deps=deps,
+        kinds=kinds,
+        partitions_def=tenant_hours,
+        backfill_policy=dg.BackfillPolicy.multi_run(HOURS_A_RUN),
+    )
+
+
+def build_each_hour(context: dg.AssetExecutionContext, lake: LakeResource, build: Build) -> None:
+    for key, tenant, partition in _hours(context.partition_keys, lake):
+        metadata: Metadata = {"note": "nothing has landed in this hour"}
+        if partition.folder.exists():
+            with partition.locked():
+                metadata = build(tenant, partition)
+        context.add_asset_metadata(metadata, partition_key=key)
+        on_hour_built.get()(context.asset_key.to_user_string())
+
+
+def check_each_hour(
+    context: dg.AssetCheckExecutionContext, lake: LakeResource, check: Callable[[Tenant, Partition], Finding]
+) -> dg.AssetCheckResult:
+    """Dagster keeps one result for a whole range, so each hour's own is logged beside it."""
+    step = context.op_execution_context
+    findings = {
+        key: check(tenant, partition) if partition.folder.exists() else Finding(True, {})
+        for key, tenant, partition in _hours(step.partition_keys, lake)
+    }
+    if step.has_partition_key:
+        return dg.AssetCheckResult(
+            passed=findings[step.partition_key].passed, metadata=findings[step.partition_key].metadata
+        )
+    (spec,) = context.check_specs
+    for key, finding in findings.items():
+        step.log_event(
+            dg.AssetCheckEvaluation(
+                spec.asset_key, spec.name, finding.passed, finding.metadata, partition=key, blocking=False
+            )
+        )
+    failed = [key for key, finding in findings.items() if not finding.passed]
+    # Only an error blocks, and one bad hour must not cost the others their load.
+    severity = dg.AssetCheckSeverity.ERROR if len(failed) == len(findings) else dg.AssetCheckSeverity.WARN
+    return dg.AssetCheckResult(passed=not failed, severity=severity, metadata={"failed": ", ".join(failed)})
+
+
+def parquet_metadata(path: Path | None, first_by: str | None = None) -> Metadata:
+    if not path:
+        return {"dagster/partition_row_count": 0}
+    rows = pl.scan_parquet(path, glob=False)
+    first = rows.sort(first_by, descending=True) if first_by else rows
+    return {
+        "dagster/partition_row_count": rows.select(pl.len()).collect().item(),
+        "path": dg.MetadataValue.path(path),
+        "preview": table(first.head(PREVIEW_ROWS).collect()),
+    }
+
+
+def table(rows: pl.DataFrame) -> dg.TableMetadataValue:
+    """A table, because Markdown would interpret the user's text."""
+    text = rows.select(pl.all().cast(pl.String).str.slice(0, 160))
+    schema = dg.TableSchema([dg.TableColumn(name) for name in text.columns])
+    return dg.MetadataValue.table([dg.TableRecord(row) for row in text.to_dicts()], schema)
+
+
+def _hours(keys: Sequence[str], resource: LakeResource) -> Iterator[tuple[str, Tenant, Partition]]:
+    with resource.open() as lake:
+        for key in keys:
+            name, hour = parse_key(key)
+            tenant = lake.tenant_to_fill(name)
+            yield key, tenant, tenant.partition(hour)

@@ -1,0 +1,57 @@
+"""Tenant × hour partitions. Never list all their keys: there are 8,760 a year for each tenant."""
+
+from collections.abc import Iterator, Sequence
+from datetime import UTC, datetime
+
+import dagster as dg
+
+from resources.clock import HOUR
+from resources.home import open_home
+from resources.orchestration.instance import TENANT_PARTITIONS
+
+HOUR_KEY = "%Y-%m-%d-%H:%M"
+HOURS_A_RUN = 24
+HARVEST_JOB = "harvest"
+
+tenants = dg.DynamicPartitionsDefinition(name=TENANT_PARTITIONS)
+# The open hour is a partition, and so is the next, for clocks that run ahead.
+hours = dg.HourlyPartitionsDefinition(start_date=open_home().first_hour().strftime(HOUR_KEY), end_offset=2)
+tenant_hours = dg.MultiPartitionsDefinition({"hour": hours, "tenant": tenants})
+
+
+def with_hour_before(asset: str) -> dg.AssetDep:
+    earlier = dg.TimeWindowPartitionMapping(start_offset=-1, allow_nonexistent_upstream_partitions=True)
+    mapping = {
+        "hour": dg.DimensionPartitionMapping("hour", earlier),
+        "tenant": dg.DimensionPartitionMapping("tenant", dg.IdentityPartitionMapping()),
+    }
+    return dg.AssetDep(asset, partition_mapping=dg.MultiPartitionMapping(mapping))
+
+
+def key_of(tenant: str, hour: datetime) -> str:
+    return dg.MultiPartitionKey({"hour": hour.strftime(HOUR_KEY), "tenant": tenant})
+
+
+def parse_key(key: str) -> tuple[str, datetime]:
+    hour, tenant = key.split("|")
+    return tenant, datetime.strptime(hour, HOUR_KEY).replace(tzinfo=UTC)
+
+
+def range_tags(tenant: str, run: Sequence[datetime]) -> dict[str, str]:
+    return {
+        "dagster/asset_partition_range_start": key_of(tenant, run[0]),
+        "dagster/asset_partition_range_end": key_of(tenant, run[-1]),
+        "tenant": tenant,
+    }
+
+
+def runs_over(sorted_hours: Sequence[datetime]) -> Iterator[list[datetime]]:
+    """Successive hours share a run, which costs far less than a run for each."""
+    run: list[datetime] = []
+    for hour in sorted_hours:
+        if run and (hour - run[-1] > HOUR or len(run) == HOURS_A_RUN):
+            yield run
+            run = []
+        run.append(hour)
+    if run:
+        yield run
