@@ -8,6 +8,10 @@ instance_class:
 telemetry:
   enabled: false
 
+# No sign-up dialog.
+nux:
+  enabled: false
+
 run_monitoring:
   enabled: true
   max_runtime_seconds: 21600

@@ -33,7 +33,7 @@ class GraphStore:
         if as_of:
             self._store.add(Quad(_AS_OF, CORR.at, moment(as_of)))
             self._store.update(named_text("resources", "as_of.ru"), prefixes=PREFIXES)
-        self._store.extend(Quad(*triple, _ONTOLOGY_GRAPH) for triple in ONTOLOGY)
+        self._store.extend(Quad(t.subject, t.predicate, t.object, _ONTOLOGY_GRAPH) for t in ONTOLOGY)
         # Oxigraph's own union would repeat a triple for every hour that states it.
         self._store.update("INSERT { ?s ?p ?o } WHERE { GRAPH ?g { ?s ?p ?o } }")
 

@@ -51,7 +51,8 @@ class Traffic:
             shop.BACKGROUND_ERRORS.get(service, ""),
         )
         failed |= self._chance(0.001, start)
-        for target in (*operation.calls, *filter(None, [operation.outside])):
+        targets: list[Operation | str] = [*operation.calls, *filter(None, [operation.outside])]
+        for target in targets:
             going, broke = ~failed, np.zeros_like(failed)
             now[going], broke[going] = self._call(
                 service, target, trace[going], span[going], replica[going], now[going]

@@ -72,7 +72,7 @@ def load(enricher: str, tenant: Tenant, partition: Partition) -> Path | None:
     ]
     source = partition.folder / delta.file
     quads = [
-        *(Quad(*fact.triple, graph) for fact in parse(path=source, format=RdfFormat.N_TRIPLES)),
+        *(Quad(q.subject, q.predicate, q.object, graph) for q in parse(path=source, format=RdfFormat.N_TRIPLES)),
         *(Quad(run, predicate, value, graph) for predicate, value in about_run),
         Quad(graph, PROV.wasGeneratedBy, run, graph),
     ]

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextvars import ContextVar
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import dagster as dg
 import polars as pl
@@ -14,7 +15,7 @@ from resources.orchestration.partitions import HOURS_A_RUN, parse_key, tenant_ho
 from resources.partition import Partition
 
 PREVIEW_ROWS = 8
-Metadata = Mapping[str, dg.MetadataValue[object] | str | int | float]
+Metadata = Mapping[str, Any]
 Build = Callable[[Tenant, Partition], Metadata]
 AssetBody = Callable[[dg.AssetExecutionContext, LakeResource], None]
 
@@ -62,16 +63,12 @@ def check_each_hour(
         for key, tenant, partition in _hours(step.partition_keys, lake)
     }
     if step.has_partition_key:
-        return dg.AssetCheckResult(
-            passed=findings[step.partition_key].passed, metadata=findings[step.partition_key].metadata
-        )
+        only = findings[step.partition_key]
+        return dg.AssetCheckResult(passed=only.passed, metadata=only.metadata)
     (spec,) = context.check_specs
     for key, finding in findings.items():
-        step.log_event(
-            dg.AssetCheckEvaluation(
-                spec.asset_key, spec.name, finding.passed, finding.metadata, partition=key, blocking=False
-            )
-        )
+        result = dg.AssetCheckEvaluation(spec.asset_key, spec.name, finding.passed, finding.metadata, partition=key)
+        step.log_event(result)  # type: ignore[arg-type]
     failed = [key for key, finding in findings.items() if not finding.passed]
     # Only an error blocks, and one bad hour must not cost the others their load.
     severity = dg.AssetCheckSeverity.ERROR if len(failed) == len(findings) else dg.AssetCheckSeverity.WARN

@@ -5,7 +5,7 @@ import re
 from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TypeVar
+from typing import Literal, TypeVar
 
 import polars as pl
 import pyarrow as pa
@@ -110,13 +110,13 @@ def read_records(
 def _records(path: Path, encoding: str, header: Header, cells: list[str]) -> Iterator[pl.DataFrame]:
     ragged: list[tuple[int | None, str, str]] = []
 
-    def set_aside(row: pyarrow.csv.InvalidRow) -> str:
+    def set_aside(row: pyarrow.csv.InvalidRow) -> Literal["skip"]:
         ragged.append((row.number, f"{row.actual_columns} cells, not {row.expected_columns}", row.text))
         return "skip"
 
-    with pa.input_stream(path, compression="gzip" if is_gzip(path) else None) as stream:
+    with pa.input_stream(path, compression="gzip" if is_gzip(path) else "detect") as stream:
         reader = pyarrow.csv.open_csv(
-            stream,
+            stream,  # type: ignore[arg-type]
             # The header is read as a row: Arrow refuses to skip a file's only line. One thread numbers the rows.
             pyarrow.csv.ReadOptions(
                 use_threads=False,

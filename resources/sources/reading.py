@@ -1,7 +1,7 @@
 """What a format hands to landing."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from zoneinfo import ZoneInfo
 
@@ -15,7 +15,7 @@ from resources.settings import TenantSettings
 class ReadOptions:
     timezone: ZoneInfo | None = None
     encoding: str = "utf-8"
-    settings: TenantSettings = TenantSettings()
+    settings: TenantSettings = field(default_factory=TenantSettings)
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,8 @@
 """What the commands share: options, and output that keeps the user's text as text."""
 
 import re
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Annotated
 
 import typer
@@ -8,6 +10,7 @@ from rich.console import Console
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeElapsedColumn
 
 from resources.clock import Window, parse_time
+from resources.errors import InputError
 
 TenantName = Annotated[str, typer.Option("--tenant", help="The team or system that the data belongs to.")]
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON, and nothing else, on standard output.")]
@@ -23,10 +26,19 @@ def printable(text: str) -> str:
     return re.sub(r"[\x00-\x1f\x7f-\x9f]+", " ", text)
 
 
-def progress() -> Progress:
-    return Progress(
+@contextmanager
+def progress() -> Iterator[Progress]:
+    bars = Progress(
         TextColumn("{task.description}"), BarColumn(), TaskProgressColumn(), TimeElapsedColumn(), console=err
     )
+    with bars:
+        try:
+            yield bars
+        except InputError:
+            # The error is to be the only line.
+            for task in bars.task_ids:
+                bars.remove_task(task)
+            raise
 
 
 def window_from(start: str | None, end: str | None, flags: str) -> Window | None:

@@ -1,0 +1,28 @@
+import os
+import tempfile
+
+import pytest
+
+# The partitions are defined from the home at import, which must not be the developer's own.
+_import_home = tempfile.TemporaryDirectory()
+os.environ["ONTOSCOPE_HOME"] = _import_home.name
+
+from resources.home import open_home  # noqa: E402
+from resources.lake import open_lake  # noqa: E402
+
+
+@pytest.fixture(autouse=True)
+def home(tmp_path, monkeypatch):
+    monkeypatch.setenv("ONTOSCOPE_HOME", str(tmp_path / "home"))
+    return open_home()
+
+
+@pytest.fixture
+def lake(home):
+    with open_lake(home) as opened:
+        yield opened
+
+
+@pytest.fixture
+def tenant(lake):
+    return lake.tenant_to_fill("shop")

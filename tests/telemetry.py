@@ -1,0 +1,94 @@
+"""Small made-up telemetry, and the shortest real path from it to rollups."""
+
+import tempfile
+from datetime import UTC, datetime, timedelta
+from pathlib import Path
+
+import polars as pl
+
+from observability_assets.lake import compaction, landing
+from observability_assets.lake.tables import TABLES
+from observability_assets.signals import rollups
+from observability_assets.signals.detectors import detect
+from observability_assets.signals.signal import look_at
+from observability_assets.signals.telemetry import Telemetry
+from resources import sources
+from resources.clock import HOUR, Window, floor
+from resources.sources.reading import ReadOptions
+
+# Recent, so that it is among Dagster's partitions.
+T0 = floor(datetime.now(UTC) - timedelta(days=2), HOUR)
+
+
+def at(minutes):
+    return T0 + timedelta(minutes=minutes)
+
+
+def window(start, end):
+    return Window(at(start), at(end))
+
+
+def series(component, metric, values, every=1, **columns):
+    return [
+        {"time": at(n * every), "component": component, "metric": metric, "value": float(value), **columns}
+        for n, value in enumerate(values)
+        if value is not None
+    ]
+
+
+def span(minute, component, span_id, ms, parent=None, trace=None, operation="work", **columns):
+    return {
+        "time": at(minute),
+        "component": component,
+        "trace_id": trace or f"trace at {minute}",
+        "span_id": span_id,
+        "parent_id": parent,
+        "operation": operation,
+        "duration_ms": float(ms),
+        **columns,
+    }
+
+
+def call(minute, caller, callee, work_ms=10, wire_ms=1, status="ok"):
+    """The caller's server and client spans, and the callee's server span."""
+    trace = f"{caller} {callee} {minute}"
+    return [
+        span(minute, caller, "a", work_ms + wire_ms + 5, None, trace, "serve", status=status),
+        span(minute, caller, "b", work_ms + wire_ms, "a", trace, f"call {callee}", status=status),
+        span(minute, callee, "c", work_ms, "b", trace, "answer", status=status),
+    ]
+
+
+def line(minute, component, message, **columns):
+    return {"time": at(minute), "component": component, "message": message, **columns}
+
+
+def land_file(tenant, format_name, path, **options):
+    options = ReadOptions(settings=tenant.settings, **options)
+    return landing.land(tenant, sources.readings(format_name, [path], options), options)
+
+
+def land(tenant, **tables):
+    with tempfile.TemporaryDirectory() as folder:
+        for table, rows in tables.items():
+            pl.DataFrame(rows, infer_schema_length=None).write_parquet(path := Path(folder) / f"{table}.parquet")
+            land_file(tenant, table, path)
+
+
+def stored(tenant, table):
+    files = [compaction.compact(table, tenant, tenant.partition(hour)) for hour in tenant.hours()]
+    return pl.read_parquet([file for file in files if file])
+
+
+def roll_up(tenant, **tables):
+    land(tenant, **tables)
+    for partition in map(tenant.partition, tenant.hours()):
+        for table in TABLES:
+            compaction.compact(table, tenant, partition)
+        for rollup in rollups.ROLLUPS:
+            rollups.build(rollup, tenant, partition)
+
+
+def signals_in(tenant, start, end, baseline=None):
+    look = look_at(window(start, end), baseline)
+    return detect(Telemetry(tenant, [look.baseline, look.window]), look)
