@@ -1,7 +1,7 @@
 PYTHON ?= python3
 UV := $(or $(shell command -v uv),.tools/bin/uv)
 
-.PHONY: setup demo test lint
+.PHONY: setup demo test lint bench
 
 setup: $(UV)
 	$(UV) sync --frozen --all-extras --python $(PYTHON)
@@ -11,6 +11,9 @@ demo: setup
 
 test: setup
 	.venv/bin/pytest -n auto
+
+bench: setup
+	.venv/bin/python -m tests.benchmarks.end_to_end
 
 lint: setup
 	.venv/bin/ruff check .

@@ -22,8 +22,9 @@ SHUTDOWN_SECONDS = 15
 _RELOAD = "mutation { reloadWorkspace { __typename } }"
 
 
-def serve(home: Home, port: int, on_ready: Callable[[str], None]) -> None:
+def serve(home: Home, port: int, say: Callable[[str], None]) -> None:
     _check_free(port)
+    say("Starting Dagster…")
     open_instance(home).dispose()
     folder = dagster_home(home)
     replace_text(folder / "workspace.yaml", named_text("resources.orchestration", "workspace.yaml"))
@@ -41,7 +42,7 @@ def serve(home: Home, port: int, on_ready: Callable[[str], None]) -> None:
             start_new_session=True,
         )
     try:
-        _watch(dagster, home, f"http://{HOST}:{port}", on_ready)
+        _watch(dagster, home, f"http://{HOST}:{port}", say)
         raise InputError(f"Dagster stopped; see {folder / 'server.log'}")
     except KeyboardInterrupt:
         pass
@@ -58,12 +59,12 @@ def _check_free(port: int) -> None:
         ) from None
 
 
-def _watch(dagster: subprocess.Popen[bytes], home: Home, url: str, on_ready: Callable[[str], None]) -> None:
+def _watch(dagster: subprocess.Popen[bytes], home: Home, url: str, say: Callable[[str], None]) -> None:
     first_hour = home.first_hour()
     while dagster.poll() is None and not _ask(url, "{ version }"):
         time.sleep(0.5)
     if dagster.poll() is None:
-        on_ready(url)
+        say(f"The Dagster UI is at {url}. Ctrl-C stops it.")
     while dagster.poll() is None:
         time.sleep(3)
         # Older data moves the first partition back, which a running UI learns only by reloading.

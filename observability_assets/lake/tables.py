@@ -3,7 +3,12 @@
 import pyarrow as pa
 
 _TEXT = pa.string()
-_WHERE_AND_WHEN: dict[str, pa.DataType] = {"time": pa.timestamp("us", "UTC"), "component": _TEXT, "service": _TEXT, "node": _TEXT}
+_WHERE_AND_WHEN: dict[str, pa.DataType] = {
+    "time": pa.timestamp("us", "UTC"),
+    "component": _TEXT,
+    "service": _TEXT,
+    "node": _TEXT,
+}
 
 TABLES = {
     "spans": pa.schema(

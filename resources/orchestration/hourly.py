@@ -72,7 +72,8 @@ def check_each_hour(
     failed = [key for key, finding in findings.items() if not finding.passed]
     # Only an error blocks, and one bad hour must not cost the others their load.
     severity = dg.AssetCheckSeverity.ERROR if len(failed) == len(findings) else dg.AssetCheckSeverity.WARN
-    return dg.AssetCheckResult(passed=not failed, severity=severity, metadata={"failed": ", ".join(failed)})
+    metadata: Metadata = {"hours checked": len(findings), "hours failed": ", ".join(failed) or "none"}
+    return dg.AssetCheckResult(passed=not failed, severity=severity, metadata=metadata)
 
 
 def parquet_metadata(path: Path | None, first_by: str | None = None) -> Metadata:

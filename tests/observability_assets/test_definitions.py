@@ -52,7 +52,9 @@ def test_a_bad_delta_fails_its_check_is_never_loaded_and_leaves_coverage_partial
     land(tenant, metrics=series("web", "cpu", [4] * 10))
     with open_instance(tenant.home) as instance:
         key = key_of("shop", T0)
-        whole = defs.resolve_job_def(HARVEST_JOB).execute_in_process(instance=instance, partition_key=key, raise_on_error=False)
+        whole = defs.resolve_job_def(HARVEST_JOB).execute_in_process(
+            instance=instance, partition_key=key, raise_on_error=False
+        )
         alone = dg.materialize(
             HOURLY_ASSETS,
             selection="signals_graph",

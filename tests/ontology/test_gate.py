@@ -57,5 +57,14 @@ def test_an_undefined_term_cannot_be_written():
 
 
 def test_different_names_never_share_an_iri():
-    names = [("a", "a_b"), ("a", "a-b"), ("a", "a b"), ("a", "a%20b"), ("a", "a/b"), ("a", "a", "b"), ("a", "支付"), ("b", "a_b")]
+    names = [
+        ("a", "a_b"),
+        ("a", "a-b"),
+        ("a", "a b"),
+        ("a", "a%20b"),
+        ("a", "a/b"),
+        ("a", "a", "b"),
+        ("a", "支付"),
+        ("b", "a_b"),
+    ]
     assert len({mint(tenant, "service", *rest) for tenant, *rest in names}) == len(names)

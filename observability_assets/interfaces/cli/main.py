@@ -19,6 +19,7 @@ for command in (demo.demo, up.up, ingest.ingest, ingest.rejects, investigate.inv
 
 
 def main() -> None:
+    sys.stdout.reconfigure(encoding="utf-8")  # type: ignore[union-attr]
     try:
         app()
     except (InputError, OSError) as error:

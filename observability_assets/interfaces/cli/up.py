@@ -6,5 +6,4 @@ def up(port: Port = DEFAULT_PORT) -> None:
     from observability_assets.interfaces.server import serve
     from resources.home import open_home
 
-    err.print("Starting Dagster…")
-    serve(open_home(), port, lambda url: err.print(f"The Dagster UI is at {url}. Ctrl-C stops it."))
+    serve(open_home(), port, err.print)

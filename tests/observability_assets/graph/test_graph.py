@@ -37,7 +37,9 @@ def test_each_enricher_and_hour_has_a_graph_with_its_run(tenant):
 
 
 def test_as_of_hides_what_was_not_yet_known(tenant):
-    load(tenant, spans=call(5, "web", "cart") + call(40, "web", "late"), metrics=series("db", "cpu", [4] * 30 + [90] * 3))
+    load(
+        tenant, spans=call(5, "web", "cart") + call(40, "web", "late"), metrics=series("db", "cpu", [4] * 30 + [90] * 3)
+    )
     everything = "SELECT ?o { ?s ?p ?o }"
     assert {("late",), ("cpu 4 → 90",)} <= set(ask(tenant, everything))
     assert not {("late",), ("cpu 4 → 90",)} & set(ask(tenant, everything, at(30.5)))

@@ -11,8 +11,10 @@ from resources.orchestration.partitions import key_of
 from tests.commands import ONTOSCOPE, error_of
 from tests.telemetry import land, series
 
-LAUNCH = """mutation ($keys: [String!]) { launchPartitionBackfill(backfillParams: {partitionNames: $keys,
-    assetSelection: [%s]}) { ... on LaunchBackfillSuccess { backfillId } ... on PythonError { message } } }"""
+LAUNCH = """mutation ($keys: [String!]) { launchPartitionBackfill(backfillParams: {partitionNames: $keys, selector: {
+    partitionSetName: "harvest_partition_set",
+    repositorySelector: {repositoryName: "__repository__", repositoryLocationName: "ontoscope"}
+}}) { ... on LaunchBackfillSuccess { backfillId } } }"""
 STATUS = "query ($id: String!) { partitionBackfillOrError(backfillId: $id) { ... on PartitionBackfill { status } } }"
 
 
@@ -24,9 +26,7 @@ def graphql(port, query, **variables):
 
 
 def backfill(port, keys):
-    assets = graphql(port, "{ assetNodes { assetKey { path } partitionDefinition { dimensionTypes { name } } } }")
-    hourly = [a["assetKey"]["path"] for a in assets if len(a["partitionDefinition"]["dimensionTypes"]) == 2]
-    launched = graphql(port, LAUNCH % ", ".join(f"{{path: {json.dumps(path)}}}" for path in hourly), keys=keys)
+    launched = graphql(port, LAUNCH, keys=keys)
     for _ in range(600):
         if (status := graphql(port, STATUS, id=launched["backfillId"])["status"]) != "REQUESTED":
             break

@@ -34,7 +34,9 @@ def test_a_failure_is_counted_where_it_begins(tenant):
 
 
 def test_spans_with_fewer_children_are_returning_early(tenant):
-    children = [span(time, "web", n, 1, "p", operation="step") for time in TIMES for n in "xyz"[: 3 if time < 60 else 1]]
+    children = [
+        span(time, "web", n, 1, "p", operation="step") for time in TIMES for n in "xyz"[: 3 if time < 60 else 1]
+    ]
     roll_up(tenant, spans=[*(span(time, "web", "p", 4) for time in TIMES), *children])
     assert found(tenant) == {("span_shape", "web")}
 

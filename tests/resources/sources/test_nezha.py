@@ -20,6 +20,8 @@ def test_a_day_folder_gives_all_three_tables(tenant, tmp_path):
         (tmp_path / "day" / name).parent.mkdir(parents=True, exist_ok=True)
         (tmp_path / "day" / name).write_text(text)
     assert land_file(tenant, "nezha", tmp_path / "day").rejected == 0
-    assert stored(tenant, "spans").select("time", "service", "parent_id", "duration_us").rows() == [(NOON, "cart", None, 2000)]
+    assert stored(tenant, "spans").select("time", "service", "parent_id", "duration_us").rows() == [
+        (NOON, "cart", None, 2000)
+    ]
     assert stored(tenant, "logs").select("time", "node", "message").rows() == [(NOON, "n1", "boom")]
     assert stored(tenant, "metrics").select("time", "metric", "value").rows() == [(NOON, "CpuUsage(m)", 7)]
