@@ -5,7 +5,7 @@ from tests.telemetry import land_file, stored
 NOON = datetime(2023, 1, 30, 12, tzinfo=UTC)
 POD = "cart-7d9f8c6b5-x2x4k"
 FILES = {
-    "trace/12_00_trace.csv": "TraceID,SpanID,ParentID,PodName,OperationName,StartTimeUnixNano,EndTimeUnixNano,Duration\n"
+    "trace/1_trace.csv": "TraceID,SpanID,ParentID,PodName,OperationName,StartTimeUnixNano,EndTimeUnixNano,Duration\n"
     f"t,s,root,{POD},GET,1675080000000000000,1675080000002000000,2000\n",
     "log/12_00_log.csv": "Timestamp,TimeUnixNano,Node,PodName,Container,TraceID,SpanID,Log\n"
     f'2023-01-30T12:00:00Z,-6795364578871345152,n1,{POD},c,t,s,"{{""log"":""boom\\n""}}"\n',
