@@ -13,10 +13,17 @@ HOUR_KEY = "%Y-%m-%d-%H:%M"
 HOURS_A_RUN = 24
 HARVEST_JOB = "harvest"
 
+
+class _TenantHours(dg.MultiPartitionsDefinition):
+    def get_tags_for_partition_key(self, partition_key: str) -> dict[str, str]:
+        # A job's backfill copies one partition's per-dimension tags to all its runs, which then build only that one.
+        return {"dagster/partition": partition_key}
+
+
 tenants = dg.DynamicPartitionsDefinition(name=TENANT_PARTITIONS)
 # The open hour is a partition, and so is the next, for clocks that run ahead.
 hours = dg.HourlyPartitionsDefinition(start_date=open_home().first_hour().strftime(HOUR_KEY), end_offset=2)
-tenant_hours = dg.MultiPartitionsDefinition({"hour": hours, "tenant": tenants})
+tenant_hours = _TenantHours({"hour": hours, "tenant": tenants})
 
 
 def with_hour_before(asset: str) -> dg.AssetDep:

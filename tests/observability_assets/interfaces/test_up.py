@@ -15,6 +15,7 @@ LAUNCH = """mutation ($keys: [String!]) { launchPartitionBackfill(backfillParams
     partitionSetName: "harvest_partition_set",
     repositorySelector: {repositoryName: "__repository__", repositoryLocationName: "ontoscope"}
 }}) { ... on LaunchBackfillSuccess { backfillId } } }"""
+BUILT = '{assetNodeOrError(assetKey: {path: "signals"}) {... on AssetNode {partitionStats {numMaterialized}}}}'
 STATUS = "query ($id: String!) { partitionBackfillOrError(backfillId: $id) { ... on PartitionBackfill { status } } }"
 
 
@@ -44,10 +45,11 @@ def test_a_backfill_completes_through_the_daemon_and_ctrl_c_leaves_nothing(lake)
         try:
             assert any(f"127.0.0.1:{port}" in line for line in up.stderr)
             status = backfill(port, [key_of(tenant.name, hour) for tenant in tenants for hour in tenant.hours()])
+            built = graphql(port, BUILT)["partitionStats"]["numMaterialized"]
             started = psutil.Process(up.pid).children(recursive=True)
         finally:
             up.send_signal(signal.SIGINT)
-    assert (status, up.returncode) == ("COMPLETED_SUCCESS", 0)
+    assert (status, built, up.returncode) == ("COMPLETED_SUCCESS", 4, 0)
     assert [len(tenant.files("chain_ranking", tenant.hours())) for tenant in tenants] == [2, 2]
     _, alive = psutil.wait_procs(started, timeout=5)
     assert len(started) >= 3
