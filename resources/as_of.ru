@@ -16,13 +16,14 @@ WHERE {
     FILTER (?known > ?now)
 } ;
 
-# So does a component that only forgotten facts mentioned.
+# So does a component that only forgotten facts mentioned. The catalogue is always known.
 DELETE { GRAPH ?g { ?component ?p ?o } }
 WHERE {
     GRAPH ?g {
         ?component ops:name [] ; ?p ?o .
         FILTER NOT EXISTS { [] ?mentions ?component }
     }
+    FILTER NOT EXISTS { GRAPH ?g { [] harvest:enricher "catalogue" } }
 } ;
 
 CLEAR DEFAULT

@@ -7,10 +7,10 @@ from datetime import datetime
 from pyoxigraph import NamedNode, Quad, QueryBoolean, QuerySolutions, QueryTriples, RdfFormat, Store
 
 from ontology.vocabulary import CORR, ONTOLOGY, PREFIXES, moment
-from resources.clock import HOUR, floor
 from resources.database import named_text
 from resources.errors import InputError
 from resources.lake import Tenant
+from resources.partition import Partition
 
 GRAPH_SUFFIX = "_graph"
 _ONTOLOGY_GRAPH = NamedNode("urn:ontoscope:ontology")
@@ -24,18 +24,20 @@ class GraphStore:
         """`only` names the enrichers to read; the default is all."""
         self._store = Store()
         for hour in hours:
-            if as_of and hour > floor(as_of, HOUR):
-                continue
-            partition = tenant.partition(hour)
-            for dataset, versions in partition.manifest().versions.items():
-                if dataset.endswith(GRAPH_SUFFIX) and (not only or dataset.removesuffix(GRAPH_SUFFIX) in only):
-                    self._store.load(path=partition.folder / versions[-1].file, format=RdfFormat.N_QUADS)
+            if not as_of or hour <= as_of:
+                self._load(tenant.partition(hour), only)
+        self._load(tenant.undated, only)
         if as_of:
             self._store.add(Quad(_AS_OF, CORR.at, moment(as_of)))
             self._store.update(named_text("resources", "as_of.ru"), prefixes=PREFIXES)
         self._store.extend(Quad(t.subject, t.predicate, t.object, _ONTOLOGY_GRAPH) for t in ONTOLOGY)
         # Oxigraph's own union would repeat a triple for every hour that states it.
         self._store.update("INSERT { ?s ?p ?o } WHERE { GRAPH ?g { ?s ?p ?o } }")
+
+    def _load(self, partition: Partition, only: Collection[str]) -> None:
+        for dataset, versions in partition.manifest().versions.items():
+            if dataset.endswith(GRAPH_SUFFIX) and (not only or dataset.removesuffix(GRAPH_SUFFIX) in only):
+                self._store.load(path=partition.folder / versions[-1].file, format=RdfFormat.N_QUADS)
 
     def query(self, sparql: str) -> QuerySolutions | QueryBoolean | QueryTriples:
         _check(sparql)

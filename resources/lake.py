@@ -13,7 +13,7 @@ import duckdb
 from resources.database import Database, connection_config
 from resources.errors import InputError
 from resources.home import HOUR_FOLDER, Home
-from resources.partition import Partition
+from resources.partition import UNDATED, Partition
 from resources.settings import TenantSettings
 
 # Lower case only: two tenants must stay two folders on a file system that ignores case.
@@ -44,7 +44,13 @@ class Tenant:
     def hours(self) -> list[datetime]:
         return self.home.hours(self.name)
 
+    @property
+    def undated(self) -> Partition:
+        return Partition(self.home.tenant_folder(self.name) / "undated", UNDATED)
+
     def partition(self, hour: datetime) -> Partition:
+        if hour == UNDATED:
+            return self.undated
         return Partition(self.home.tenant_folder(self.name) / "hours" / hour.strftime(HOUR_FOLDER), hour)
 
     def files(self, dataset: str, hours: Iterable[datetime]) -> list[Path]:

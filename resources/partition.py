@@ -9,12 +9,14 @@ from pathlib import Path
 from filelock import FileLock
 from pydantic import BaseModel, ValidationError
 
-from resources.clock import HOUR, Window
+from resources.clock import EPOCH, HOUR, Window
 from resources.errors import InputError
 from resources.files import digest, draft_in, promote, replace_text
 
 # A reader takes no lock, so a replaced file must outlive the manifest that named it.
 VERSIONS_KEPT = 3
+# Stands for the hour of the one partition that holds what has no hour, such as the catalogue.
+UNDATED = EPOCH
 
 
 class Segment(BaseModel, frozen=True):

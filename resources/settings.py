@@ -35,7 +35,7 @@ class _Section(BaseModel):
 
 
 class TenantSettings(_Section):
-    columns: dict[Literal["spans", "logs", "metrics"], dict[str, str]] = {}
+    columns: dict[Literal["spans", "logs", "metrics", "catalogue"], dict[str, str]] = {}
     pod_patterns: list[Annotated[Pattern, AfterValidator(_capturing)]] = []
     metric_families: dict[FamilyName, list[Pattern]] = {}
 

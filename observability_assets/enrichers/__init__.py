@@ -1,5 +1,5 @@
 """Enrichers turn an hour's tables into facts. A new one is a file here and a line in `ENRICHERS`."""
 
-from observability_assets.enrichers import signals, topology
+from observability_assets.enrichers import catalogue, signals, topology
 
-ENRICHERS = (topology.ENRICHER, signals.ENRICHER)
+ENRICHERS = (catalogue.ENRICHER, topology.ENRICHER, signals.ENRICHER)

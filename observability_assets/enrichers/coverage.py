@@ -36,7 +36,7 @@ def coverage(tenant: Tenant, window: Window, baseline: Window | None = None) -> 
     manifests = [tenant.partition(hour).manifest() for hour in window.hours()]
     return [
         *(_of_table(table, tenant, window, baseline, manifests) for table in SOURCES),
-        *(_of_enricher(enricher.name, manifests) for enricher in ENRICHERS),
+        *(_of_enricher(enricher.name, manifests) for enricher in ENRICHERS if enricher.hourly),
     ]
 
 

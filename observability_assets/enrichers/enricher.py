@@ -16,6 +16,7 @@ class Enricher:
     # The assets that it reads for its own hour.
     needs: tuple[str, ...]
     facts: Callable[[Tenant, Partition], Iterable[Triple]]
+    hourly: bool = True
 
     def build(self, tenant: Tenant, partition: Partition) -> Path | None:
         inputs = [path for need in self.needs if (path := partition.file(need))]

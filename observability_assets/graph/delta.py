@@ -12,7 +12,7 @@ from ontology.vocabulary import HARVEST, PROV, RDF, moment
 from resources.clock import iso
 from resources.graph_store import GRAPH_SUFFIX
 from resources.lake import Tenant
-from resources.partition import Partition, Verdict
+from resources.partition import UNDATED, Partition, Verdict
 
 FACTS_SUFFIX = "_facts"
 VIOLATIONS_KEPT = 20
@@ -57,14 +57,15 @@ def load(enricher: str, tenant: Tenant, partition: Partition) -> Path | None:
     loaded = manifest.current(enricher + GRAPH_SUFFIX)
     if loaded and loaded.inputs == [delta.file]:
         return partition.folder / loaded.file
-    graph = mint(tenant.name, "graph", enricher, iso(partition.hour))
-    run = mint(tenant.name, "run", enricher, iso(partition.hour), Path(delta.file).stem)
+    hours = [] if partition.hour == UNDATED else [partition.hour]
+    graph = mint(tenant.name, "graph", enricher, *map(iso, hours))
+    run = mint(tenant.name, "run", enricher, *map(iso, hours), Path(delta.file).stem)
     about_run: list[tuple[NamedNode, NamedNode | Literal]] = [
         (RDF.type, HARVEST.Run),
         (RDF.type, PROV.Activity),
         (HARVEST.enricher, Literal(enricher)),
         (HARVEST.version, Literal(version("ontoscope"))),
-        (HARVEST.hour, moment(partition.hour)),
+        *((HARVEST.hour, moment(hour)) for hour in hours),
         (HARVEST.triples, Literal(delta.rows)),
         (PROV.startedAtTime, moment(started)),
         (PROV.endedAtTime, moment(datetime.now(UTC))),

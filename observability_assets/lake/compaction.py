@@ -20,6 +20,7 @@ IDENTITY = {
     "spans": "trace_id, span_id, kind, service",
     "metrics": "time, component, metric, value",
     "logs": "time, component, message, repeat",
+    "catalogue": "name, kind, calls",
 }
 _REPEAT = "dense_rank() OVER (PARTITION BY source, time, component, message ORDER BY line) AS repeat"
 
@@ -78,6 +79,8 @@ def rows_kept_from(table: str, partition: Partition, segments: Sequence[Segment]
 
 def _landed_rows(table: str, tenant: Tenant, segments: Sequence[Path]) -> str:
     """Binds the hour's pod-to-service table, and returns the query that uses it."""
+    if "component" not in TABLES[table].names:
+        return "SELECT *, file_index::INTEGER AS segment FROM read_parquet($segments, hive_partitioning = false)"
     components = tenant.db.frame(
         "SELECT DISTINCT component FROM read_parquet($segments)", {"segments": list(map(str, segments))}
     )

@@ -25,4 +25,9 @@ TABLES = {
     ),
     "logs": pa.schema({**_WHERE_AND_WHEN, "level": _TEXT, "message": _TEXT, "trace_id": _TEXT, "span_id": _TEXT}),
     "metrics": pa.schema({**_WHERE_AND_WHEN, "metric": _TEXT, "value": pa.float64()}),
+    "catalogue": pa.schema({"name": _TEXT, "kind": _TEXT, "calls": _TEXT}),
 }
+
+
+def is_hourly(table: str) -> bool:
+    return "time" in TABLES[table].names

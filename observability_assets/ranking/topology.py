@@ -26,7 +26,7 @@ class Topology:
 
 
 def read_topology(tenant: Tenant, look: Look) -> Topology:
-    store = GraphStore(tenant, look.window.hours(), as_of=look.window.end, only=["topology"])
+    store = GraphStore(tenant, look.window.hours(), as_of=look.window.end, only=["topology", "catalogue"])
     rows = store.rows(named_text(__package__, "topology.rq"))
     earlier = [hour for hour in look.baseline.hours() if look.known_good or hour not in look.window.hours()]
     rows += GraphStore(tenant, earlier, only=["topology"]).rows(named_text(__package__, "topology.rq"))

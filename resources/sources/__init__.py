@@ -5,14 +5,18 @@ from functools import partial
 from pathlib import Path
 
 from resources.errors import InputError
-from resources.sources import nezha, own_table
+from resources.sources import nezha, openrca, own_table, petshop, rcaeval
 from resources.sources.reading import Format, Reading, ReadOptions
 
 FORMATS: dict[str, Format] = {
     "spans": partial(own_table.read, "spans"),
     "logs": partial(own_table.read, "logs"),
     "metrics": partial(own_table.read, "metrics"),
+    "catalogue": partial(own_table.read, "catalogue"),
     "nezha": nezha.read,
+    "petshop": petshop.read,
+    "rcaeval": rcaeval.read,
+    "openrca": openrca.read,
 }
 
 

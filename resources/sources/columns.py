@@ -22,4 +22,5 @@ COLUMNS = {
     ),
     "logs": Columns(("time", "component", "message"), ("service", "node", "level", "trace_id", "span_id")),
     "metrics": Columns(("time", "component", "metric", "value"), ("service", "node")),
+    "catalogue": Columns(("name", "kind"), ("calls",)),
 }

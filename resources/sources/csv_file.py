@@ -2,7 +2,7 @@
 
 import csv
 import re
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal, TypeVar
@@ -87,15 +87,23 @@ def read_cells(path: Path, encoding: str, header: Header) -> Iterator[pl.DataFra
             earlier_breaks += chunk.select(breaks.sum()).item()
 
 
+def read_columns(
+    path: Path, encoding: str, required: Mapping[str, str], optional: Mapping[str, str] | None = None
+) -> Iterator[pl.DataFrame]:
+    """The columns that the mappings' values name, under their keys."""
+    header = find_header(path, encoding, required.values())
+    cells = {ours: header.cell(theirs) for ours, theirs in {**required, **(optional or {})}.items()}
+    for chunk in read_cells(path, encoding, header):
+        yield chunk.select("line", "problem", "raw", **cells)
+
+
 def read_records(
     path: Path, required: Sequence[str], optional: Sequence[str], parse: Callable[[dict[str, str]], Record]
 ) -> list[Record]:
     """A small CSV that must be right throughout. An absent cell is an empty text."""
-    header = find_header(path, "utf-8", required)
-    cells = {name: header.cell(name).str.strip_chars().fill_null("") for name in (*required, *optional)}
     records = []
-    for chunk in read_cells(path, "utf-8", header):
-        for row in chunk.select("line", "problem", **cells).to_dicts():
+    for chunk in read_columns(path, "utf-8", {name: name for name in required}, {name: name for name in optional}):
+        for row in chunk.with_columns(pl.col(*required, *optional).str.strip_chars().fill_null("")).to_dicts():
             try:
                 if row["problem"]:
                     raise InputError(row["problem"])

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import polars as pl
 
-from resources.sources.csv_file import find_header, first_lines, plain, read_cells
+from resources.sources.csv_file import find_header, first_lines, plain, read_columns
 from resources.sources.reading import Reading, ReadOptions, files_under
 from resources.sources.wide import read_samples
 
@@ -44,14 +44,8 @@ def read(path: Path, options: ReadOptions) -> Iterator[Reading]:
             yield Reading(file, "metrics", _metrics(file, options))
 
 
-def _renamed(file: Path, options: ReadOptions, columns: dict[str, str]) -> Iterator[pl.DataFrame]:
-    header = find_header(file, options.encoding, columns.values())
-    for chunk in read_cells(file, options.encoding, header):
-        yield chunk.select("line", "problem", "raw", **{ours: header.cell(theirs) for ours, theirs in columns.items()})
-
-
 def _spans(file: Path, options: ReadOptions) -> Iterator[pl.DataFrame]:
-    for chunk in _renamed(file, options, SPAN_COLUMNS):
+    for chunk in read_columns(file, options.encoding, SPAN_COLUMNS):
         yield chunk.with_columns(pl.col("parent_id").replace("root", None))
 
 
@@ -61,7 +55,7 @@ def _logs(file: Path, options: ReadOptions) -> Iterator[pl.DataFrame]:
     # Lines with a stack trace carry Go's zero time as their epoch, and the real one as UTC text.
     written = pl.col("written_time").str.strip_suffix("Z") + "Z"
     time = pl.when(pl.col("time").str.starts_with("-")).then(written).otherwise("time")
-    for chunk in _renamed(file, options, LOG_COLUMNS):
+    for chunk in read_columns(file, options.encoding, LOG_COLUMNS):
         unwrapped = chunk.with_columns(line.str.json_path_match("$.log").fill_null(line).str.strip_chars(), time=time)
         yield unwrapped.with_columns(
             line.str.json_path_match("$.message").fill_null(line), level=line.str.json_path_match("$.severity")

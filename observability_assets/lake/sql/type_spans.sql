@@ -21,7 +21,7 @@ SELECT
     node,
     trace_id,
     span_id,
-    parent_id,
+    nullif(parent_id, span_id) AS parent_id,
     coalesce(operation, '') AS operation,
     replace(lower(kind), 'span_kind_', '') AS kind,
     length_us AS duration_us,
