@@ -21,6 +21,9 @@ CLASSES = {
     "self_time": E2E.SlowOperation,
     "network_delay": E2E.NetworkDelay,
     "failed_spans": E2E.FailedSpans,
+    "outbound_call": E2E.TroubledCall,
+    "request_rate": E2E.TrafficSurge,
+    "silence": CORR.Silence,
     "span_shape": E2E.EarlyReturn,
     "skipped_log": E2E.EarlyReturn,
 }
@@ -47,7 +50,7 @@ def facts(tenant: Tenant, partition: Partition) -> Iterator[Triple]:
 def news(signals: Iterable[Signal]) -> Iterator[Signal]:
     firing: dict[tuple[str, Component, str], tuple[datetime, float]] = {}
     for signal in signals:
-        key = (signal.detector, signal.component, signal.subject)
+        key = (signal.kind, signal.component, signal.subject)
         last, reported = firing.get(key, (None, 0.0))
         if not last or signal.detected_at - last > SWEEP_WINDOW or signal.severity >= reported + MUCH_WORSE:
             reported = signal.severity

@@ -6,6 +6,9 @@ from typing import Literal
 from pydantic import BaseModel
 
 from observability_assets.enrichers.coverage import Coverage
+from observability_assets.signals.signal import Component, Family, Signal
+
+Verdict = Literal["cause_found", "no_anomaly", "insufficient_data"]
 
 
 class Evidence(BaseModel, frozen=True):
@@ -14,8 +17,17 @@ class Evidence(BaseModel, frozen=True):
     service: str | None
     detector: str
     family: str
+    subject: str
     onset: datetime
     severity: float
+
+    @classmethod
+    def of(cls, signal: Signal) -> "Evidence":
+        return cls(**{**vars(signal), "component": signal.component.name, "service": signal.component.service})
+
+    def signal(self, detected_at: datetime) -> Signal:
+        component, family = Component(self.component, self.service), Family(self.family)
+        return Signal(self.detector, family, component, self.subject, self.onset, detected_at, self.severity, self.summary)
 
 
 class Cause(BaseModel, frozen=True):
@@ -26,8 +38,10 @@ class Cause(BaseModel, frozen=True):
     onset: datetime
     score: float
     probability: float
+    separate_fault: bool
     evidence: list[str]
     chain: list[str]
+    chain_score: float
 
 
 class Answer(BaseModel, frozen=True):
@@ -36,7 +50,7 @@ class Answer(BaseModel, frozen=True):
     baseline_start: datetime
     baseline_end: datetime
     trace_id: str
-    verdict: Literal["cause_found", "no_anomaly", "insufficient_data"]
+    verdict: Verdict
     method: Literal["deterministic"] = "deterministic"
     causes: list[Cause]
     evidence: dict[str, Evidence]

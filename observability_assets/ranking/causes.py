@@ -1,28 +1,15 @@
 """From a window's signals to its suspects, best first."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
-from observability_assets.ranking import weights
-from observability_assets.ranking.topology import Topology
-from observability_assets.ranking.weights import Kind, kind_of
-from observability_assets.signals.signal import Component, Family, Signal
-
-REASONS = {
-    Family.CPU: "cpu",
-    Family.MEMORY: "memory",
-    Family.DISK: "disk",
-    Family.NETWORK: "network",
-    Family.ERRORS: "application_error",
-    Family.LIVENESS: "process_down",
-    Family.TRAFFIC: "traffic",
-}
-# What a caller shows when the families on the right show in something that it calls.
-SPREADS_FROM = {
-    Family.LATENCY: {Family.LATENCY, Family.NETWORK},
-    Family.ERRORS: {Family.ERRORS, Family.LIVENESS, Family.NETWORK},
-}
+from observability_assets.ranking import thresholds
+from observability_assets.ranking.explaining import worth_of
+from observability_assets.ranking.reasons import diagnose
+from observability_assets.ranking.scene import Scene
+from observability_assets.signals.signal import Component, Signal
+from observability_assets.signals.weights import strongest
 
 
 @dataclass(frozen=True)
@@ -30,44 +17,54 @@ class Suspect:
     component: Component
     score: float
     reason: str
-    # The strongest signal of each kind, weightiest first.
+    # The signal that shows the reason, then the strongest of each other kind.
     evidence: list[Signal]
 
 
-def rank(signals: Sequence[Signal], topology: Topology) -> list[Suspect]:
-    """One suspect a service or node."""
-    by_owner: dict[Component, list[Signal]] = defaultdict(list)
+def rank(signals: Sequence[Signal], scene: Scene) -> list[Suspect]:
+    """One suspect for each service or node that shows anything."""
+    worth = worth_of(strongest(signals), scene)
+    by_owner = defaultdict(list)
     for signal in signals:
-        service = signal.component.service
-        by_owner[Component(service, service) if service else signal.component].append(signal)
+        by_owner[signal.component.owner].append(signal)
     suspects = []
     for owner, own in by_owner.items():
-        callees = topology.callees(owner.name, steps=2) if owner.service else {}
-        below = [signal for callee in callees for signal in by_owner.get(Component(callee, callee), [])]
-        worth = {signal: _worth(signal, below) for signal in _strongest(own)}
-        evidence = sorted(worth, key=lambda signal: (-worth[signal], kind_of(signal)))
-        reason = REASONS.get(evidence[0].family, "unknown")
-        suspects.append(Suspect(_located(owner, own, evidence[0]), sum(worth.values()), reason, evidence))
-    return sorted(suspects, key=lambda suspect: (-suspect.score, suspect.component.name))
+        evidence = sorted((signal for signal in own if signal in worth), key=lambda s: (-worth[s], s.kind))
+        reason, lead = diagnose(evidence, scene)
+        score = sum(worth[signal] for signal in evidence) * (1 if _on_path(owner, scene) else thresholds.OFF_PATH)
+        evidence.sort(key=lambda signal: signal is not lead)
+        suspects.append(Suspect(_located(own, lead), round(score, 4), reason, evidence))
+    return sorted(suspects, key=lambda suspect: (-suspect.score, suspect.evidence[0].onset, suspect.component.name))
 
 
-def _strongest(signals: Iterable[Signal]) -> list[Signal]:
-    """One of each kind: ten metrics of one CPU are one piece of evidence."""
-    strongest: dict[Kind, Signal] = {}
-    for signal in sorted(signals, key=lambda signal: (-signal.severity, signal.onset, signal.subject)):
-        strongest.setdefault(kind_of(signal), signal)
-    return list(strongest.values())
+def probabilities(scores: Sequence[float], sharpness: float = thresholds.SHARPNESS) -> list[float]:
+    """That each is the cause. They sum to less than one, since the cause may have shown nothing."""
+    total = sum(score**sharpness for score in (*scores, thresholds.NONE_OF_THESE))
+    return [score**sharpness / total for score in scores]
 
 
-def _worth(signal: Signal, below: Sequence[Signal]) -> float:
-    sources = SPREADS_FROM.get(signal.family, set()) if signal.detector != "skipped_log" else set()
-    explanation = max((other.severity for other in below if other.family in sources), default=0.0)
-    return weights.WEIGHTS[kind_of(signal)] * (
-        signal.severity - weights.EXPLAINED_AWAY * min(explanation, signal.severity)
-    )
+def separate_faults(suspects: Sequence[Suspect], scene: Scene) -> list[Suspect]:
+    """The first suspect, and each strong one that is not a neighbour of a stronger."""
+    faults: list[Suspect] = []
+    for suspect in suspects:
+        least = thresholds.SEPARATE_FAULT if faults else thresholds.LEAST_SCORE
+        if suspect.score >= least and not any(_may_follow(suspect, fault, scene) for fault in faults):
+            faults.append(suspect)
+    return faults
 
 
-def _located(owner: Component, own: Sequence[Signal], lead: Signal) -> Component:
+def _may_follow(suspect: Suspect, fault: Suspect, scene: Scene) -> bool:
+    if suspect.reason in ("cpu", "memory", "disk") and fault.reason != "traffic" and fault.component.service:
+        return False
+    return not scene.topology.calls or suspect.component.owner in scene.topology.affected_by(fault.component.owner, None)
+
+
+def _on_path(owner: Component, scene: Scene) -> bool:
+    below = scene.topology.callees(scene.symptom) if scene.symptom else {}
+    return not below or owner.service in (None, scene.symptom, *below)
+
+
+def _located(own: Sequence[Signal], lead: Signal) -> Component:
     """The pod, unless its replicas show the same."""
-    alike = {s.component for s in own if kind_of(s) == kind_of(lead) and s.severity >= lead.severity / 2}
-    return lead.component if len(alike) == 1 else owner
+    alike = {signal.component for signal in own if signal.kind == lead.kind and signal.severity >= lead.severity / 2}
+    return lead.component if len(alike) == 1 else lead.component.owner

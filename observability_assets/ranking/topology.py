@@ -2,45 +2,68 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
 
-from observability_assets.signals.signal import Look
+from observability_assets.signals.signal import Component, Look
+from resources.clock import Window
 from resources.database import named_text
 from resources.graph_store import GraphStore
 from resources.lake import Tenant
 
 
-@dataclass(frozen=True)
 class Topology:
-    # Between services.
-    calls: frozenset[tuple[str, str]] = frozenset()
-    # From a pod or service to its nodes.
-    nodes: Mapping[str, frozenset[str]] = field(default_factory=dict)
+    def __init__(self, calls: Iterable[tuple[str, str]] = (), placements: Iterable[tuple[Component, str]] = ()) -> None:
+        """`calls` are between services, and `placements` are of pods or services on nodes."""
+        self.calls = sorted(set(calls))
+        self._callees, self._callers = _grouped(self.calls), _grouped((callee, caller) for caller, callee in self.calls)
+        placed = [(component, node) for component, node in placements if component.service]
+        self._nodes = _grouped((name, node) for c, node in placed for name in (c.name, c.owner.name))
+        self._services = _grouped((node, component.owner.name) for component, node in placed)
 
-    def callees(self, service: str, steps: int) -> dict[str, int]:
-        """Each service within that many calls, with its distance."""
-        return _reach(service, self.calls, steps)
+    def callees(self, service: str, steps: int | None = None) -> list[str]:
+        """The services within that many calls, or any number, nearest first."""
+        return _reach(service, self._callees, steps)
 
-    def callers(self, service: str, steps: int) -> dict[str, int]:
-        return _reach(service, [(callee, caller) for caller, callee in self.calls], steps)
+    def callers(self, service: str, steps: int | None = None) -> list[str]:
+        return _reach(service, self._callers, steps)
+
+    def nodes_of(self, component: Component) -> list[str]:
+        return self._nodes.get(component.name, [])
+
+    def services_on(self, node: str) -> list[str]:
+        return self._services.get(node, [])
+
+    def affected_by(self, owner: Component, steps: int | None) -> list[Component]:
+        """Where a service's or node's trouble can show next."""
+        if owner.service is None:
+            return [owner, *(Component(name, name) for name in self.services_on(owner.name))]
+        callers = (Component(name, name) for name in self.callers(owner.name, steps))
+        return [owner, *callers, *(Component(node, None) for node in self.nodes_of(owner))]
 
 
 def read_topology(tenant: Tenant, look: Look) -> Topology:
-    store = GraphStore(tenant, look.window.hours(), as_of=look.window.end, only=["topology", "catalogue"])
-    rows = store.rows(named_text(__package__, "topology.rq"))
-    earlier = [hour for hour in look.baseline.hours() if look.known_good or hour not in look.window.hours()]
-    rows += GraphStore(tenant, earlier, only=["topology"]).rows(named_text(__package__, "topology.rq"))
-    nodes = defaultdict(set)
-    for relation, name, other in rows:
-        if relation == "runs on":
-            nodes[name].add(other)
-    calls = frozenset((name, other) for relation, name, other in rows if relation == "calls")
-    return Topology(calls, {name: frozenset(beneath) for name, beneath in nodes.items()})
+    query, enrichers = named_text(__package__, "topology.rq"), ["topology", "catalogue"]
+    recent = Window(look.window.hour_before().start, look.window.end)
+    rows = GraphStore(tenant, recent.hours(), look.window.end, enrichers).rows(query)
+    if look.known_good:
+        rows += GraphStore(tenant, look.baseline.hours()[-2:], look.baseline.end, enrichers).rows(query)
+    return Topology(
+        calls=((name, other) for relation, name, _, other in rows if relation == "calls"),
+        placements=((Component(name, service), node) for relation, name, service, node in rows if relation == "runs on"),
+    )
 
 
-def _reach(start: str, edges: Iterable[tuple[str, str]], steps: int) -> dict[str, int]:
-    distance = {start: 0}
-    for step in range(steps):
-        distance = {end: step + 1 for origin, end in edges if distance.get(origin) == step} | distance
-    del distance[start]
-    return distance
+def _grouped(pairs: Iterable[tuple[str, str]]) -> dict[str, list[str]]:
+    groups = defaultdict(list)
+    for key, value in sorted(set(pairs)):
+        groups[key].append(value)
+    return dict(groups)
+
+
+def _reach(start: str, edges: Mapping[str, list[str]], steps: int | None) -> list[str]:
+    distance, queue = {start: 0}, [start]
+    for name in queue:
+        if distance[name] != steps:
+            new = [other for other in edges.get(name, []) if other not in distance]
+            distance |= dict.fromkeys(new, distance[name] + 1)
+            queue += new
+    return queue[1:]

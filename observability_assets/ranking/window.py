@@ -1,16 +1,21 @@
 """The one ranking function: what the asset, `investigate` and the exam all call."""
 
 import uuid
+from collections.abc import Mapping
 from dataclasses import dataclass
 
-from observability_assets.enrichers.coverage import coverage
-from observability_assets.ranking import weights
-from observability_assets.ranking.answer import Answer, Cause, Evidence
-from observability_assets.ranking.causes import rank
-from observability_assets.ranking.chains import chain_from
+import polars as pl
+
+from observability_assets.enrichers.coverage import Coverage, coverage
+from observability_assets.identity.pods import service_of
+from observability_assets.ranking.answer import Answer, Cause, Evidence, Verdict
+from observability_assets.ranking.causes import probabilities, rank, separate_faults
+from observability_assets.ranking.paths import path_from
+from observability_assets.ranking.priors import promoted_lifts
+from observability_assets.ranking.scene import Scene
 from observability_assets.ranking.topology import read_topology
 from observability_assets.signals.detectors import detect
-from observability_assets.signals.signal import Look, Signal
+from observability_assets.signals.signal import Family, Look, Signal
 from observability_assets.signals.telemetry import Telemetry
 from resources.lake import Tenant
 
@@ -24,50 +29,72 @@ class Question:
     symptom: str | None = None
 
 
+@dataclass(frozen=True)
+class Findings:
+    telemetry: Telemetry
+    signals: list[Signal]
+    scene: Scene
+
+
 def rank_window(tenant: Tenant, question: Question) -> Answer:
-    """Uses nothing known after the window's end, save a baseline that the user names."""
+    """Uses no telemetry from after the window's end, save a baseline that the user names."""
+    return answer_from(tenant, question, examine(tenant, question, promoted_lifts(tenant)))
+
+
+def examine(tenant: Tenant, question: Question, priors: Mapping[str, float]) -> Findings:
     look = question.look
     telemetry = Telemetry(tenant, [look.baseline, look.window])
-    signals = detect(telemetry, look)
-    topology = read_topology(tenant, look)
-    suspects = rank(signals, topology)[:MOST_CAUSES]
-    chains = [chain_from(suspect.evidence[0], signals, topology) for suspect in suspects]
-    total = sum(suspect.score for suspect in suspects)
-    cited = [signal for suspect, chain in zip(suspects, chains, strict=True) for signal in (*suspect.evidence, *chain)]
-    found = bool(suspects) and suspects[0].score >= weights.LEAST_SCORE
-    return Answer(
-        start=look.window.start,
-        end=look.window.end,
-        baseline_start=look.baseline.start,
-        baseline_end=look.baseline.end,
-        trace_id=uuid.uuid5(uuid.NAMESPACE_URL, f"{tenant.name} {look.window} {look.baseline}").hex,
-        verdict="cause_found" if found else "no_anomaly" if telemetry.covers(look) else "insufficient_data",
-        causes=[
+    symptom = question.symptom and service_of(question.symptom, tenant.settings.pod_patterns)
+    metered = telemetry.metrics.keys.filter(pl.col("family") == Family.CPU.value)["service"].drop_nulls()
+    traced = bool(len(telemetry.operations.minutes(look.window)))
+    scene = Scene(read_topology(tenant, look), traced, frozenset(metered), symptom, priors)
+    return Findings(telemetry, detect(telemetry, look), scene)
+
+
+def answer_from(tenant: Tenant, question: Question, found: Findings) -> Answer:
+    look = question.look
+    suspects = rank(found.signals, found.scene)
+    faults = separate_faults(suspects, found.scene)
+    causes, cited = [], []
+    for suspect, probability in zip(suspects[:MOST_CAUSES], probabilities([s.score for s in suspects]), strict=False):
+        chain, chain_score = path_from(suspect.evidence[0], found.signals, found.scene)
+        cited += [*suspect.evidence, *chain]
+        causes.append(
             Cause(
                 component=suspect.component.name,
                 level=suspect.component.level,
                 service=suspect.component.service,
                 reason=suspect.reason,
                 onset=suspect.evidence[0].onset,
-                score=round(suspect.score, 4),
-                probability=round(suspect.score / total, 3),
+                score=suspect.score,
+                probability=round(probability, 3),
+                separate_fault=suspect in faults,
                 evidence=[signal.id for signal in suspect.evidence],
                 chain=[signal.id for signal in chain],
+                chain_score=chain_score,
             )
-            for suspect, chain in zip(suspects, chains, strict=True)
-        ],
-        evidence={signal.id: _evidence(signal) for signal in cited},
-        coverage=coverage(tenant, look.window, look.baseline),
+        )
+    return Answer(
+        start=look.window.start,
+        end=look.window.end,
+        baseline_start=look.baseline.start,
+        baseline_end=look.baseline.end,
+        trace_id=uuid.uuid5(uuid.NAMESPACE_URL, f"{tenant.name} {look.window} {look.baseline}").hex,
+        verdict="cause_found" if faults else _without_a_cause(found.telemetry, look),
+        causes=causes,
+        evidence={signal.id: Evidence.of(signal) for signal in cited},
+        coverage=[*coverage(tenant, look.window, look.baseline), *_unknown_symptom(found)],
     )
 
 
-def _evidence(signal: Signal) -> Evidence:
-    return Evidence(
-        summary=signal.summary,
-        component=signal.component.name,
-        service=signal.component.service,
-        detector=signal.detector,
-        family=signal.family,
-        onset=signal.onset,
-        severity=signal.severity,
-    )
+def _without_a_cause(telemetry: Telemetry, look: Look) -> Verdict:
+    """All is well only if every steady source that the baseline has was there to say so."""
+    usual = [panel for panel in telemetry.reporters.values() if len(panel.minutes(look.baseline))]
+    return "no_anomaly" if all(panel.covers(look) for panel in usual or [telemetry.logs]) else "insufficient_data"
+
+
+def _unknown_symptom(found: Findings) -> list[Coverage]:
+    symptom, topology = found.scene.symptom, found.scene.topology
+    if not symptom or any(symptom in call for call in topology.calls):
+        return []
+    return [Coverage("symptom", "missing", f"no calls to or from {symptom!r} are known, so it was not used")]

@@ -7,8 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from observability_assets.signals import thresholds
-from observability_assets.signals.panel import Matrix
-from observability_assets.signals.signal import Look
+from observability_assets.signals.panel import Matrix, Panel
+from observability_assets.signals.signal import Family, Look, Signal
 
 
 @dataclass(frozen=True)
@@ -31,6 +31,21 @@ class Deviation:
             at_a_time = as_severe.sum() / max(np.isfinite(precedents).any(axis=0).sum(), 1)
             severity = severity / (1 + at_a_time) ** 2
         return round(float(severity), 4)
+
+    def signal(
+        self,
+        series: int,
+        panel: Panel,
+        look: Look,
+        detector: str,
+        family: Family,
+        subject: str,
+        summary: str,
+        precedents: Matrix | None = None,
+    ) -> Signal:
+        onset, severity = panel.start_of(look.window, self.onset[series]), self.severity(series, precedents)
+        rose = bool(self.observed[series] > self.usual[series])
+        return Signal(detector, family, panel.component(series), subject, onset, look.window.end, severity, summary, rose)
 
 
 def _saturated(size: Matrix) -> Matrix:

@@ -4,7 +4,7 @@ import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-from observability_assets.signals.signal import Family
+from observability_assets.signals.signal import RESOURCES, Family
 from observability_assets.signals.thresholds import PERCENT_FLOOR
 from resources.settings import FamilyName
 
@@ -33,10 +33,10 @@ KINDS: dict[FamilyName, Kind] = {
         0.25,
         r"packet loss|retrans|\brtt\b|icmp|\bping\b|\b(net|tcp|packet).*(err|drop|los[st]|delay|latency|queue)",
     ),
-    "success": Kind(Family.ERRORS, DOWN, 0.005, r"succe.*(rate|ratio|percent|pct)|success$|availability|\bsr\b"),
+    "success": Kind(Family.ERRORS, DOWN, 0.002, r"succe.*(rate|ratio|percent|pct)|success$|availability|\b[sr]r\b"),
     "errors": Kind(Family.ERRORS, UP, 0.25, r"\berr|fault|fail|\b5 ?(xx|\d\d)\b|exception|reject|timeouts"),
     "latency": Kind(
-        Family.LATENCY, UP, 0.25, r"latenc|duration|(resp\w*|avg|mean|wait) time|\bm?rt\b|elapsed|delay|\bp ?9\d"
+        Family.LATENCY, UP, 0.1, r"latenc|duration|(resp\w*|avg|mean|wait) time|\bm?rt\b|elapsed|delay|\bp ?9\d"
     ),
     "traffic": Kind(
         Family.TRAFFIC,
@@ -46,7 +46,6 @@ KINDS: dict[FamilyName, Kind] = {
     ),
     "other": Kind(Family.OTHER, EITHER, 0.25, r""),
 }
-_RESOURCES = (Family.CPU, Family.MEMORY, Family.DISK)
 _PERCENT = r"(?i)%|pct|perc"
 _HEADROOM = r"\b(free|idle|avail|available|remaining)\b"
 
@@ -70,7 +69,7 @@ def meaning_of(metric: str, patterns: Mapping[FamilyName, Sequence[str]]) -> Mea
         family=kind.family.value,
         direction=DOWN if kind.direction == UP and re.search(_HEADROOM, words) else kind.direction,
         floor=kind.floor,
-        absolute_floor=PERCENT_FLOOR if kind.family in _RESOURCES and re.search(_PERCENT, metric) else 0.0,
-        counter=bool(re.search(r"_total($|\{)", metric)),
+        absolute_floor=PERCENT_FLOOR if kind.family in RESOURCES and re.search(_PERCENT, metric) else 0.0,
+        counter=bool(re.search(r"[_-]total($|\{)", metric)),
         about_node=bool(re.match(r"(node|host)\b", words)),
     )

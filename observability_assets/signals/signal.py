@@ -21,6 +21,9 @@ class Family(StrEnum):
     OTHER = "other"
 
 
+RESOURCES = (Family.CPU, Family.MEMORY, Family.DISK)
+
+
 @dataclass(frozen=True)
 class Component:
     """A pod, a node, or a service that telemetry names directly. A node has no service."""
@@ -31,6 +34,11 @@ class Component:
     @property
     def level(self) -> str:
         return "node" if self.service is None else "service" if self.service == self.name else "pod"
+
+    @property
+    def owner(self) -> "Component":
+        """A pod's service. A service or node is its own."""
+        return Component(self.service, self.service) if self.service else self
 
 
 @dataclass(frozen=True)
@@ -44,10 +52,16 @@ class Signal:
     detected_at: datetime
     severity: float
     summary: str
+    # Whether the measure went up.
+    rose: bool = True
+
+    @property
+    def kind(self) -> str:
+        return f"{self.detector} {self.family}"
 
     @property
     def id(self) -> str:
-        identity = "\0".join([self.component.name, self.subject, iso(self.onset), iso(self.detected_at)])
+        identity = "\0".join([self.family, self.component.name, self.subject, iso(self.onset), iso(self.detected_at)])
         return f"{self.detector}-{hashlib.sha256(identity.encode()).hexdigest()[:12]}"
 
 

@@ -1,6 +1,7 @@
 """An hour's signals: at the end of each minute, the last few minutes are judged against the hour before them."""
 
 from collections.abc import Sequence
+from datetime import datetime
 from pathlib import Path
 
 import polars as pl
@@ -10,14 +11,14 @@ from observability_assets.signals.detectors import detect
 from observability_assets.signals.signal import Component, Family, Look, Signal
 from observability_assets.signals.telemetry import Telemetry
 from observability_assets.signals.thresholds import SWEEP_WINDOW
-from resources.clock import HOUR, MINUTE, Window, minute_start
+from resources.clock import HOUR, MINUTE, Window, floor, minute_start
 from resources.lake import Tenant
 from resources.partition import Partition
 
 DATASET = "signals"
 _TIME = pl.Datetime("us", "UTC")
 _TEXT = dict.fromkeys(["detector", "family", "component", "service", "subject", "summary"], pl.String())
-SCHEMA = pl.Schema({"detected_at": _TIME, "onset": _TIME, "severity": pl.Float64(), **_TEXT})
+SCHEMA = pl.Schema({"detected_at": _TIME, "onset": _TIME, "severity": pl.Float64(), **_TEXT, "rose": pl.Boolean()})
 
 
 def build(tenant: Tenant, partition: Partition) -> Path | None:
@@ -29,12 +30,17 @@ def build(tenant: Tenant, partition: Partition) -> Path | None:
         return None
     signals = []
     for end in ends:
-        window = Window(end - SWEEP_WINDOW, end)
-        signals += detect(telemetry, Look(window, Window(max(window.start - HOUR, reach.start), window.start)))
+        signals += detect(telemetry, look_ending(end))
     draft = partition.draft()
     _table(signals).write_parquet(draft)
     inputs = [path for rollup in rollups.ROLLUPS for path in tenant.files(rollup.name, reach.hours())]
     return partition.publish(DATASET, draft, ".parquet", len(signals), inputs)
+
+
+def look_ending(end: datetime) -> Look:
+    """The baseline stops at the start of the hour before, so that an hour depends on no earlier one."""
+    window = Window(end - SWEEP_WINDOW, end)
+    return Look(window, Window(max(window.start, floor(end - MINUTE, HOUR)) - HOUR, window.start))
 
 
 def read(partition: Partition) -> list[Signal]:

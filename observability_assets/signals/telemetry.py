@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import asdict
+from datetime import datetime
 from functools import cached_property
 
 import polars as pl
@@ -9,9 +10,8 @@ import polars as pl
 from observability_assets.signals import rollups
 from observability_assets.signals.metric_names import meaning_of
 from observability_assets.signals.panel import Panel
-from observability_assets.signals.signal import Look
 from observability_assets.signals.templates import first_of_template
-from resources.clock import Window
+from resources.clock import Window, microseconds
 from resources.lake import Tenant
 
 _MEANING = pl.Schema(
@@ -34,16 +34,22 @@ class Telemetry:
             rollup: pl.concat(rollups.read(rollup, tenant, window) for window in windows) for rollup in rollups.ROLLUPS
         }
 
-    def covers(self, look: Look) -> bool:
-        """Whether any source has rows on both sides of the comparison."""
-        return any(panel.covers(look) for panel in (self.metrics, self.operations, self.logs))
+    @cached_property
+    def reporters(self) -> dict[str, Panel]:
+        """How many rows each component sent, for the sources that report steadily."""
+        keys = ["component", "service"]
+        counts = {"spans": (rollups.SPAN_MINUTES, "spans"), "metrics": (rollups.METRIC_MINUTES, "samples")}
+        return {
+            source: Panel(self.rows[rollup].group_by(*keys, "from_us", "to_us").agg(rows=pl.sum(count)), keys, keys[1:], ["rows"])
+            for source, (rollup, count) in counts.items()
+        }
 
     @cached_property
     def operations(self) -> Panel:
         return Panel(
             self.rows[rollups.OPERATION_MINUTES],
-            keys=["component", "service", "operation"],
-            kin=["service", "operation"],
+            keys=["component", "service", "operation", "outbound"],
+            kin=["service", "operation", "outbound"],
             values=["spans", "failed_first", "self_us"],
         )
 
@@ -89,17 +95,21 @@ class Telemetry:
         patterns = self._settings.metric_families
         meanings = [{"metric": name, **asdict(meaning_of(name, patterns))} for name in rows["metric"].unique()]
         rows = rows.join(pl.DataFrame(meanings, _MEANING), on="metric").sort("last_us")
+        keys = ["component", "service", *_MEANING]
         series = ["component", "service", "metric"]
         # A counter that falls has restarted from zero.
         gained = pl.when(pl.col("last").diff() < 0).then("last").otherwise(pl.col("last").diff())
         rate = (gained / pl.col("last_us").diff() * 1e6).over(series)
-        rows = rows.with_columns(value=pl.when("counter").then(rate).otherwise("mean"))
-        return Panel(rows, ["component", "service", *_MEANING], kin=["service", "metric"], values=["value"])
+        return Panel(rows.with_columns(rate=rate), keys, kin=["service", "metric"], values=["mean", "last", "rate"])
+
+    def nodes_at(self, time: datetime) -> dict[str, str]:
+        """Each component's latest node, as known by then."""
+        return {component: node for component, node, since in self._placements if since < microseconds(time)}
 
     @cached_property
-    def placements(self) -> pl.DataFrame:
+    def _placements(self) -> list[tuple[str, str, int]]:
         """Each component's nodes, and when it was first seen on each."""
         seen = pl.concat(
             rows.select("component", "node", "from_us") for rows in self.rows.values() if "node" in rows.columns
         )
-        return seen.drop_nulls().group_by("component", "node").agg(pl.min("from_us")).sort("from_us", "node")
+        return seen.drop_nulls().group_by("component", "node").agg(pl.min("from_us")).sort("from_us", "node").rows()

@@ -25,8 +25,19 @@ COUNT_FLOOR = 0.25
 # Two log lines are one template when this share of their words agree.
 TEMPLATE_LIKENESS = 0.7
 
-# A component is expected to report if it did in this share of the baseline's minutes.
-STEADY_SHARE = 0.9
+# A baseline of this many samples has its spread doubled.
+FEW_SAMPLES = 2
+# A series is taken for a counter when it has risen in this many minutes, and twice as many more for each fall.
+COUNTER_RISES = 12
+
+# A component is silent when, after this many reports, it has been quiet this many times its longest pause.
+STEADY_REPORTS = 5
+MISSED_REPORTS = 2
+# A pod that began up to this many minutes before another stopped has replaced it.
+HANDOVER = 10
+# The severity of silence, with no replica left and with some.
+SILENT_SERVICE = 0.8
+SILENT_REPLICA = 0.18
 
 # The signals asset judges this much time, once a minute.
 SWEEP_WINDOW = timedelta(minutes=3)

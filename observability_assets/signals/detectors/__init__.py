@@ -1,7 +1,18 @@
-"""The detectors. A new one is a file here and a line in `DETECTORS`."""
+"""The detectors. A new one is a file here, a line in `DETECTORS`, and its kind of signal in `weights.py`."""
 
-from observability_assets.signals.detectors import error_log, failed_spans, metric, network_delay, self_time, span_shape
-from observability_assets.signals.signal import Look, Signal
+from dataclasses import replace
+
+from observability_assets.signals.detectors import (
+    error_log,
+    failed_spans,
+    metric,
+    network_delay,
+    request_rate,
+    self_time,
+    silence,
+    span_shape,
+)
+from observability_assets.signals.signal import Component, Look, Signal
 from observability_assets.signals.telemetry import Telemetry
 from observability_assets.signals.thresholds import LEAST_SEVERITY
 
@@ -13,9 +24,19 @@ DETECTORS = (
     span_shape.fewer_children,
     span_shape.fewer_lines,
     error_log.detect,
+    silence.detect,
+    request_rate.detect,
 )
 
 
 def detect(telemetry: Telemetry, look: Look) -> list[Signal]:
+    """The look's signals, the most severe first."""
+    nodes = set(telemetry.nodes_at(look.window.end).values())
+    found: dict[tuple[str, Component, str], Signal] = {}
     signals = (signal for detector in DETECTORS for signal in detector(telemetry, look))
-    return [signal for signal in signals if signal.severity >= LEAST_SEVERITY]
+    for signal in sorted(signals, key=lambda signal: -signal.severity):
+        if signal.component.name in nodes:
+            signal = replace(signal, component=Component(signal.component.name, None))
+        if signal.severity >= LEAST_SEVERITY:
+            found.setdefault((signal.kind, signal.component, signal.subject), signal)
+    return list(found.values())

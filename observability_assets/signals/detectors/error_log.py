@@ -19,14 +19,6 @@ def detect(telemetry: Telemetry, look: Look) -> Iterator[Signal]:
     for series in rise.unusual():
         if panel.keys["is_error"][series]:
             template = panel.key(series, "template")
-            yield Signal(
-                detector="error_log",
-                family=Family.ERRORS,
-                component=panel.component(series),
-                subject=template,
-                onset=panel.start_of(look.window, rise.onset[series]),
-                detected_at=look.window.end,
-                severity=rise.severity(series),
-                summary=f"{number(rise.observed[series])} error lines, "
-                f"where {number(round(rise.usual[series]))} would be usual: {template}",
-            )
+            seen, usual = number(rise.observed[series]), number(round(rise.usual[series]))
+            summary = f"{seen} error lines, where {usual} would be usual: {template}"
+            yield rise.signal(series, panel, look, "error_log", Family.ERRORS, template, summary)

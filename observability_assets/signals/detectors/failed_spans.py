@@ -19,14 +19,7 @@ def detect(telemetry: Telemetry, look: Look) -> Iterator[Signal]:
     rise = excess(panel.values("failed_first", look.window), panel.values("spans", look.window) * usual_share[:, None])
     for series in rise.unusual():
         operation = panel.key(series, "operation")
-        yield Signal(
-            detector="failed_spans",
-            family=Family.ERRORS,
-            component=panel.component(series),
-            subject=operation,
-            onset=panel.start_of(look.window, rise.onset[series]),
-            detected_at=look.window.end,
-            severity=rise.severity(series),
-            summary=f"{number(rise.observed[series])} failures began in {operation or 'its spans'}, "
-            f"where {number(round(rise.usual[series]))} would be usual",
-        )
+        detector = "outbound_call" if panel.keys["outbound"][series] else "failed_spans"
+        seen, usual = number(rise.observed[series]), number(round(rise.usual[series]))
+        summary = f"{seen} failures began in {operation or 'its spans'}, where {usual} would be usual"
+        yield rise.signal(series, panel, look, detector, Family.ERRORS, operation, summary)

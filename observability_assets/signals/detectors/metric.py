@@ -1,6 +1,7 @@
 """A metric that leaves its usual level, in the direction that is bad for its family."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 import polars as pl
@@ -11,53 +12,50 @@ from observability_assets.signals.panel import Matrix, Panel
 from observability_assets.signals.signal import Component, Family, Look, Signal
 from observability_assets.signals.telemetry import Telemetry
 from observability_assets.signals.wording import number
-from resources.clock import microseconds
 
 
 def detect(telemetry: Telemetry, look: Look) -> Iterator[Signal]:
     panel = telemetry.metrics
     if not panel.covers(look):
         return
-    baseline, window = panel.usual("value", look), panel.values("value", look.window)
+    counter, baseline, window = _values(panel, look)
     usual = quantile(baseline, 0.5)
-    # A change is small if it is small beside the series' own level, or beside that metric's level elsewhere.
-    level = np.maximum(np.abs(usual), _across_components(panel, np.abs(usual)))
-    floor = np.maximum(panel.keys["floor"].to_numpy() * level, panel.keys["absolute_floor"].to_numpy())
-    scale = np.maximum(spread(baseline, usual, look), floor)
-    # From a flat zero no unit says how much is much, so any lasting change is of middling severity.
-    scale = np.where(scale == 0, quantile(np.abs(window), 1) / thresholds.HALF_SEVERITY, scale)
+    scale = _scale(panel, baseline, window, usual, look)
     direction = panel.keys["direction"].to_numpy()
     shift = level_shift(window, usual, scale, direction)
     precedents, metrics = deviations(baseline, usual, scale, direction), panel.keys["metric"].rank("dense").to_numpy()
-    placed = telemetry.placements.filter(pl.col("from_us") < microseconds(look.window.end))
-    node_of = dict(placed.select("component", "node").iter_rows())
-    nodes, reported = set(placed["node"]), set()
-    for series in sorted(shift.unusual(), key=lambda series: -shift.size[series]):
-        component, name = panel.component(series), panel.key(series, "metric")
-        if component.name in nodes:
-            component = Component(component.name, None)
-        elif panel.keys["about_node"][series]:
-            # Some collectors repeat a node's metrics on each of its pods.
-            if component.name in node_of:
-                component = Component(node_of[component.name], None)
-            elif component.level == "pod":
-                continue
-        if (component, name) not in reported:
-            reported.add((component, name))
-            unit = " a second" if panel.keys["counter"][series] else ""
-            yield Signal(
-                detector="metric",
-                family=Family(panel.key(series, "family")),
-                component=component,
-                subject=name,
-                onset=panel.start_of(look.window, shift.onset[series]),
-                detected_at=look.window.end,
-                severity=shift.severity(series, precedents[metrics == metrics[series]]),
-                summary=f"{name} {number(usual[series])} → {number(shift.observed[series])}{unit}",
-            )
+    node_of = telemetry.nodes_at(look.window.end)
+    for series in shift.unusual():
+        name, family = panel.key(series, "metric"), Family(panel.key(series, "family"))
+        summary = f"{name} {number(usual[series])} → {number(shift.observed[series])}" + " a second" * bool(counter[series])
+        signal = shift.signal(series, panel, look, "metric", family, name, summary, precedents[metrics == metrics[series]])
+        # Some collectors repeat a node's metrics on each of its pods.
+        if panel.keys["about_node"][series] and signal.component.name in node_of:
+            yield replace(signal, component=Component(node_of[signal.component.name], None))
+        elif not (panel.keys["about_node"][series] and signal.component.level == "pod"):
+            yield signal
 
 
-def _across_components(panel: Panel, values: Matrix) -> Matrix:
-    """For each series, the upper quartile over all series of its metric."""
-    table = panel.keys.select("metric", value=pl.Series(values, nan_to_null=True))
-    return table.select(pl.col("value").quantile(0.75, "linear").over("metric")).to_series().to_numpy()
+def _values(panel: Panel, look: Look) -> tuple[Matrix, Matrix, Matrix]:
+    """Which series are counters, then the baseline and the window, with each counter as its rate."""
+    level, rate = panel.usual("mean", look), panel.usual("rate", look)
+    steps = np.diff(panel.usual("last", look), axis=1)
+    rises, falls = (steps > 0).sum(axis=1), (steps < 0).sum(axis=1)
+    # A gauge that fills up only ever rises too, so memory and disk space are counters by name alone.
+    fills = panel.keys["family"].is_in([Family.MEMORY.value, Family.DISK.value]).to_numpy()
+    climbs = (rises >= thresholds.COUNTER_RISES * (1 + 2 * falls)) & ~fills
+    counter = panel.keys["counter"].to_numpy() | climbs
+    window = np.where(counter[:, None], panel.values("rate", look.window), panel.values("mean", look.window))
+    return counter, np.where(counter[:, None], rate, level), window
+
+
+def _scale(panel: Panel, baseline: Matrix, window: Matrix, usual: Matrix, look: Look) -> Matrix:
+    # A change is small if it is small beside the series' own level, or beside that metric's level elsewhere.
+    levels = panel.keys.select("metric", level=pl.Series(np.abs(usual), nan_to_null=True))
+    elsewhere = levels.select(pl.col("level").quantile(0.75, "linear").over("metric")).to_series().to_numpy()
+    floor = panel.keys["floor"].to_numpy() * np.maximum(np.abs(usual), elsewhere)
+    scale = np.maximum(spread(baseline, usual, look), np.maximum(floor, panel.keys["absolute_floor"].to_numpy()))
+    # A few samples understate how much a series varies.
+    scale *= 1 + (thresholds.FEW_SAMPLES / np.maximum(np.isfinite(baseline).sum(axis=1), 1)) ** 2
+    # From a flat zero no unit says how much is much, so any lasting change is of middling severity.
+    return np.where(scale == 0, quantile(np.abs(window), 1) / thresholds.HALF_SEVERITY, scale)

@@ -22,17 +22,20 @@ def detect(telemetry: Telemetry, look: Look) -> Iterator[Signal]:
     if not slow:
         return
     edges: dict[Component, list[int]] = defaultdict(list)
-    callees = set()
+    callees, node_of = set(), telemetry.nodes_at(look.window.end)
     for edge in np.flatnonzero(np.isfinite(shift.usual) & np.isfinite(window).any(axis=1)).tolist():
         callee = panel.component(edge, "callee", "callee_service")
-        edges[panel.component(edge, "caller", "caller_service")].append(edge)
-        edges[callee].append(edge)
+        ends = [panel.component(edge, "caller", "caller_service"), callee]
+        nodes = [node_of.get(end.name) for end in ends]
+        # A call within one node does not cross its network.
+        for end in [*ends, *(Component(node, None) for node in nodes if node and nodes[0] != nodes[1])]:
+            edges[end].append(edge)
         callees.add(callee)
 
-    def fit(component: Component) -> tuple[float, bool]:
+    def fit(component: Component) -> tuple[float, bool, bool]:
         """Each slow edge speaks for the component, and each healthy one against it."""
         severities = [slow.get(edge, 0.0) for edge in edges[component]]
-        return sum(severities) * fmean(severities), component in callees
+        return sum(severities) * fmean(severities), component in callees, component.service is not None
 
     while slow:
         component = max(edges, key=fit)

@@ -1,4 +1,4 @@
-"""An operation that spends longer in its own service, apart from waiting on its children."""
+"""An operation that spends longer in its own service, or in a call to something that writes no spans."""
 
 from collections.abc import Iterator
 
@@ -18,14 +18,7 @@ def detect(telemetry: Telemetry, look: Look) -> Iterator[Signal]:
     operations = panel.keys["operation"].rank("dense").to_numpy()
     for series in shift.unusual():
         operation = panel.key(series, "operation")
-        yield Signal(
-            detector="self_time",
-            family=Family.LATENCY,
-            component=panel.component(series),
-            subject=operation,
-            onset=panel.start_of(look.window, shift.onset[series]),
-            detected_at=look.window.end,
-            severity=shift.severity(series, precedents[operations == operations[series]]),
-            summary=f"own time in {operation or 'its spans'} "
-            f"{duration(shift.usual[series])} → {duration(shift.observed[series])}",
-        )
+        detector, what = ("outbound_call", "waiting on") if panel.keys["outbound"][series] else ("self_time", "own time in")
+        summary = f"{what} {operation or 'its spans'} {duration(shift.usual[series])} → {duration(shift.observed[series])}"
+        alike = precedents[operations == operations[series]]
+        yield shift.signal(series, panel, look, detector, Family.LATENCY, operation, summary, alike)

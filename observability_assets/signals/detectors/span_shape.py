@@ -43,13 +43,5 @@ def _short_spans(
         now, usual = panel.keys[measure][series], shapes["usual"][series]
         if now < usual:
             operation = panel.key(series, "operation")
-            yield Signal(
-                detector=detector,
-                family=Family.ERRORS,
-                component=panel.component(series),
-                subject=f"{operation} with {now} {noun}",
-                onset=panel.start_of(look.window, rise.onset[series]),
-                detected_at=look.window.end,
-                severity=rise.severity(series),
-                summary=f"{number(rise.observed[series])} spans of {operation} have {now} {noun}, not {usual}",
-            )
+            summary = f"{number(rise.observed[series])} spans of {operation} have {now} {noun}, not {usual}"
+            yield rise.signal(series, panel, look, detector, Family.ERRORS, f"{operation} with {now} {noun}", summary)

@@ -12,7 +12,9 @@ WITH recent AS MATERIALIZED (
         -- A span that serves a request, or has several children, is not the client's side of this one call.
         count(*) OVER (
             PARTITION BY client.id, client.component ORDER BY minute_of(greatest(client.end_us, server.end_us))
-        ) = 1 AND (client.parent, client.component) IN (SELECT (id, component) FROM recent) AS is_client_span
+        ) = 1 AND coalesce(
+            client.kind = 'client', (client.parent, client.component) IN (SELECT (id, component) FROM recent)
+        ) AS is_client_span
     FROM recent AS client
     JOIN recent AS server ON server.parent = client.id
 )

@@ -18,7 +18,7 @@ WITH recent AS MATERIALIZED (
         span.*,
         span.failed AND coalesce(failed_children, 0) = 0 AS failed_first,
         -- A client span's own time is spent on the wire, and belongs to its call edge.
-        CASE WHEN NOT coalesce(children = 1 AND remote_children = 1 AND inner_span, false)
+        CASE WHEN NOT coalesce(children = 1 AND remote_children = 1 AND (inner_span OR kind = 'client'), false)
             THEN greatest(duration_us - coalesce(covered_us, 0), duration_us * 0) END AS self_us
     FROM (
         SELECT *, (parent, component) IN (SELECT (id, component) FROM recent) AS inner_span FROM recent
@@ -29,6 +29,7 @@ WITH recent AS MATERIALIZED (
 SELECT
     minute_of(end_us) AS minute,
     component, service, operation,
+    coalesce(kind IN ('client', 'producer'), false) AS outbound,
     count(*) AS spans,
     count_if(failed_first)::BIGINT AS failed_first,
     count(self_us) AS timed,

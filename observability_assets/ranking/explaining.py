@@ -1,0 +1,100 @@
+"""Explaining away: a signal counts for less where something else accounts for it, and that thing for more."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+
+from observability_assets.ranking import thresholds
+from observability_assets.ranking.scene import Scene
+from observability_assets.ranking.topology import Topology
+from observability_assets.signals.signal import RESOURCES, Component, Family, Signal
+from observability_assets.signals.weights import weight
+
+# What a caller shows when something that it calls shows the families on the right.
+SPREADS_FROM = {
+    Family.LATENCY: {Family.LATENCY, Family.NETWORK},
+    Family.ERRORS: {Family.ERRORS, Family.LIVENESS, Family.NETWORK},
+}
+# These measure a service together with everything below it, so they speak for whatever explains them.
+INCLUSIVE = {"metric", "outbound_call"}
+# The line is missing from spans whose calls all took place, so nothing below is the reason.
+LOCAL = {"skipped_log"}
+
+ByOwner = Mapping[Component, Sequence[Signal]]
+# Each signal that accounts for another, with how fully it does.
+Explanations = dict[Signal, float]
+
+
+def worth_of(signals: Sequence[Signal], scene: Scene) -> dict[Signal, float]:
+    """What each signal adds to its owner's score."""
+    by_owner = defaultdict(list)
+    for signal in signals:
+        by_owner[signal.component.owner].append(signal)
+    surges = [signal for signal in signals if _is_surge(signal, scene.topology)]
+    explanations = {signal: dict(_explaining(signal, by_owner, surges, scene.topology)) for signal in signals}
+    kept = {s: 1 - thresholds.EXPLAINED_AWAY * max(explanations[s].values(), default=0) for s in signals}
+    full = {s: weight(s, scene.traced) * scene.priors.get(s.kind, 1.0) * s.severity for s in signals}
+    worth = {signal: full[signal] * kept[signal] for signal in signals}
+    for signal in signals:
+        if signal.detector in INCLUSIVE:
+            # The origins are those that are not explained themselves.
+            claims = {origin: origin.severity * kept[origin] ** 2 for origin in _behind(signal, explanations)}
+            total = sum(claims.values())
+            for origin, claim in claims.items():
+                worth[origin] += thresholds.CREDIT * full[signal] * (1 - kept[signal]) * claim / total
+    return worth
+
+
+def _explaining(
+    signal: Signal, by_owner: ByOwner, surges: Sequence[Signal], topology: Topology
+) -> Iterator[tuple[Signal, float]]:
+    def share(other: Signal, amplification: float = thresholds.AMPLIFICATION) -> tuple[Signal, float]:
+        return other, min(1.0, amplification * other.severity / signal.severity)
+
+    def shown(services: Iterable[str]) -> list[Signal]:
+        return [other for name in services for other in by_owner.get(Component(name, name), [])]
+
+    service = signal.component.service
+    if service is None:
+        # One busy pod makes its node look busy. Several at once point to the node.
+        on_it = [other for other in shown(topology.services_on(signal.component.name)) if other.family == signal.family]
+        on_it = [other for other in on_it if signal.component.name in topology.nodes_of(other.component)]
+        yield from map(share, on_it if len({other.component.owner for other in on_it}) == 1 else [])
+        return
+    if signal.family in SPREADS_FROM and signal.detector not in LOCAL:
+        yield from (share(o) for o in shown(topology.callees(service, 2)) if o.family in SPREADS_FROM[signal.family])
+    if signal.family == Family.LIVENESS and signal.subject == "spans":
+        # Nobody is left to call it.
+        yield from (share(other) for other in shown(topology.callers(service, 1)) if other.family == Family.LIVENESS)
+    if signal.family in (Family.CPU, Family.LATENCY, Family.TRAFFIC) and signal not in surges:
+        for surge in surges:
+            if surge.component.service == service or service in topology.callees(surge.component.service or ""):
+                yield share(surge, amplification=1)
+    for node in topology.nodes_of(signal.component):
+        for other in by_owner.get(Component(node, None), []):
+            alike = {other.family, Family.LATENCY} if other.family in (*RESOURCES, Family.NETWORK) else {other.family}
+            neighbours = [each for each in shown(topology.services_on(node)) if each.family in alike]
+            affected = {each.component.owner for each in neighbours if node in topology.nodes_of(each.component)}
+            if signal.family in alike and len(affected) > 1 and not _lone_hog(other, neighbours):
+                yield share(other, amplification=1)
+
+
+def _lone_hog(on_node: Signal, neighbours: Sequence[Signal]) -> bool:
+    return len({each.component.owner for each in neighbours if each.family == on_node.family}) == 1
+
+
+def _is_surge(signal: Signal, topology: Topology) -> bool:
+    """More traffic at a service that nothing calls has come from outside."""
+    service = signal.component.service or ""
+    at_entrance = topology.callees(service, 1) and not topology.callers(service, 1)
+    return signal.family == Family.TRAFFIC and signal.rose and bool(at_entrance)
+
+
+def _behind(signal: Signal, explanations: Mapping[Signal, Explanations]) -> list[Signal]:
+    """Everything that explains it, at any remove. Calls may form cycles."""
+    found = dict.fromkeys(explanations[signal])
+    queue = list(found)
+    for other in queue:
+        new = [further for further in explanations[other] if further not in found and further is not signal]
+        found |= dict.fromkeys(new)
+        queue += new
+    return list(found)

@@ -1,0 +1,23 @@
+"""What a tenant's confirmed incidents have taught, as the ranker reads it: a versioned snapshot."""
+
+from pydantic import BaseModel
+
+from resources.lake import Tenant
+
+DATASET = "priors"
+
+
+class Priors(BaseModel, frozen=True):
+    incidents: int
+    # For each kind of signal, what its weight is multiplied by.
+    lifts: dict[str, float]
+    # Mean reciprocal rank of the confirmed cause, by cross-validation.
+    default_score: float
+    learnt_score: float
+    promoted: bool
+
+
+def promoted_lifts(tenant: Tenant) -> dict[str, float]:
+    path = tenant.undated.file(DATASET)
+    priors = Priors.model_validate_json(path.read_bytes()) if path else None
+    return priors.lifts if priors and priors.promoted else {}

@@ -1,0 +1,40 @@
+"""What kind of fault a suspect's evidence shows."""
+
+from collections.abc import Sequence
+
+from observability_assets.ranking.scene import Scene
+from observability_assets.ranking.thresholds import REASON_SHARE
+from observability_assets.signals.signal import Family, Signal
+from observability_assets.signals.weights import CAUSE, WEIGHTS
+
+REASONS = {
+    Family.CPU: "cpu",
+    Family.MEMORY: "memory",
+    Family.DISK: "disk",
+    Family.NETWORK: "network",
+    Family.ERRORS: "application_error",
+    Family.LIVENESS: "process_down",
+    Family.TRAFFIC: "traffic",
+}
+
+
+def diagnose(evidence: Sequence[Signal], scene: Scene) -> tuple[str, Signal]:
+    """The reason, and the signal that shows it. `evidence` is weightiest first."""
+    lead = evidence[0]
+    if lead.family == Family.TRAFFIC and lead.rose:
+        return "traffic", lead
+    direct = [signal for signal in evidence if WEIGHTS[signal.kind] == CAUSE]
+    worst = max(signal.severity for signal in (lead, *direct))
+    # Memory or disk pressure burns CPU, and a starved CPU delays calls and fails them. None of it works in reverse.
+    for family, share in REASON_SHARE.items():
+        for signal in direct:
+            if signal.family == family and signal.severity >= share * worst:
+                return REASONS[signal.family], signal
+    if lead.family == Family.LATENCY and lead.detector != "outbound_call":
+        lead = next((signal for signal in direct if signal.severity >= lead.severity / 2), lead)
+    if lead.detector == "outbound_call":
+        return "dependency", lead
+    if lead.family == Family.LATENCY:
+        # With no spans to say where the time goes, a slow service whose CPU is calm is waiting on its network.
+        return "network" if not scene.traced and lead.component.service in scene.metered else "unknown", lead
+    return "unknown" if lead.family == Family.TRAFFIC else REASONS.get(lead.family, "unknown"), lead

@@ -1,0 +1,19 @@
+"""What the ranker knows besides the signals."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+from observability_assets.ranking.topology import Topology
+
+
+@dataclass(frozen=True)
+class Scene:
+    topology: Topology = field(default_factory=Topology)
+    # Whether the window has spans.
+    traced: bool = True
+    # The services that report their CPU.
+    metered: frozenset[str] = frozenset()
+    # The service where the trouble was noticed.
+    symptom: str | None = None
+    # What the tenant's confirmed incidents multiply each kind of signal by.
+    priors: Mapping[str, float] = field(default_factory=dict)

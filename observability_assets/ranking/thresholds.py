@@ -1,0 +1,21 @@
+"""Every number that the ranker judges by. The signals' own weights are in signals/weights.py."""
+
+# The most of a signal's weight that another component's evidence can take away.
+EXPLAINED_AWAY = 0.8
+# Evidence in a callee explains in full a caller's signal that is up to this many times as severe.
+AMPLIFICATION = 2.0
+# The share of what is taken from a symptom that goes to whatever explains it.
+CREDIT = 0.5
+# What is left of a suspect's score when the symptom does not depend on it.
+OFF_PATH = 0.5
+
+# A reason is preferred to those that it can bring about if its signal is this severe, beside the strongest.
+REASON_SHARE = {"memory": 0.75, "disk": 0.75, "liveness": 0.3, "cpu": 0.3}
+
+# The score that names a cause, and that names another beside it.
+LEAST_SCORE = 0.2
+SEPARATE_FAULT = 0.5
+
+# Probability is proportional to score ** SHARPNESS, beside a rival of this score that stands for "none of these".
+SHARPNESS = 3.0
+NONE_OF_THESE = 0.15
