@@ -1,5 +1,6 @@
 """From a window's signals to its suspects, best first."""
 
+import math
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -8,8 +9,8 @@ from observability_assets.ranking import thresholds
 from observability_assets.ranking.explaining import worth_of
 from observability_assets.ranking.reasons import diagnose
 from observability_assets.ranking.scene import Scene
-from observability_assets.signals.signal import Component, Signal
-from observability_assets.signals.weights import strongest
+from observability_assets.signals.signal import RESOURCES, Component, Signal
+from observability_assets.signals.weights import CAUSE, WEIGHTS, strongest
 
 
 @dataclass(frozen=True)
@@ -31,7 +32,8 @@ def rank(signals: Sequence[Signal], scene: Scene) -> list[Suspect]:
     for owner, own in by_owner.items():
         evidence = sorted((signal for signal in own if signal in worth), key=lambda s: (-worth[s], s.kind))
         reason, lead = diagnose(evidence, scene)
-        score = sum(worth[signal] for signal in evidence) * (1 if _on_path(owner, scene) else thresholds.OFF_PATH)
+        # As a root sum of squares, a few faint signs do not outweigh one clear one.
+        score = math.hypot(*(worth[signal] for signal in evidence)) * (1 if _on_path(owner, scene) else thresholds.OFF_PATH)
         evidence.sort(key=lambda signal: signal is not lead)
         suspects.append(Suspect(_located(own, lead), round(score, 4), reason, evidence))
     return sorted(suspects, key=lambda suspect: (-suspect.score, suspect.evidence[0].onset, suspect.component.name))
@@ -44,7 +46,7 @@ def probabilities(scores: Sequence[float], sharpness: float = thresholds.SHARPNE
 
 
 def separate_faults(suspects: Sequence[Suspect], scene: Scene) -> list[Suspect]:
-    """The first suspect, and each strong one that is not a neighbour of a stronger."""
+    """The first suspect, and each strong one that could not follow from a stronger."""
     faults: list[Suspect] = []
     for suspect in suspects:
         least = thresholds.SEPARATE_FAULT if faults else thresholds.LEAST_SCORE
@@ -54,9 +56,13 @@ def separate_faults(suspects: Sequence[Suspect], scene: Scene) -> list[Suspect]:
 
 
 def _may_follow(suspect: Suspect, fault: Suspect, scene: Scene) -> bool:
-    if suspect.reason in ("cpu", "memory", "disk") and fault.reason != "traffic" and fault.component.service:
-        return False
-    return not scene.topology.calls or suspect.component.owner in scene.topology.affected_by(fault.component.owner, None)
+    lead, name, topology = suspect.evidence[0], suspect.component.owner.name, scene.topology
+    if fault.component.service is None:
+        return name in topology.services_on(fault.component.name)
+    if lead.family in RESOURCES and fault.reason != "traffic":
+        return name in topology.nodes_of(fault.component)
+    related = (*topology.callers(fault.component.service), *topology.callees(fault.component.service))
+    return WEIGHTS[lead.kind] < CAUSE or not topology.calls or name in related
 
 
 def _on_path(owner: Component, scene: Scene) -> bool:

@@ -33,6 +33,9 @@ def worth_of(signals: Sequence[Signal], scene: Scene) -> dict[Signal, float]:
     explanations = {signal: dict(_explaining(signal, by_owner, surges, scene.topology)) for signal in signals}
     kept = {s: 1 - thresholds.EXPLAINED_AWAY * max(explanations[s].values(), default=0) for s in signals}
     full = {s: weight(s, scene.traced) * scene.priors.get(s.kind, 1.0) * s.severity for s in signals}
+    for signal in signals:
+        if signal.detector == "metric" and signal.family in SPREADS_FROM and _is_leaf(signal, scene.topology):
+            full[signal] *= thresholds.NOTHING_BELOW
     worth = {signal: full[signal] * kept[signal] for signal in signals}
     for signal in signals:
         if signal.detector in INCLUSIVE:
@@ -40,7 +43,7 @@ def worth_of(signals: Sequence[Signal], scene: Scene) -> dict[Signal, float]:
             claims = {origin: origin.severity * kept[origin] ** 2 for origin in _behind(signal, explanations)}
             total = sum(claims.values())
             for origin, claim in claims.items():
-                worth[origin] += thresholds.CREDIT * full[signal] * (1 - kept[signal]) * claim / total
+                worth[origin] += full[signal] * (1 - kept[signal]) * claim / total
     return worth
 
 
@@ -48,7 +51,7 @@ def _explaining(
     signal: Signal, by_owner: ByOwner, surges: Sequence[Signal], topology: Topology
 ) -> Iterator[tuple[Signal, float]]:
     def share(other: Signal, amplification: float = thresholds.AMPLIFICATION) -> tuple[Signal, float]:
-        return other, min(1.0, amplification * other.severity / signal.severity)
+        return other, 1.0 if other.family == Family.LIVENESS else min(1.0, amplification * other.severity / signal.severity)
 
     def shown(services: Iterable[str]) -> list[Signal]:
         return [other for name in services for other in by_owner.get(Component(name, name), [])]
@@ -80,6 +83,11 @@ def _explaining(
 
 def _lone_hog(on_node: Signal, neighbours: Sequence[Signal]) -> bool:
     return len({each.component.owner for each in neighbours if each.family == on_node.family}) == 1
+
+
+def _is_leaf(signal: Signal, topology: Topology) -> bool:
+    service = signal.component.service or ""
+    return bool(topology.callers(service, 1)) and not topology.callees(service, 1)
 
 
 def _is_surge(signal: Signal, topology: Topology) -> bool:

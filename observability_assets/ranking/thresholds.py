@@ -4,8 +4,8 @@
 EXPLAINED_AWAY = 0.8
 # Evidence in a callee explains in full a caller's signal that is up to this many times as severe.
 AMPLIFICATION = 2.0
-# The share of what is taken from a symptom that goes to whatever explains it.
-CREDIT = 0.5
+# What is left of a symptom on a service below which nothing is measured: the fault may lie anywhere beyond it.
+NOTHING_BELOW = 0.75
 # What is left of a suspect's score when the symptom does not depend on it.
 OFF_PATH = 0.5
 

@@ -69,8 +69,8 @@ def spread(baseline: Matrix, usual: Matrix, look: Look) -> Matrix:
 
 
 def deviations(values: Matrix, usual: Matrix, scale: Matrix, direction: Matrix | float = 1) -> Matrix:
-    """Of each sample, in units of `scale`. `direction` is 1 up, -1 down, or 0 either way."""
-    change = (values - usual[:, None]) / np.where(scale > 0, scale, np.inf)[:, None]
+    """In units of `scale`, which is for each series or each sample. `direction` is 1 up, -1 down, or 0 either way."""
+    change = (values - usual[:, None]) / np.where(scale > 0, scale, np.inf).reshape(len(values), -1)
     sense = np.broadcast_to(direction, usual.shape)[:, None]
     return np.maximum(np.where(sense == 0, np.abs(change), change * sense), 0)
 
@@ -98,8 +98,15 @@ def excess(counts: Matrix, expected: Matrix) -> Deviation:
     return Deviation(np.maximum(sizes[rows, onset], 0), due[rows, onset], seen[rows, onset], onset)
 
 
-def timing_norm(baseline: Matrix, look: Look) -> tuple[Matrix, Matrix]:
-    """The usual value and the scale of timings in microseconds."""
+def slowdown(panel: Panel, timing: str, look: Look) -> tuple[Deviation, Matrix]:
+    """Of a column of median microseconds. Also returns the baseline's own deviations."""
+    baseline = panel.usual(timing, look)
     usual = quantile(baseline, 0.5)
     floor = np.maximum(thresholds.TIMING_FLOOR * usual, thresholds.TIMING_FLOOR_US)
-    return usual, np.maximum(spread(baseline, usual, look), floor)
+    scale = np.maximum(spread(baseline, usual, look), floor)[:, None]
+    # The median of one or two spans is as wild as the spans.
+    before, during = (
+        scale * (1 + thresholds.FEW_SAMPLES / np.fmax(timed, 1))
+        for timed in (panel.usual("timed", look), panel.values("timed", look.window))
+    )
+    return level_shift(panel.values(timing, look.window), usual, during), deviations(baseline, usual, before)

@@ -5,7 +5,6 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from observability_assets.signals.signal import RESOURCES, Family
-from observability_assets.signals.thresholds import PERCENT_FLOOR
 from resources.settings import FamilyName
 
 UP, DOWN, EITHER = 1, -1, 0
@@ -46,7 +45,7 @@ KINDS: dict[FamilyName, Kind] = {
     ),
     "other": Kind(Family.OTHER, EITHER, 0.25, r""),
 }
-_PERCENT = r"(?i)%|pct|perc"
+_PERCENT = r"(?i)%|pct|perc|util"
 _HEADROOM = r"\b(free|idle|avail|available|remaining)\b"
 
 
@@ -55,7 +54,8 @@ class Meaning:
     family: str
     direction: int
     floor: float
-    absolute_floor: float
+    # A resource's utilisation, from 0 to 100.
+    percent: bool
     counter: bool
     about_node: bool
 
@@ -69,7 +69,7 @@ def meaning_of(metric: str, patterns: Mapping[FamilyName, Sequence[str]]) -> Mea
         family=kind.family.value,
         direction=DOWN if kind.direction == UP and re.search(_HEADROOM, words) else kind.direction,
         floor=kind.floor,
-        absolute_floor=PERCENT_FLOOR if kind.family in RESOURCES and re.search(_PERCENT, metric) else 0.0,
+        percent=kind.family in RESOURCES and bool(re.search(_PERCENT, metric)),
         counter=bool(re.search(r"[_-]total($|\{)", metric)),
         about_node=bool(re.match(r"(node|host)\b", words)),
     )

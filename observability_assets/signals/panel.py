@@ -43,6 +43,10 @@ class Panel:
         source[samples == 0] = [best_known[kin] for kin in self._kin[samples == 0]]
         return own[source]
 
+    def among_replicas(self, values: Matrix) -> Matrix:
+        """For each series, the sum over it and its replicas."""
+        return np.bincount(self._kin, values)[self._kin]
+
     def minutes(self, window: Window) -> Matrix:
         """The length of each column. A minute in which no series has a row has no column."""
         return np.asarray((self._to_us - self._from_us)[self._columns(window)] / 60e6)

@@ -20,7 +20,7 @@ _MEANING = pl.Schema(
         "family": pl.String(),
         "direction": pl.Float64(),
         "floor": pl.Float64(),
-        "absolute_floor": pl.Float64(),
+        "percent": pl.Boolean(),
         "counter": pl.Boolean(),
         "about_node": pl.Boolean(),
     }
@@ -50,7 +50,7 @@ class Telemetry:
             self.rows[rollups.OPERATION_MINUTES],
             keys=["component", "service", "operation", "outbound"],
             kin=["service", "operation", "outbound"],
-            values=["spans", "failed_first", "self_us"],
+            values=["spans", "failed_first", "self_us", "timed"],
         )
 
     @cached_property
@@ -72,7 +72,7 @@ class Telemetry:
             self.rows[rollups.CALL_EDGES],
             keys=["caller", "caller_service", "callee", "callee_service"],
             kin=["caller_service", "callee_service"],
-            values=["calls", "gap_us"],
+            values=["calls", "gap_us", "timed"],
         )
 
     @cached_property

@@ -11,6 +11,9 @@ LEAST_SEVERITY = 0.1
 PRECEDENT = 0.8
 # The smallest spread of a utilisation in per cent.
 PERCENT_FLOOR = 2.0
+# A utilisation this high is saturated, and is a signal however much it usually varies, unless it is usually near it.
+SATURATED = 95.0
+USUALLY_BUSY = 80.0
 
 # The share of a baseline's samples taken as normal when measuring its spread.
 NORMAL_SHARE = 0.7
@@ -25,7 +28,7 @@ COUNT_FLOOR = 0.25
 # Two log lines are one template when this share of their words agree.
 TEMPLATE_LIKENESS = 0.7
 
-# A baseline of this many samples has its spread doubled.
+# With this many samples in a baseline, or spans in a minute, the spread is doubled.
 FEW_SAMPLES = 2
 # A series is taken for a counter when it has risen in this many minutes, and twice as many more for each fall.
 COUNTER_RISES = 12

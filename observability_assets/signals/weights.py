@@ -28,7 +28,7 @@ WEIGHTS = {
     "failed_spans errors": CAUSE,
     "outbound_call latency": CAUSE,
     "outbound_call errors": CAUSE,
-    "span_shape errors": SYMPTOM,
+    "span_shape errors": CAUSE,
     "skipped_log errors": CAUSE,
     "error_log errors": CAUSE,
     "silence liveness": CAUSE,

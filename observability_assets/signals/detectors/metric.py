@@ -22,8 +22,9 @@ def detect(telemetry: Telemetry, look: Look) -> Iterator[Signal]:
     usual = quantile(baseline, 0.5)
     scale = _scale(panel, baseline, window, usual, look)
     direction = panel.keys["direction"].to_numpy()
-    shift = level_shift(window, usual, scale, direction)
-    precedents, metrics = deviations(baseline, usual, scale, direction), panel.keys["metric"].rank("dense").to_numpy()
+    shift = level_shift(window, usual, _at_limit(panel, window, usual, scale), direction)
+    precedents = deviations(baseline, usual, _at_limit(panel, baseline, usual, scale), direction)
+    metrics = panel.keys["metric"].rank("dense").to_numpy()
     node_of = telemetry.nodes_at(look.window.end)
     for series in shift.unusual():
         name, family = panel.key(series, "metric"), Family(panel.key(series, "family"))
@@ -54,8 +55,18 @@ def _scale(panel: Panel, baseline: Matrix, window: Matrix, usual: Matrix, look: 
     levels = panel.keys.select("metric", level=pl.Series(np.abs(usual), nan_to_null=True))
     elsewhere = levels.select(pl.col("level").quantile(0.75, "linear").over("metric")).to_series().to_numpy()
     floor = panel.keys["floor"].to_numpy() * np.maximum(np.abs(usual), elsewhere)
-    scale = np.maximum(spread(baseline, usual, look), np.maximum(floor, panel.keys["absolute_floor"].to_numpy()))
+    # A "utilisation" that never passes 1 is a fraction.
+    percent = panel.keys["percent"].to_numpy() & (np.fmax(quantile(window, 1), elsewhere) > 1)
+    floor = np.maximum(floor, percent * thresholds.PERCENT_FLOOR)
+    scale = np.maximum(spread(baseline, usual, look), floor)
     # A few samples understate how much a series varies.
     scale *= 1 + (thresholds.FEW_SAMPLES / np.maximum(np.isfinite(baseline).sum(axis=1), 1)) ** 2
     # From a flat zero no unit says how much is much, so any lasting change is of middling severity.
     return np.where(scale == 0, quantile(np.abs(window), 1) / thresholds.HALF_SEVERITY, scale)
+
+
+def _at_limit(panel: Panel, values: Matrix, usual: Matrix, scale: Matrix) -> Matrix:
+    """Each sample's scale. A busy resource has little room to rise, so using up all its room is severe in itself."""
+    had_room = panel.keys["percent"].to_numpy() & (usual < thresholds.USUALLY_BUSY)
+    by_room = np.minimum(scale, (100 - usual) / thresholds.HALF_SEVERITY)
+    return np.where(had_room[:, None] & (values >= thresholds.SATURATED), by_room[:, None], scale[:, None])

@@ -1,57 +1,62 @@
 """Time lost between a client's span and its server's, charged to the end whose calls all lose it."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from statistics import fmean
 
 import numpy as np
 
-from observability_assets.signals.deviation import level_shift, timing_norm
+from observability_assets.signals.deviation import slowdown
+from observability_assets.signals.panel import Panel
 from observability_assets.signals.signal import Component, Family, Look, Signal
 from observability_assets.signals.telemetry import Telemetry
 from observability_assets.signals.wording import duration
+
+# A component, and which of its edges a fault would slow. Between two that fit equally well, the later here is chosen.
+Side = tuple[Component, str]
+PREFERENCE = ("edges across nodes", "outgoing call edges", "call edges", "incoming call edges")
 
 
 def detect(telemetry: Telemetry, look: Look) -> Iterator[Signal]:
     panel = telemetry.calls
     if not panel.covers(look):
         return
-    window = panel.values("gap_us", look.window)
-    shift = level_shift(window, *timing_norm(panel.usual("gap_us", look), look))
+    shift, _ = slowdown(panel, "gap_us", look)
     slow = {edge: shift.severity(edge) for edge in shift.unusual()}
     if not slow:
         return
-    edges: dict[Component, list[int]] = defaultdict(list)
-    callees, node_of = set(), telemetry.nodes_at(look.window.end)
-    for edge in np.flatnonzero(np.isfinite(shift.usual) & np.isfinite(window).any(axis=1)).tolist():
-        callee = panel.component(edge, "callee", "callee_service")
-        ends = [panel.component(edge, "caller", "caller_service"), callee]
-        nodes = [node_of.get(end.name) for end in ends]
-        # A call within one node does not cross its network.
-        for end in [*ends, *(Component(node, None) for node in nodes if node and nodes[0] != nodes[1])]:
-            edges[end].append(edge)
-        callees.add(callee)
+    measured = np.isfinite(shift.usual) & np.isfinite(panel.values("gap_us", look.window)).any(axis=1)
+    edges = _sides(panel, np.flatnonzero(measured).tolist(), telemetry.nodes_at(look.window.end))
 
-    def fit(component: Component) -> tuple[float, bool, bool]:
-        """Each slow edge speaks for the component, and each healthy one against it."""
-        severities = [slow.get(edge, 0.0) for edge in edges[component]]
-        return sum(severities) * fmean(severities), component in callees, component.service is not None
+    def fit(side: Side) -> tuple[float, int]:
+        """Each slow edge speaks for the side, and each healthy one against it."""
+        severities = [slow.get(edge, 0.0) for edge in edges[side]]
+        return sum(severities) * fmean(severities), PREFERENCE.index(side[1])
 
     while slow:
-        component = max(edges, key=fit)
-        mine = sorted((edge for edge in edges[component] if edge in slow), key=slow.__getitem__, reverse=True)
-        worst, share = mine[0], len(mine) / len(edges[component])
-        route = f"{panel.key(worst, 'caller_service')} → {panel.key(worst, 'callee_service')}"
-        yield Signal(
-            detector="network_delay",
-            family=Family.NETWORK,
-            component=component,
-            subject="calls",
-            onset=panel.start_of(look.window, shift.onset[worst]),
-            detected_at=look.window.end,
-            severity=round(slow[worst] * share**0.5, 4),
-            summary=f"time lost on {len(mine)} of its {len(edges[component])} call edges: "
-            f"{duration(shift.usual[worst])} → {duration(shift.observed[worst])} on {route}",
+        side = max(edges, key=fit)
+        mine = sorted((edge for edge in edges[side] if edge in slow), key=slow.__getitem__, reverse=True)
+        worst = mine[0]
+        summary = (
+            f"time lost on {len(mine)} of {len(edges[side])} {side[1]}: "
+            f"{duration(shift.usual[worst])} → {duration(shift.observed[worst])} "
+            f"from {panel.key(worst, 'caller_service')} to {panel.key(worst, 'callee_service')}"
         )
+        onset, severity = panel.start_of(look.window, shift.onset[worst]), slow[worst] * (len(mine) / len(edges[side])) ** 0.5
+        yield Signal("network_delay", Family.NETWORK, side[0], "calls", onset, look.window.end, round(severity, 4), summary)
         for edge in mine:
             del slow[edge]
+
+
+def _sides(panel: Panel, measured: list[int], node_of: Mapping[str, str]) -> dict[Side, list[int]]:
+    """A delay may hold up only what a component sends, and that slows its replies or its requests, or both."""
+    edges = defaultdict(list)
+    for edge in measured:
+        caller, callee = (panel.component(edge, end, f"{end}_service") for end in ("caller", "callee"))
+        sides = [(caller, "outgoing call edges"), (callee, "incoming call edges"), (caller, "call edges"), (callee, "call edges")]
+        nodes = [node_of.get(end.name) for end in (caller, callee)]
+        # A call within one node does not cross its network.
+        sides += [(Component(node, None), "edges across nodes") for node in nodes if node and nodes[0] != nodes[1]]
+        for side in sides:
+            edges[side].append(edge)
+    return edges

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from observability_assets.signals.deviation import deviations, level_shift, timing_norm
+from observability_assets.signals.deviation import slowdown
 from observability_assets.signals.signal import Family, Look, Signal
 from observability_assets.signals.telemetry import Telemetry
 from observability_assets.signals.wording import duration
@@ -12,9 +12,7 @@ def detect(telemetry: Telemetry, look: Look) -> Iterator[Signal]:
     panel = telemetry.operations
     if not panel.covers(look):
         return
-    baseline = panel.usual("self_us", look)
-    norm = timing_norm(baseline, look)
-    shift, precedents = level_shift(panel.values("self_us", look.window), *norm), deviations(baseline, *norm)
+    shift, precedents = slowdown(panel, "self_us", look)
     operations = panel.keys["operation"].rank("dense").to_numpy()
     for series in shift.unusual():
         operation = panel.key(series, "operation")

@@ -9,6 +9,7 @@ from observability_assets.signals.deviation import excess
 from observability_assets.signals.panel import Panel
 from observability_assets.signals.signal import Family, Look, Signal
 from observability_assets.signals.telemetry import Telemetry
+from observability_assets.signals.thresholds import LEAST_DEVIATION
 from observability_assets.signals.wording import number
 
 
@@ -38,10 +39,18 @@ def _short_spans(
     pods = shapes["pod"].to_numpy()
     totals = np.zeros(window.shape)
     np.add.at(totals, pods, np.nan_to_num(window))
-    rise = excess(window, totals[pods] * shapes["share"].to_numpy()[:, None])
+    expected = totals[pods] * shapes["share"].to_numpy()[:, None]
+    sizes = excess(window, expected).size
+    # One early return may cut several shapes short, so an operation's suspect shapes are counted together.
+    short = (panel.keys[measure] < shapes["usual"]).fill_null(False).to_numpy() & (sizes >= LEAST_DEVIATION / 2)
+    suspects = panel.keys.with_row_index("series").with_columns(size=sizes).filter(short).sort("size", descending=True)
+    groups = suspects.group_by("component", "operation", maintain_order=True).agg("series")["series"].to_list()
+    seen, due = np.zeros(window.shape), np.zeros(window.shape)
+    for group_of_series in groups:
+        worst = group_of_series[0]
+        seen[worst], due[worst] = np.nansum(window[group_of_series], axis=0), expected[group_of_series].sum(axis=0)
+    rise = excess(seen, due)
     for series in rise.unusual():
-        now, usual = panel.keys[measure][series], shapes["usual"][series]
-        if now < usual:
-            operation = panel.key(series, "operation")
-            summary = f"{number(rise.observed[series])} spans of {operation} have {now} {noun}, not {usual}"
-            yield rise.signal(series, panel, look, detector, Family.ERRORS, f"{operation} with {now} {noun}", summary)
+        operation, now, usual = panel.key(series, "operation"), panel.keys[measure][series], shapes["usual"][series]
+        summary = f"{number(rise.observed[series])} spans of {operation} have too few {noun}, such as {now} for {usual}"
+        yield rise.signal(series, panel, look, detector, Family.ERRORS, operation, summary)
