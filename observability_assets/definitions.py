@@ -9,24 +9,35 @@ warnings.filterwarnings("ignore", category=dg.PreviewWarning)
 warnings.filterwarnings("ignore", category=dg.BetaWarning)
 
 from observability_assets.enrichers import assets as enrichers
+from observability_assets.exam.assets import exam_result
+from observability_assets.incidents.assets import incidents
+from observability_assets.investigation.assets import priors
 from observability_assets.lake import assets as lake
 from observability_assets.ranking import assets as ranking
 from observability_assets.signals import assets as signals
+from resources.orchestration import partitions
 from resources.orchestration.lake_resource import LakeResource
-from resources.orchestration.partitions import HARVEST_JOB
 from sensors.hourly_harvest import hourly_harvest
+from sensors.incident_refresh import incident_refresh
 
-HOURLY_ASSETS = [*lake.ASSETS, *signals.ASSETS, *enrichers.ASSETS, *ranking.ASSETS]
+_PIPELINE = [*lake.ASSETS, *signals.ASSETS, *enrichers.ASSETS, *ranking.ASSETS]
+HOURLY_ASSETS = [asset for asset in _PIPELINE if asset.partitions_def is partitions.tenant_hours]
+_CATALOGUE_ASSETS = [asset for asset in _PIPELINE if asset.partitions_def is partitions.tenants]
 
-harvest = dg.define_asset_job(
-    HARVEST_JOB, HOURLY_ASSETS, description="Builds a tenant's hours, from landed rows to ranked causes."
-)
+_JOBS = {
+    partitions.HARVEST_JOB: (HOURLY_ASSETS, "Builds a tenant's hours, from landed rows to ranked causes."),
+    partitions.CATALOGUE_JOB: (_CATALOGUE_ASSETS, "Loads a tenant's catalogue into the graph."),
+    partitions.INCIDENTS_JOB: ([incidents], "Brings a tenant's incidents up to date."),
+    partitions.PRIORS_JOB: ([priors], "Learns from a tenant's confirmed incidents."),
+    partitions.EXAM_JOB: ([exam_result], "Scores every ranker on a tenant's answer key."),
+}
 
 defs = dg.Definitions(
-    assets=HOURLY_ASSETS,
-    asset_checks=[*lake.CHECKS, *enrichers.CHECKS],
-    jobs=[harvest],
+    assets=[*_PIPELINE, incidents, priors, exam_result],
+    asset_checks=[*lake.CHECKS, *enrichers.CHECKS, *ranking.CHECKS],
+    jobs=[dg.define_asset_job(name, assets, description=about) for name, (assets, about) in _JOBS.items()],
     schedules=[hourly_harvest],
+    sensors=[incident_refresh],
     resources={"lake": LakeResource()},
     # A process for each step would cost far more than the steps. Runs are what go in parallel.
     executor=dg.in_process_executor,

@@ -65,6 +65,9 @@ class Window:
     def length(self) -> timedelta:
         return self.end - self.start
 
+    def overlaps(self, other: "Window") -> bool:
+        return self.start < other.end and other.start < self.end
+
     def hours(self) -> list[datetime]:
         first = floor(self.start, HOUR)
         return [first + n * HOUR for n in range((ceil(self.end, HOUR) - first) // HOUR)]

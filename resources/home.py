@@ -38,7 +38,9 @@ class Home:
         return self.path / "tenants" / name
 
     def tenants(self) -> list[str]:
-        return sorted({folder.parent.name for kind in ("hours", "undated") for folder in self.path.glob(f"tenants/*/{kind}")})
+        return sorted(
+            {folder.parent.name for kind in ("hours", "undated") for folder in self.path.glob(f"tenants/*/{kind}")}
+        )
 
     def hours(self, tenant: str) -> list[datetime]:
         folders = (self.tenant_folder(tenant) / "hours").glob("????-??-??T??")

@@ -12,7 +12,7 @@ import duckdb
 
 from resources.database import Database, connection_config
 from resources.errors import InputError
-from resources.home import HOUR_FOLDER, Home
+from resources.home import HOUR_FOLDER, Home, open_home
 from resources.partition import UNDATED, Partition
 from resources.settings import TenantSettings
 
@@ -86,3 +86,10 @@ def scratch_folder(home: Home) -> Iterator[Path]:
 def open_lake(home: Home) -> Iterator[Lake]:
     with scratch_folder(home) as spill, duckdb.connect(config={**connection_config(home)}) as connection:
         yield Lake(home, Database(connection, spill))
+
+
+@contextmanager
+def open_tenant(name: str) -> Iterator[Tenant]:
+    """An existing tenant under `$ONTOSCOPE_HOME`."""
+    with open_lake(open_home()) as lake:
+        yield lake.tenant(name)

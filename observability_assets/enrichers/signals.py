@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator
 from datetime import datetime
 
-from pyoxigraph import Literal, Triple
+from pyoxigraph import Literal, NamedNode, Triple
 
 from observability_assets.enrichers.enricher import Enricher
 from observability_assets.graph.facts import component_iri, dated, describe
@@ -31,20 +31,23 @@ CLASSES = {
 
 def facts(tenant: Tenant, partition: Partition) -> Iterator[Triple]:
     for signal in news(sweep.read(partition)):
-        yield from describe(tenant.name, signal.component)
-        yield from dated(
-            mint(tenant.name, "signal", signal.id),
-            CLASSES[signal.detector],
-            signal.onset,
-            signal.detected_at,
-            {
-                CORR.component: component_iri(tenant.name, signal.component),
-                CORR.family: Literal(signal.family.value),
-                CORR.subject: Literal(signal.subject),
-                CORR.severity: decimal(signal.severity),
-                CORR.summary: Literal(signal.summary),
-            },
-        )
+        yield from describe_signal(tenant.name, signal)
+
+
+def signal_iri(tenant: str, signal: Signal) -> NamedNode:
+    return mint(tenant, "signal", signal.id)
+
+
+def describe_signal(tenant: str, signal: Signal) -> Iterator[Triple]:
+    yield from describe(tenant, signal.component)
+    about: dict[NamedNode, NamedNode | Literal] = {
+        CORR.component: component_iri(tenant, signal.component),
+        CORR.family: Literal(signal.family.value),
+        CORR.subject: Literal(signal.subject),
+        CORR.severity: decimal(signal.severity),
+        CORR.summary: Literal(signal.summary),
+    }
+    yield from dated(signal_iri(tenant, signal), CLASSES[signal.detector], signal.onset, signal.detected_at, about)
 
 
 def news(signals: Iterable[Signal]) -> Iterator[Signal]:

@@ -11,6 +11,7 @@ from observability_assets.lake import compaction, landing
 from resources import sources
 from resources.clock import HOUR
 from resources.lake import Tenant
+from resources.partition import UNDATED
 from resources.sources.reading import ReadOptions
 
 # Rollups read the hour before, and signals read the hour before of those.
@@ -38,15 +39,15 @@ def ingest(tenant: Tenant, paths: Mapping[str, Sequence[Path]], options: ReadOpt
         for table in landed.tables
     }
     duplicates = landed.read - sum(rows.values()) - landed.rejected
-    return Ingested(rows, duplicates, landed.rejected, len(landed.added), landed.first_reject)
+    return Ingested(rows, duplicates, landed.rejected, len(landed.added.keys() - {UNDATED}), landed.first_reject)
 
 
 def _materialize(tenant: Tenant, touched: Sequence[datetime], progress: Progress) -> None:
     task = progress.add_task("Materializing", total=None)
     # Imported only now: the hourly partitions begin at the oldest hour that has landed.
-    from observability_assets.interfaces import harvest
+    from observability_assets.interfaces import runs
 
     affected = {hour + later * HOUR for hour in touched for later in range(HOURS_AFFECTED)}
     hours = [hour for hour in tenant.hours() if hour in affected]
-    progress.update(task, total=len(hours) * harvest.STEPS_AN_HOUR)
-    harvest.materialize(tenant.home, tenant.name, hours, lambda asset: progress.advance(task))
+    progress.update(task, total=len(hours) * runs.STEPS_AN_HOUR)
+    runs.materialize(tenant, [UNDATED] * (UNDATED in touched) + hours, lambda asset: progress.advance(task))

@@ -3,20 +3,20 @@ from dataclasses import asdict
 import dagster as dg
 
 from observability_assets.lake import compaction
-from observability_assets.lake.tables import TABLES
+from observability_assets.lake.tables import TABLES, is_hourly
 from resources.lake import Tenant
-from resources.orchestration.hourly import Finding, build_each_hour, check_each_hour, hourly_asset, parquet_metadata
+from resources.orchestration.building import Finding, build_each, check_each, parquet_metadata, partitioned_asset
 from resources.orchestration.lake_resource import LakeResource
-from resources.orchestration.partitions import tenant_hours
+from resources.orchestration.partitions import partitions_of
 from resources.partition import Partition
 
 
 def lake_table(table: str) -> dg.AssetsDefinition:
-    description = f"The hour's landed {table}, typed and without duplicates, as one Parquet file."
+    description = f"The landed {table}, typed and without duplicates, as one Parquet file."
 
-    @hourly_asset(table, "lake", description, deps=[], kinds={"duckdb", "parquet"})
+    @partitioned_asset(table, "lake", description, deps=[], kinds={"duckdb", "parquet"}, hourly=is_hourly(table))
     def asset(context: dg.AssetExecutionContext, lake: LakeResource) -> None:
-        build_each_hour(context, lake, lambda *hour: parquet_metadata(compaction.compact(table, *hour)))
+        build_each(context, lake, lambda *hour: parquet_metadata(compaction.compact(table, *hour)))
 
     return asset
 
@@ -26,10 +26,10 @@ def rows_balance(table: str) -> dg.AssetChecksDefinition:
         account = compaction.account(table, tenant, partition)
         return Finding(account.balances, asdict(account))
 
-    @dg.asset_check(asset=table, name="rows_balance", partitions_def=tenant_hours)
+    @dg.asset_check(asset=table, name="rows_balance", partitions_def=partitions_of(is_hourly(table)))
     def asset_check(context: dg.AssetCheckExecutionContext, lake: LakeResource) -> dg.AssetCheckResult:
         """Rows read = rows kept + duplicates + rows rejected."""
-        return check_each_hour(context, lake, check)
+        return check_each(context, lake, check)
 
     return asset_check
 

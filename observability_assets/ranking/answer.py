@@ -27,7 +27,9 @@ class Evidence(BaseModel, frozen=True):
 
     def signal(self, detected_at: datetime) -> Signal:
         component, family = Component(self.component, self.service), Family(self.family)
-        return Signal(self.detector, family, component, self.subject, self.onset, detected_at, self.severity, self.summary)
+        return Signal(
+            self.detector, family, component, self.subject, self.onset, detected_at, self.severity, self.summary
+        )
 
 
 class Cause(BaseModel, frozen=True):

@@ -1,34 +1,44 @@
 import dagster as dg
 import polars as pl
 
-from observability_assets.ranking import hourly
-from resources.clock import iso
+from observability_assets.enrichers.assets import facts_asset, gate, load_asset
+from observability_assets.ranking import hourly, hypotheses
 from resources.lake import Tenant
-from resources.orchestration.hourly import Metadata, build_each_hour, hourly_asset, table
+from resources.orchestration.building import Metadata, build_each, partitioned_asset, table
 from resources.orchestration.lake_resource import LakeResource
 from resources.orchestration.partitions import with_hour_before
 from resources.partition import Partition
 
+GROUP = "ranking"
 
-@hourly_asset(
+
+@partitioned_asset(
     hourly.DATASET,
-    "ranking",
-    "The likeliest causes of the hour's most troubled minutes, with their evidence.",
-    deps=[with_hour_before("topology_graph"), "signals_graph", "coverage"],
+    GROUP,
+    "The likeliest causes of each stretch of trouble in the hour, with their evidence.",
+    deps=[with_hour_before("topology_graph"), "catalogue_graph", "signals_graph", "coverage"],
     kinds={"python"},
 )
 def chain_ranking(context: dg.AssetExecutionContext, lake: LakeResource) -> None:
-    build_each_hour(context, lake, _build)
+    build_each(context, lake, _build)
 
 
 def _build(tenant: Tenant, partition: Partition) -> Metadata:
-    answer = hourly.build(tenant, partition)
+    answers = hourly.build(tenant, partition)
     causes = [
-        cause.model_dump(include={"component", "reason", "score"}) | {"why": answer.evidence[cause.evidence[0]].summary}
-        for cause in answer.causes[:5]
+        {
+            "onset": f"{cause.onset:%H:%M}",
+            "suspect": cause.service or cause.component,
+            "reason": cause.reason,
+            "chance": f"{cause.probability:.0%}",
+            "why": answer.evidence[cause.evidence[0]].summary,
+        }
+        for answer in answers
+        for cause in answer.causes
+        if cause.separate_fault
     ]
-    summary = {"verdict": answer.verdict, "window": f"{iso(answer.start)} to {iso(answer.end)}"}
-    return {**summary, "top causes": table(pl.DataFrame(causes))} if causes else summary
+    return {"faults": len(causes), "top causes": table(pl.DataFrame(causes))} if causes else {"faults": 0}
 
 
-ASSETS = [chain_ranking]
+ASSETS = [chain_ranking, facts_asset(hypotheses.ENRICHER, GROUP), load_asset(hypotheses.ENRICHER, GROUP)]
+CHECKS = [gate(hypotheses.ENRICHER)]

@@ -33,7 +33,9 @@ def rank(signals: Sequence[Signal], scene: Scene) -> list[Suspect]:
         evidence = sorted((signal for signal in own if signal in worth), key=lambda s: (-worth[s], s.kind))
         reason, lead = diagnose(evidence, scene)
         # As a root sum of squares, a few faint signs do not outweigh one clear one.
-        score = math.hypot(*(worth[signal] for signal in evidence)) * (1 if _on_path(owner, scene) else thresholds.OFF_PATH)
+        score = math.hypot(*(worth[signal] for signal in evidence)) * (
+            1 if _on_path(owner, scene) else thresholds.OFF_PATH
+        )
         evidence.sort(key=lambda signal: signal is not lead)
         suspects.append(Suspect(_located(own, lead), round(score, 4), reason, evidence))
     return sorted(suspects, key=lambda suspect: (-suspect.score, suspect.evidence[0].onset, suspect.component.name))

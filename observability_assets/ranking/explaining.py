@@ -51,7 +51,9 @@ def _explaining(
     signal: Signal, by_owner: ByOwner, surges: Sequence[Signal], topology: Topology
 ) -> Iterator[tuple[Signal, float]]:
     def share(other: Signal, amplification: float = thresholds.AMPLIFICATION) -> tuple[Signal, float]:
-        return other, 1.0 if other.family == Family.LIVENESS else min(1.0, amplification * other.severity / signal.severity)
+        return other, 1.0 if other.family == Family.LIVENESS else min(
+            1.0, amplification * other.severity / signal.severity
+        )
 
     def shown(services: Iterable[str]) -> list[Signal]:
         return [other for name in services for other in by_owner.get(Component(name, name), [])]

@@ -1,26 +1,25 @@
-"""An hour's ranking: the answer for its most troubled minutes."""
+"""An hour's rankings: an answer for the worst minutes of each stretch of trouble."""
 
-from itertools import groupby
+from pydantic import TypeAdapter
 
+from observability_assets.incidents.episodes import episodes
 from observability_assets.ranking.answer import Answer
-from observability_assets.ranking.causes import rank
-from observability_assets.ranking.topology import Topology
 from observability_assets.ranking.window import Question, rank_window
 from observability_assets.signals import sweep
-from observability_assets.signals.signal import look_at
-from observability_assets.signals.thresholds import SWEEP_WINDOW
-from resources.clock import Window
 from resources.lake import Tenant
 from resources.partition import Partition
 
 DATASET = "chain_ranking"
+ANSWERS = TypeAdapter(list[Answer])
 
 
-def build(tenant: Tenant, partition: Partition) -> Answer:
-    by_minute = groupby(sweep.read(partition), key=lambda signal: signal.detected_at)
-    trouble = {end: rank(list(signals), Topology())[0].score for end, signals in by_minute}
-    end = max(trouble, key=trouble.__getitem__, default=None)
-    answer = rank_window(tenant, Question(look_at(Window(end - SWEEP_WINDOW, end) if end else partition.window)))
+def build(tenant: Tenant, partition: Partition) -> list[Answer]:
     inputs = tenant.files(sweep.DATASET, [partition.hour])
-    partition.publish_text(DATASET, answer.model_dump_json(), ".json", len(answer.causes), inputs)
-    return answer
+    answers = [rank_window(tenant, Question(sweep.look_ending(episode.peak))) for episode in episodes(inputs)]
+    partition.publish_text(DATASET, ANSWERS.dump_json(answers).decode(), ".json", len(answers), inputs)
+    return answers
+
+
+def read(partition: Partition) -> list[Answer]:
+    path = partition.file(DATASET)
+    return ANSWERS.validate_json(path.read_bytes()) if path else []

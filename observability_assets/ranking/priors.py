@@ -17,7 +17,11 @@ class Priors(BaseModel, frozen=True):
     promoted: bool
 
 
-def promoted_lifts(tenant: Tenant) -> dict[str, float]:
+def current_priors(tenant: Tenant) -> Priors | None:
     path = tenant.undated.file(DATASET)
-    priors = Priors.model_validate_json(path.read_bytes()) if path else None
+    return Priors.model_validate_json(path.read_bytes()) if path else None
+
+
+def promoted_lifts(tenant: Tenant) -> dict[str, float]:
+    priors = current_priors(tenant)
     return priors.lifts if priors and priors.promoted else {}

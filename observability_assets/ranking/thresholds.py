@@ -10,7 +10,7 @@ NOTHING_BELOW = 0.75
 OFF_PATH = 0.5
 
 # A reason is preferred to those that it can bring about if its signal is this severe, beside the strongest.
-REASON_SHARE = {"memory": 0.75, "disk": 0.75, "liveness": 0.3, "cpu": 0.3}
+REASON_SHARE = {"memory": 0.5, "disk": 0.5, "liveness": 0.3, "cpu": 0.3}
 
 # The score that names a cause, and that names another beside it.
 LEAST_SCORE = 0.2

@@ -48,7 +48,9 @@ def read_topology(tenant: Tenant, look: Look) -> Topology:
         rows += GraphStore(tenant, look.baseline.hours()[-2:], look.baseline.end, enrichers).rows(query)
     return Topology(
         calls=((name, other) for relation, name, _, other in rows if relation == "calls"),
-        placements=((Component(name, service), node) for relation, name, service, node in rows if relation == "runs on"),
+        placements=(
+            (Component(name, service), node) for relation, name, service, node in rows if relation == "runs on"
+        ),
     )
 
 

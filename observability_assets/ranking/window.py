@@ -3,6 +3,7 @@
 import uuid
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import cached_property
 
 import polars as pl
 
@@ -35,6 +36,15 @@ class Findings:
     signals: list[Signal]
     scene: Scene
 
+    @cached_property
+    def owners(self) -> dict[str, str]:
+        """Every component that has telemetry, with its service or node."""
+        rows = [rows.select("component", "service") for rows in self.telemetry.rows.values() if "component" in rows]
+        return {name: service or name for name, service in pl.concat(rows).unique().sort(pl.all()).rows()}
+
+    def owner_of(self, component: str) -> str:
+        return self.owners.get(component, component)
+
 
 def rank_window(tenant: Tenant, question: Question) -> Answer:
     """Uses no telemetry from after the window's end, save a baseline that the user names."""
@@ -46,8 +56,7 @@ def examine(tenant: Tenant, question: Question, priors: Mapping[str, float]) -> 
     telemetry = Telemetry(tenant, [look.baseline, look.window])
     symptom = question.symptom and service_of(question.symptom, tenant.settings.pod_patterns)
     metered = telemetry.metrics.keys.filter(pl.col("family") == Family.CPU.value)["service"].drop_nulls()
-    traced = bool(len(telemetry.operations.minutes(look.window)))
-    scene = Scene(read_topology(tenant, look), traced, frozenset(metered), symptom, priors)
+    scene = Scene(read_topology(tenant, look), telemetry.is_traced(look.window), frozenset(metered), symptom, priors)
     return Findings(telemetry, detect(telemetry, look), scene)
 
 

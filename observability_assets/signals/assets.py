@@ -1,7 +1,7 @@
 import dagster as dg
 
 from observability_assets.signals import rollups, sweep
-from resources.orchestration.hourly import build_each_hour, hourly_asset, parquet_metadata
+from resources.orchestration.building import build_each, parquet_metadata, partitioned_asset
 from resources.orchestration.lake_resource import LakeResource
 from resources.orchestration.partitions import with_hour_before
 
@@ -9,14 +9,14 @@ from resources.orchestration.partitions import with_hour_before
 def rollup_asset(rollup: rollups.Rollup) -> dg.AssetsDefinition:
     deps = [with_hour_before(table) if rollup.looks_back else table for table in rollup.tables]
 
-    @hourly_asset(rollup.name, "rollups", rollup.description, deps, kinds={"duckdb", "parquet"})
+    @partitioned_asset(rollup.name, "rollups", rollup.description, deps, kinds={"duckdb", "parquet"})
     def asset(context: dg.AssetExecutionContext, lake: LakeResource) -> None:
-        build_each_hour(context, lake, lambda *hour: parquet_metadata(rollups.build(rollup, *hour)))
+        build_each(context, lake, lambda *hour: parquet_metadata(rollups.build(rollup, *hour)))
 
     return asset
 
 
-@hourly_asset(
+@partitioned_asset(
     sweep.DATASET,
     "signals",
     "What is unusual at the end of each minute, judged against the hour before.",
@@ -24,7 +24,7 @@ def rollup_asset(rollup: rollups.Rollup) -> dg.AssetsDefinition:
     kinds={"polars", "parquet"},
 )
 def signals(context: dg.AssetExecutionContext, lake: LakeResource) -> None:
-    build_each_hour(context, lake, lambda *hour: parquet_metadata(sweep.build(*hour), first_by="severity"))
+    build_each(context, lake, lambda *hour: parquet_metadata(sweep.build(*hour), first_by="severity"))
 
 
 ASSETS = [*map(rollup_asset, rollups.ROLLUPS), signals]

@@ -45,7 +45,9 @@ class Deviation:
     ) -> Signal:
         onset, severity = panel.start_of(look.window, self.onset[series]), self.severity(series, precedents)
         rose = bool(self.observed[series] > self.usual[series])
-        return Signal(detector, family, panel.component(series), subject, onset, look.window.end, severity, summary, rose)
+        return Signal(
+            detector, family, panel.component(series), subject, onset, look.window.end, severity, summary, rose
+        )
 
 
 def _saturated(size: Matrix) -> Matrix:

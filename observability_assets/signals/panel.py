@@ -8,6 +8,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from observability_assets.signals.signal import Component, Look
+from observability_assets.signals.thresholds import STEADY_REPORTS
 from resources.clock import EPOCH, Window, microseconds
 
 Matrix = NDArray[np.float64]
@@ -34,13 +35,14 @@ class Panel:
         return self._values[name][:, self._columns(window)]
 
     def usual(self, name: str, look: Look) -> Matrix:
-        """The baseline's values. A new pod has none, and borrows those of its best-known replica."""
+        """The baseline's values. A new pod has few or none, and borrows those of its best-known replica."""
         own = self.values(name, look.baseline)
         samples = np.isfinite(own).sum(axis=1)
         by_samples = np.argsort(samples, kind="stable")
         best_known = dict(zip(self._kin[by_samples], by_samples, strict=True))
         source = np.arange(len(own))
-        source[samples == 0] = [best_known[kin] for kin in self._kin[samples == 0]]
+        new = samples < STEADY_REPORTS
+        source[new] = [best_known[kin] for kin in self._kin[new]]
         return own[source]
 
     def among_replicas(self, values: Matrix) -> Matrix:

@@ -75,7 +75,7 @@ class Look:
     known_good: bool = False
 
     def __post_init__(self) -> None:
-        if self.baseline.start < self.window.end and self.window.start < self.baseline.end:
+        if self.baseline.overlaps(self.window):
             raise InputError(f"the baseline ({self.baseline}) overlaps the window ({self.window}); move one of them")
 
 

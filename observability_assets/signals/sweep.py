@@ -28,11 +28,14 @@ def build(tenant: Tenant, partition: Partition) -> Path | None:
     ends = [minute_start(minute) + MINUTE for minute in minutes if minute_start(minute) >= partition.hour]
     if not ends:
         return None
-    signals = []
+    signals, traced = [], []
     for end in ends:
-        signals += detect(telemetry, look_ending(end))
+        look = look_ending(end)
+        found = detect(telemetry, look)
+        signals += found
+        traced += [telemetry.is_traced(look.window)] * len(found)
     draft = partition.draft()
-    _table(signals).write_parquet(draft)
+    _table(signals).with_columns(traced=pl.Series(traced, dtype=pl.Boolean)).sort(pl.all()).write_parquet(draft)
     inputs = [path for rollup in rollups.ROLLUPS for path in tenant.files(rollup.name, reach.hours())]
     return partition.publish(DATASET, draft, ".parquet", len(signals), inputs)
 
@@ -46,7 +49,7 @@ def look_ending(end: datetime) -> Look:
 def read(partition: Partition) -> list[Signal]:
     """One for every minute in which it fired, in order of detection."""
     path = partition.file(DATASET)
-    rows = pl.read_parquet(path, glob=False).to_dicts() if path else []
+    rows = pl.read_parquet(path, columns=SCHEMA.names(), glob=False).to_dicts() if path else []
     return [
         Signal(component=Component(row.pop("component"), row.pop("service")), family=Family(row.pop("family")), **row)
         for row in rows
@@ -57,4 +60,4 @@ def _table(signals: Sequence[Signal]) -> pl.DataFrame:
     rows = [
         {**vars(signal), "component": signal.component.name, "service": signal.component.service} for signal in signals
     ]
-    return pl.DataFrame(rows, SCHEMA).sort(SCHEMA.names())
+    return pl.DataFrame(rows, SCHEMA)

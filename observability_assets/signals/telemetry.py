@@ -40,7 +40,9 @@ class Telemetry:
         keys = ["component", "service"]
         counts = {"spans": (rollups.SPAN_MINUTES, "spans"), "metrics": (rollups.METRIC_MINUTES, "samples")}
         return {
-            source: Panel(self.rows[rollup].group_by(*keys, "from_us", "to_us").agg(rows=pl.sum(count)), keys, keys[1:], ["rows"])
+            source: Panel(
+                self.rows[rollup].group_by(*keys, "from_us", "to_us").agg(rows=pl.sum(count)), keys, keys[1:], ["rows"]
+            )
             for source, (rollup, count) in counts.items()
         }
 
@@ -101,6 +103,20 @@ class Telemetry:
         gained = pl.when(pl.col("last").diff() < 0).then("last").otherwise(pl.col("last").diff())
         rate = (gained / pl.col("last_us").diff() * 1e6).over(series)
         return Panel(rows.with_columns(rate=rate), keys, kin=["service", "metric"], values=["mean", "last", "rate"])
+
+    @cached_property
+    def requests(self) -> Panel:
+        """Spans for each service, however its pods share them."""
+        rows = (
+            self.rows[rollups.SPAN_MINUTES]
+            .drop_nulls("service")
+            .group_by("service", "from_us", "to_us")
+            .agg(pl.sum("spans"))
+        )
+        return Panel(rows.with_columns(component="service"), ["component", "service"], ["service"], ["spans"])
+
+    def is_traced(self, window: Window) -> bool:
+        return bool(len(self.reporters["spans"].minutes(window)))
 
     def nodes_at(self, time: datetime) -> dict[str, str]:
         """Each component's latest node, as known by then."""

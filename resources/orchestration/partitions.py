@@ -8,10 +8,15 @@ import dagster as dg
 from resources.clock import HOUR
 from resources.home import open_home
 from resources.orchestration.instance import TENANT_PARTITIONS
+from resources.partition import UNDATED
 
 HOUR_KEY = "%Y-%m-%d-%H:%M"
 HOURS_A_RUN = 24
 HARVEST_JOB = "harvest"
+CATALOGUE_JOB = "load_catalogue"
+INCIDENTS_JOB = "find_incidents"
+PRIORS_JOB = "learn_priors"
+EXAM_JOB = "sit_exam"
 
 
 class _TenantHours(dg.MultiPartitionsDefinition):
@@ -24,6 +29,10 @@ tenants = dg.DynamicPartitionsDefinition(name=TENANT_PARTITIONS)
 # The open hour is a partition, and so is the next, for clocks that run ahead.
 hours = dg.HourlyPartitionsDefinition(start_date=open_home().first_hour().strftime(HOUR_KEY), end_offset=2)
 tenant_hours = _TenantHours({"hour": hours, "tenant": tenants})
+
+
+def partitions_of(hourly: bool) -> dg.PartitionsDefinition:
+    return tenant_hours if hourly else tenants
 
 
 def with_hour_before(asset: str) -> dg.AssetDep:
@@ -40,8 +49,8 @@ def key_of(tenant: str, hour: datetime) -> str:
 
 
 def parse_key(key: str) -> tuple[str, datetime]:
-    hour, tenant = key.split("|")
-    return tenant, datetime.strptime(hour, HOUR_KEY).replace(tzinfo=UTC)
+    hour, _, tenant = key.rpartition("|")
+    return tenant, datetime.strptime(hour, HOUR_KEY).replace(tzinfo=UTC) if hour else UNDATED
 
 
 def range_tags(tenant: str, run: Sequence[datetime]) -> dict[str, str]:

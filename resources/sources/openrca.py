@@ -49,7 +49,9 @@ def _telecom_spans(file: Path, encoding: str) -> Chunks:
 
 
 def _logs(file: Path, encoding: str) -> Chunks:
-    return map(_identified, read_columns(file, encoding, {"time": "timestamp", "component": "cmdb_id", "message": "value"}))
+    return map(
+        _identified, read_columns(file, encoding, {"time": "timestamp", "component": "cmdb_id", "message": "value"})
+    )
 
 
 def _samples(metric: str) -> Callable[[Path, str], Chunks]:

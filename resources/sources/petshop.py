@@ -22,12 +22,15 @@ def read(path: Path, options: ReadOptions) -> Iterator[Reading]:
 
 def _metrics(file: Path, options: ReadOptions) -> Iterator[pl.DataFrame]:
     components, metrics, statistics, times = (
-        find_header(file, options.encoding, [name]) for name in ("microservice", "metric", "statistic", "unix_timestamp")
+        find_header(file, options.encoding, [name])
+        for name in ("microservice", "metric", "statistic", "unix_timestamp")
     )
     if not len(components.names) == len(metrics.names) == len(statistics.names):
         raise InputError(f"{file}: the microservice, metric and statistic rows differ in length")
     columns = zip(components.names, metrics.names, statistics.names, strict=True)
-    series = {n: (pl.lit(name), f"{metric.strip()} {stat.strip()}") for n, (name, metric, stat) in enumerate(columns) if n}
+    series = {
+        n: (pl.lit(name), f"{metric.strip()} {stat.strip()}") for n, (name, metric, stat) in enumerate(columns) if n
+    }
     header = Header(components.names, times.line, components.delimiter)
     yield from read_samples(file, options.encoding, header, pl.col("0"), series)
 

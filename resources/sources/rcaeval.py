@@ -27,7 +27,9 @@ LOG_COLUMNS = {"time": "timestamp", "component": "container_name", "message": "m
 
 
 def read(path: Path, options: ReadOptions) -> Iterator[Reading]:
-    for _, files in groupby(sorted(files_under(path, [".csv"]), key=lambda file: file.parent), lambda file: file.parent):
+    for _, files in groupby(
+        sorted(files_under(path, [".csv"]), key=lambda file: file.parent), lambda file: file.parent
+    ):
         named = {file.name.lower().removesuffix(".gz"): file for file in files}
         series = {}
         if metrics := next((named[name] for name in METRIC_FILES if name in named), None):
@@ -40,7 +42,9 @@ def read(path: Path, options: ReadOptions) -> Iterator[Reading]:
             yield Reading(logs, "logs", read_columns(logs, options.encoding, LOG_COLUMNS, {"level": "level"}))
 
 
-def _metrics(file: Path, options: ReadOptions, header: Header, series: Mapping[int, list[str]]) -> Iterator[pl.DataFrame]:
+def _metrics(
+    file: Path, options: ReadOptions, header: Header, series: Mapping[int, list[str]]
+) -> Iterator[pl.DataFrame]:
     columns = {position: (pl.lit(service), metric) for position, (service, metric) in series.items()}
     return read_samples(file, options.encoding, header, header.cell("time"), columns)
 

@@ -7,7 +7,7 @@ from pyoxigraph import Literal, NamedNode, Triple
 from observability_assets.definitions import HOURLY_ASSETS, defs
 from observability_assets.enrichers import signals
 from observability_assets.enrichers.enricher import Enricher
-from observability_assets.interfaces.harvest import materialize
+from observability_assets.interfaces.runs import materialize
 from ontology.vocabulary import CORR
 from resources.errors import InputError
 from resources.graph_store import GraphStore
@@ -25,7 +25,7 @@ def ask(tenant, sparql):
 
 
 def harvest(tenant):
-    materialize(tenant.home, tenant.name, tenant.hours(), lambda asset: None)
+    materialize(tenant, tenant.hours())
 
 
 @pytest.fixture

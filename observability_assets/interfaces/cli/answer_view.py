@@ -11,7 +11,7 @@ CAUSES_SHOWN = 5
 EVIDENCE_SHOWN = 3
 HEADLINES = {
     "no_anomaly": "Nothing stands out from the baseline.",
-    "insufficient_data": "There is too little data to say. The window and its baseline both need rows.",
+    "insufficient_data": "There is too little data to say. See the coverage below.",
 }
 
 
@@ -19,7 +19,9 @@ def show(answer: Answer) -> None:
     out.print(f"Window    {iso(answer.start)} to {iso(answer.end)}")
     out.print(f"Baseline  {iso(answer.baseline_start)} to {iso(answer.baseline_end)}\n")
     if answer.verdict == "cause_found":
-        _show_cause(answer, answer.causes[0])
+        for cause in answer.causes:
+            if cause.separate_fault:
+                _show_cause(answer, cause)
     else:
         out.print(HEADLINES[answer.verdict] + (" The faintest suspects:" if answer.causes else ""), style="bold")
     if answer.causes:
@@ -30,7 +32,8 @@ def show(answer: Answer) -> None:
 
 def _show_cause(answer: Answer, cause: Cause) -> None:
     where = printable(f"{cause.service} (pod {cause.component})" if cause.level == "pod" else cause.component)
-    out.print(f"Likeliest cause: {where}, {cause.reason}, since {cause.onset:%H:%M:%S}", style="bold")
+    title = "Likeliest cause" if cause is answer.causes[0] else "A separate fault"
+    out.print(f"{title}: {where}, {cause.reason}, since {cause.onset:%H:%M:%S}", style="bold")
     for number, step in enumerate(answer.evidence[name] for name in cause.chain):
         out.print(printable(f"  {'→' if number else ' '} {step.service or step.component}: {step.summary}"))
 

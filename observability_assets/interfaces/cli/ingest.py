@@ -12,7 +12,9 @@ from resources.errors import InputError
 
 def ingest(
     tenant: TenantName,
-    format_name: Annotated[str, typer.Option("--format", help="spans, logs, metrics or nezha.")],
+    format_name: Annotated[
+        str, typer.Option("--format", help="spans, logs, metrics, catalogue, nezha, petshop, rcaeval or openrca.")
+    ],
     paths: Annotated[list[Path], typer.Argument(help="Files or folders, plain or gzip.")],
     timezone: Annotated[
         str | None, typer.Option(help="The zone of times that name none, such as Europe/Paris.")
@@ -47,11 +49,10 @@ def rejects(tenant: TenantName, as_json: AsJson = False) -> None:
     """List the rows that ingest rejected, with file, line and reason."""
     import polars as pl
 
-    from resources.home import open_home
-    from resources.lake import open_lake
+    from resources.lake import open_tenant
 
-    with open_lake(open_home()) as lake:
-        files = sorted(lake.tenant(tenant).rejects_folder.glob("*.parquet"))
+    with open_tenant(tenant) as target:
+        files = sorted(target.rejects_folder.glob("*.parquet"))
     for file in files:
         for rows in pl.scan_parquet(file, glob=False).collect_batches():
             for row in rows.to_dicts():

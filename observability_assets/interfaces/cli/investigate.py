@@ -13,6 +13,7 @@ def investigate(
     windows: Annotated[
         Path | None, typer.Option(help="A CSV of start,end and optionally symptom,baseline_start,baseline_end.")
     ] = None,
+    incident: Annotated[str | None, typer.Option(help="An id from `ontoscope incidents`.")] = None,
     symptom: Annotated[str | None, typer.Option(help="The service or pod where the trouble was noticed.")] = None,
     baseline_start: Annotated[
         str | None, typer.Option(help="A known-good period, in place of the hour before.")
@@ -23,20 +24,20 @@ def investigate(
     """Rank the likely causes of what happened in a window, with evidence."""
     window = window_from(start, end, "--start and --end")
     baseline = window_from(baseline_start, baseline_end, "--baseline-start and --baseline-end")
-    if (window is None) == (windows is None):
-        raise typer.BadParameter("give either --start and --end, or --windows")
+    if [window, windows, incident].count(None) != 2:
+        raise typer.BadParameter("give --start and --end, or --windows, or --incident")
 
+    from observability_assets.incidents import register
     from observability_assets.interfaces.cli.answer_view import show
     from observability_assets.investigation.questions import read_questions
     from observability_assets.ranking.window import Question, rank_window
     from observability_assets.signals.signal import look_at
-    from resources.home import open_home
-    from resources.lake import open_lake
+    from resources.lake import open_tenant
 
-    questions = [Question(look_at(window, baseline), symptom)] if window else []
-    questions += read_questions(windows, symptom, baseline) if windows else []
-    with open_lake(open_home()) as lake:
-        target = lake.tenant(tenant)
+    with open_tenant(tenant) as target:
+        window = register.find(target, incident).window if incident is not None else window
+        questions = [Question(look_at(window, baseline), symptom)] if window else []
+        questions += read_questions(windows, symptom, baseline) if windows else []
         for question in questions:
             answer = rank_window(target, question)
             if as_json:

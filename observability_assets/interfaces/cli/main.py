@@ -4,7 +4,7 @@ import sys
 
 import typer
 
-from observability_assets.interfaces.cli import demo, ingest, investigate, query, up
+from observability_assets.interfaces.cli import demo, exam, incidents, ingest, investigate, query, up
 from observability_assets.interfaces.cli.terminal import printable
 from resources.errors import InputError
 
@@ -14,7 +14,17 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
-for command in (demo.demo, up.up, ingest.ingest, ingest.rejects, investigate.investigate, query.query):
+for command in (
+    demo.demo,
+    up.up,
+    ingest.ingest,
+    ingest.rejects,
+    investigate.investigate,
+    incidents.incidents,
+    incidents.confirm,
+    query.query,
+    exam.exam,
+):
     app.command()(command)
 
 

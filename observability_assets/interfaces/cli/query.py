@@ -20,12 +20,10 @@ def query(
 ) -> None:
     """Ask the knowledge graph, read-only."""
     from resources.graph_store import GraphStore
-    from resources.home import open_home
-    from resources.lake import open_lake
+    from resources.lake import open_tenant
 
     window = window_from(start, end, "--start and --end")
-    with open_lake(open_home()) as lake:
-        target = lake.tenant(tenant)
+    with open_tenant(tenant) as target:
         hours = window.hours() if window else target.hours()
         result = GraphStore(target, hours, None if as_of is None else parse_time(as_of)).query(sparql)
     if isinstance(result, QueryTriples):

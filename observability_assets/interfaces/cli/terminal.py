@@ -1,13 +1,16 @@
 """What the commands share: options, and output that keeps the user's text as text."""
 
 import re
-from collections.abc import Iterator
+import sys
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import Annotated
 
 import typer
+from rich import box
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeElapsedColumn
+from rich.table import Column, Table
 
 from resources.clock import Window, parse_time
 from resources.errors import InputError
@@ -17,13 +20,21 @@ AsJson = Annotated[bool, typer.Option("--json", help="Print JSON, and nothing el
 Port = Annotated[int, typer.Option(min=1, max=65535, help="The Dagster UI's port, on loopback.")]
 DEFAULT_PORT = 3000
 
-out = Console(markup=False, highlight=False, emoji=False)
+# Output that goes to a file or a pipe is not folded to a terminal's width.
+out = Console(markup=False, highlight=False, emoji=False, width=None if sys.stdout.isatty() else 160)
 err = Console(markup=False, highlight=False, emoji=False, stderr=True)
 
 
 def printable(text: str) -> str:
     """One line, with no control characters for the terminal to obey."""
     return re.sub(r"[\x00-\x1f\x7f-\x9f]+", " ", text)
+
+
+def print_table(rows: Sequence[Mapping[str, str]]) -> None:
+    table = Table(*(Column(name, overflow="fold") for name in rows[0]), box=box.SIMPLE_HEAD)
+    for row in rows:
+        table.add_row(*map(printable, row.values()))
+    out.print(table)
 
 
 @contextmanager

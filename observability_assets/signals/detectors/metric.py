@@ -28,8 +28,12 @@ def detect(telemetry: Telemetry, look: Look) -> Iterator[Signal]:
     node_of = telemetry.nodes_at(look.window.end)
     for series in shift.unusual():
         name, family = panel.key(series, "metric"), Family(panel.key(series, "family"))
-        summary = f"{name} {number(usual[series])} → {number(shift.observed[series])}" + " a second" * bool(counter[series])
-        signal = shift.signal(series, panel, look, "metric", family, name, summary, precedents[metrics == metrics[series]])
+        summary = f"{name} {number(usual[series])} → {number(shift.observed[series])}" + " a second" * bool(
+            counter[series]
+        )
+        signal = shift.signal(
+            series, panel, look, "metric", family, name, summary, precedents[metrics == metrics[series]]
+        )
         # Some collectors repeat a node's metrics on each of its pods.
         if panel.keys["about_node"][series] and signal.component.name in node_of:
             yield replace(signal, component=Component(node_of[signal.component.name], None))

@@ -42,8 +42,13 @@ def detect(telemetry: Telemetry, look: Look) -> Iterator[Signal]:
             f"{duration(shift.usual[worst])} → {duration(shift.observed[worst])} "
             f"from {panel.key(worst, 'caller_service')} to {panel.key(worst, 'callee_service')}"
         )
-        onset, severity = panel.start_of(look.window, shift.onset[worst]), slow[worst] * (len(mine) / len(edges[side])) ** 0.5
-        yield Signal("network_delay", Family.NETWORK, side[0], "calls", onset, look.window.end, round(severity, 4), summary)
+        onset, severity = (
+            panel.start_of(look.window, shift.onset[worst]),
+            slow[worst] * (len(mine) / len(edges[side])) ** 0.5,
+        )
+        yield Signal(
+            "network_delay", Family.NETWORK, side[0], "calls", onset, look.window.end, round(severity, 4), summary
+        )
         for edge in mine:
             del slow[edge]
 
@@ -53,7 +58,12 @@ def _sides(panel: Panel, measured: list[int], node_of: Mapping[str, str]) -> dic
     edges = defaultdict(list)
     for edge in measured:
         caller, callee = (panel.component(edge, end, f"{end}_service") for end in ("caller", "callee"))
-        sides = [(caller, "outgoing call edges"), (callee, "incoming call edges"), (caller, "call edges"), (callee, "call edges")]
+        sides = [
+            (caller, "outgoing call edges"),
+            (callee, "incoming call edges"),
+            (caller, "call edges"),
+            (callee, "call edges"),
+        ]
         nodes = [node_of.get(end.name) for end in (caller, callee)]
         # A call within one node does not cross its network.
         sides += [(Component(node, None), "edges across nodes") for node in nodes if node and nodes[0] != nodes[1]]

@@ -12,12 +12,12 @@ from observability_assets.signals.wording import number
 
 
 def detect(telemetry: Telemetry, look: Look) -> Iterator[Signal]:
-    panel = telemetry.reporters["spans"]
+    panel = telemetry.requests
     if not panel.covers(look):
         return
     # A sliver of a minute holds too few spans to give a rate.
-    baseline = panel.usual("rows", look) / np.maximum(panel.minutes(look.baseline), 0.5)
-    window = panel.values("rows", look.window) / np.maximum(panel.minutes(look.window), 0.5)
+    baseline = panel.usual("spans", look) / np.maximum(panel.minutes(look.baseline), 0.5)
+    window = panel.values("spans", look.window) / np.maximum(panel.minutes(look.window), 0.5)
     usual = quantile(baseline, 0.5)
     floor = np.maximum(thresholds.COUNT_FLOOR * usual, np.sqrt(usual))
     shift = level_shift(window, usual, np.maximum(spread(baseline, usual, look), floor))

@@ -16,7 +16,11 @@ def detect(telemetry: Telemetry, look: Look) -> Iterator[Signal]:
     operations = panel.keys["operation"].rank("dense").to_numpy()
     for series in shift.unusual():
         operation = panel.key(series, "operation")
-        detector, what = ("outbound_call", "waiting on") if panel.keys["outbound"][series] else ("self_time", "own time in")
-        summary = f"{what} {operation or 'its spans'} {duration(shift.usual[series])} → {duration(shift.observed[series])}"
+        detector, what = (
+            ("outbound_call", "waiting on") if panel.keys["outbound"][series] else ("self_time", "own time in")
+        )
+        summary = (
+            f"{what} {operation or 'its spans'} {duration(shift.usual[series])} → {duration(shift.observed[series])}"
+        )
         alike = precedents[operations == operations[series]]
         yield shift.signal(series, panel, look, detector, Family.LATENCY, operation, summary, alike)

@@ -1,4 +1,4 @@
-"""Runs a plain function for each hour of a Dagster run, and tells Dagster what came of it."""
+"""Runs a plain function for each partition of a Dagster run, and tells Dagster what came of it."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextvars import ContextVar
@@ -11,16 +11,16 @@ import polars as pl
 
 from resources.lake import Tenant
 from resources.orchestration.lake_resource import LakeResource
-from resources.orchestration.partitions import HOURS_A_RUN, parse_key, tenant_hours
-from resources.partition import Partition
+from resources.orchestration.partitions import HOURS_A_RUN, parse_key, partitions_of
+from resources.partition import UNDATED, Partition
 
 PREVIEW_ROWS = 8
 Metadata = Mapping[str, Any]
 Build = Callable[[Tenant, Partition], Metadata]
 AssetBody = Callable[[dg.AssetExecutionContext, LakeResource], None]
 
-# A command that runs a job in its own process hears of each hour that each asset finishes.
-on_hour_built: ContextVar[Callable[[str], None]] = ContextVar("on_hour_built", default=lambda asset: None)
+# A command that runs a job in its own process hears of each partition that each asset finishes.
+on_partition_built: ContextVar[Callable[[str], None]] = ContextVar("on_partition_built", default=lambda asset: None)
 
 
 @dataclass(frozen=True)
@@ -29,8 +29,8 @@ class Finding:
     metadata: Metadata
 
 
-def hourly_asset(
-    name: str, group: str, description: str, deps: Sequence[str | dg.AssetDep], kinds: set[str]
+def partitioned_asset(
+    name: str, group: str, description: str, deps: Sequence[str | dg.AssetDep], kinds: set[str], hourly: bool = True
 ) -> Callable[[AssetBody], dg.AssetsDefinition]:
     return dg.asset(
         name=name,
@@ -38,29 +38,29 @@ def hourly_asset(
         description=description,
         deps=deps,
         kinds=kinds,
-        partitions_def=tenant_hours,
-        backfill_policy=dg.BackfillPolicy.multi_run(HOURS_A_RUN),
+        partitions_def=partitions_of(hourly),
+        backfill_policy=dg.BackfillPolicy.multi_run(HOURS_A_RUN if hourly else 1),
     )
 
 
-def build_each_hour(context: dg.AssetExecutionContext, lake: LakeResource, build: Build) -> None:
-    for key, tenant, partition in _hours(context.partition_keys, lake):
-        metadata: Metadata = {"note": "nothing has landed in this hour"}
-        if partition.folder.exists():
+def build_each(context: dg.AssetExecutionContext, lake: LakeResource, build: Build) -> None:
+    for key, tenant, partition in _partitions(context.partition_keys, lake):
+        metadata: Metadata = {"note": "nothing has landed here"}
+        if _exists(tenant, partition):
             with partition.locked():
                 metadata = build(tenant, partition)
         context.add_asset_metadata(metadata, partition_key=key)
-        on_hour_built.get()(context.asset_key.to_user_string())
+        on_partition_built.get()(context.asset_key.to_user_string())
 
 
-def check_each_hour(
+def check_each(
     context: dg.AssetCheckExecutionContext, lake: LakeResource, check: Callable[[Tenant, Partition], Finding]
 ) -> dg.AssetCheckResult:
     """Dagster keeps one result for a whole range, so each hour's own is logged beside it."""
     step = context.op_execution_context
     findings = {
         key: check(tenant, partition) if partition.folder.exists() else Finding(True, {})
-        for key, tenant, partition in _hours(step.partition_keys, lake)
+        for key, tenant, partition in _partitions(step.partition_keys, lake)
     }
     if step.has_partition_key:
         only = findings[step.partition_key]
@@ -95,7 +95,11 @@ def table(rows: pl.DataFrame) -> dg.TableMetadataValue:
     return dg.MetadataValue.table([dg.TableRecord(row) for row in text.to_dicts()], schema)
 
 
-def _hours(keys: Sequence[str], resource: LakeResource) -> Iterator[tuple[str, Tenant, Partition]]:
+def _exists(tenant: Tenant, partition: Partition) -> bool:
+    return tenant.name in tenant.home.tenants() if partition.hour == UNDATED else partition.folder.exists()
+
+
+def _partitions(keys: Sequence[str], resource: LakeResource) -> Iterator[tuple[str, Tenant, Partition]]:
     with resource.open() as lake:
         for key in keys:
             name, hour = parse_key(key)

@@ -1,0 +1,120 @@
+"""The rankers that sit the exam. Each gives a score to the services and nodes that it suspects."""
+
+import random
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+
+from observability_assets.ranking.causes import Suspect, probabilities, rank, separate_faults
+from observability_assets.ranking.chains import Event, best_chains, event_of
+from observability_assets.ranking.topology import Topology
+from observability_assets.ranking.window import Findings
+from observability_assets.signals.deviation import quantile
+from observability_assets.signals.panel import Matrix
+from observability_assets.signals.signal import Component, Look
+
+OURS = "ours"
+# Stands in for a spread of zero, as a plain robust z-score must.
+TINY = 1e-9
+
+
+@dataclass(frozen=True)
+class Paper:
+    """All that an arm sees. The last two come from the other cases, never from this one."""
+
+    look: Look
+    found: Findings
+    earlier_answers: Mapping[str, int]
+    lifts: Mapping[str, float]
+
+
+@dataclass(frozen=True)
+class Reply:
+    # Empty when the arm abstains.
+    scores: Mapping[str, float]
+    # That its first choice is right, if it says.
+    probability: float | None = None
+    suspects: list[Suspect] = field(default_factory=list)
+
+
+def at_random(paper: Paper) -> Reply:
+    draw = random.Random(str(paper.look.window))
+    return Reply({name: draw.random() for name in sorted(set(paper.found.owners.values()))})
+
+
+def commonest_answer(paper: Paper) -> Reply:
+    return Reply(paper.earlier_answers)
+
+
+def loudest_signal(paper: Paper) -> Reply:
+    def size(baseline: Matrix, change: Matrix) -> Matrix:
+        deviation = quantile(np.abs(baseline - quantile(baseline, 0.5)[:, None]), 0.5)
+        return quantile(np.abs(change), 1) / np.maximum(deviation, TINY)
+
+    return _by_metric(paper, size)
+
+
+def baro(paper: Paper) -> Reply:
+    """BARO's robust scorer: the highest rise over the median, in interquartile ranges, or in units where that is zero."""
+
+    def size(baseline: Matrix, change: Matrix) -> Matrix:
+        between_quartiles = quantile(baseline, 0.75) - quantile(baseline, 0.25)
+        return quantile(change, 1) / np.where(between_quartiles > 0, between_quartiles, 1)
+
+    return _by_metric(paper, size)
+
+
+def timing_chains(paper: Paper) -> Reply:
+    return _by_chain(paper, None)
+
+
+def topology_chains(paper: Paper) -> Reply:
+    return _by_chain(paper, paper.found.scene.topology)
+
+
+def ours(paper: Paper) -> Reply:
+    return ours_with_priors(replace(paper, lifts={}))
+
+
+def ours_with_priors(paper: Paper) -> Reply:
+    scene = replace(paper.found.scene, priors=paper.lifts)
+    suspects = rank(paper.found.signals, scene)
+    if not separate_faults(suspects, scene):
+        return Reply({})
+    scores = {suspect.component.owner.name: suspect.score for suspect in suspects}
+    return Reply(scores, probabilities([suspect.score for suspect in suspects])[0], suspects)
+
+
+def _by_metric(paper: Paper, size: Callable[[Matrix, Matrix], Matrix]) -> Reply:
+    panel, scores = paper.found.telemetry.metrics, dict[str, float]()
+    if panel.covers(paper.look):
+        baseline = panel.values("mean", paper.look.baseline)
+        sizes = size(baseline, panel.values("mean", paper.look.window) - quantile(baseline, 0.5)[:, None])
+        for series in np.flatnonzero(np.isfinite(sizes)):
+            owner = panel.component(series).owner.name
+            scores[owner] = max(sizes[series], scores.get(owner, -np.inf))
+    return Reply(scores)
+
+
+def _by_chain(paper: Paper, topology: Topology | None) -> Reply:
+    """A suspect's score is that of its best chain to an incident at the window's end."""
+    events, symptom = list(map(event_of, paper.found.signals)), paper.found.scene.symptom
+    incident = Event("incident", "incident", Component(symptom, symptom) if symptom else None, paper.look.window.end, 1)
+    scores: dict[str, float] = {}
+    for chain in best_chains(events, incident, topology).values():
+        if place := chain.events[0].place:
+            scores[place.name] = max(chain.score, scores.get(place.name, 0))
+    return Reply(scores, max(scores.values(), default=None))
+
+
+ARMS: dict[str, Callable[[Paper], Reply]] = {
+    "random": at_random,
+    "commonest answer": commonest_answer,
+    "loudest signal": loudest_signal,
+    "BARO": baro,
+    "timing chains": timing_chains,
+    "topology chains": topology_chains,
+    OURS: ours,
+    "ours with priors": ours_with_priors,
+}

@@ -1,0 +1,17 @@
+"""A CSV of cases: `start,end,component`, and optionally `case,reason,symptom,baseline_start,baseline_end`."""
+
+from collections.abc import Mapping
+from pathlib import Path
+
+from observability_assets.exam.case import Case, Fault
+from observability_assets.investigation.questions import COLUMNS, question_from
+from resources.sources.csv_file import read_records
+
+
+def read(path: Path) -> list[Case]:
+    return read_records(path, [*COLUMNS[:2], "component"], [*COLUMNS[2:], "case", "reason"], _case)
+
+
+def _case(row: Mapping[str, str]) -> Case:
+    faults = [Fault(component=row["component"], reason=row["reason"].lower() or None)] if row["component"] else []
+    return Case(name=row["case"] or row["start"], question=question_from(row), faults=faults)

@@ -1,0 +1,66 @@
+"""An exam's result, in the shape of its JSON."""
+
+from pydantic import BaseModel
+
+from observability_assets.exam.statistics import Comparison, Estimate
+
+DATASET = "exam_result"
+
+
+class ArmResult(BaseModel, frozen=True):
+    """A measure is null where no case, or the arm itself, gives it meaning."""
+
+    ac_at_1: Estimate | None
+    ac_at_3: Estimate | None
+    avg_at_5: Estimate | None
+    reason_accuracy: Estimate | None
+    brier: Estimate | None
+    abstentions: Estimate | None
+    false_alarms: Estimate | None
+    openrca_strict: Estimate | None
+    openrca_partial: Estimate | None
+
+
+class CaseResult(BaseModel, frozen=True):
+    case: str
+    causes: list[str]
+    # Each arm's place for the cause, or null.
+    places: dict[str, int | None]
+    our_answer: str | None
+    our_reason: str | None
+
+
+class Result(BaseModel, frozen=True):
+    fingerprint: str
+    arms: dict[str, ArmResult]
+    comparisons: list[Comparison]
+    # The faults that a detector incident overlaps, and the share of the tenant's hours that incidents take up.
+    detection_recall: Estimate | None
+    time_in_incidents: float
+    cases: list[CaseResult]
+
+    def table(self) -> list[dict[str, str]]:
+        """One row for each arm, without the columns that are empty."""
+        verdicts = {each.against: f"{each.verdict} (p={each.p_holm:.2g})" for each in self.comparisons}
+        rows = [
+            {
+                "arm": name,
+                "AC@1": _percent(arm.ac_at_1, interval=True),
+                "AC@3": _percent(arm.ac_at_3, interval=True),
+                "Avg@5": _percent(arm.avg_at_5, interval=True),
+                "reason": _percent(arm.reason_accuracy),
+                "Brier": f"{arm.brier.value:.2f}" if arm.brier else "",
+                "false alarms": _percent(arm.false_alarms),
+                "strict": _percent(arm.openrca_strict),
+                "partial": _percent(arm.openrca_partial),
+                "ours is better": verdicts.get(name, ""),
+            }
+            for name, arm in self.arms.items()
+        ]
+        return [{column: cell for column, cell in row.items() if any(r[column] for r in rows)} for row in rows]
+
+
+def _percent(estimate: Estimate | None, interval: bool = False) -> str:
+    if not estimate:
+        return ""
+    return f"{estimate.value:.0%}" + (f" ({100 * estimate.low:.0f}–{100 * estimate.high:.0f})" if interval else "")

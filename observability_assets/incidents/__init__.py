@@ -1,0 +1,1 @@
+"""Incidents: stretches of trouble, with ids that last."""

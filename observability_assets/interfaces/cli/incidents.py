@@ -1,0 +1,82 @@
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from observability_assets.interfaces.cli.terminal import AsJson, TenantName, out, print_table, window_from
+from resources.clock import iso
+from resources.errors import InputError
+
+COMPONENTS_SHOWN = 3
+
+
+def incidents(tenant: TenantName, as_json: AsJson = False) -> None:
+    """List the incidents that the detectors have found."""
+    from observability_assets.incidents import register
+    from resources.lake import open_tenant
+
+    with open_tenant(tenant) as target:
+        found = register.refresh(target)
+    if as_json:
+        print(register.INCIDENTS.dump_json(found).decode())
+    elif not found:
+        out.print("No incidents.")
+    else:
+        print_table(
+            [
+                {
+                    "Incident": each.id,
+                    "Start": iso(each.start),
+                    "End": iso(each.end) if each.end else "open",
+                    "On": ", ".join(each.components[:COMPONENTS_SHOWN])
+                    + ", …" * (len(each.components) > COMPONENTS_SHOWN),
+                }
+                for each in found
+            ]
+        )
+
+
+def confirm(
+    tenant: TenantName,
+    component: Annotated[str | None, typer.Option(help="The service, pod or node that was at fault.")] = None,
+    incident: Annotated[str | None, typer.Option(help="The incident's id.")] = None,
+    start: Annotated[str | None, typer.Option(help="In place of an id, when it began…")] = None,
+    end: Annotated[str | None, typer.Option(help="…and ended.")] = None,
+    cases: Annotated[Path | None, typer.Option(help="Many at once, as a CSV of start,end,component.")] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Record what really caused an incident, and learn from all that are recorded."""
+    window = window_from(start, end, "--start and --end")
+    if [incident, window, cases].count(None) != 2 or (component is None) == (cases is None):
+        raise typer.BadParameter("give --component with --incident or with --start and --end, or else --cases")
+
+    from observability_assets.exam.keys import read_key
+    from observability_assets.incidents import register
+    from observability_assets.interfaces.runs import run_job
+    from observability_assets.investigation import confirmed
+    from observability_assets.ranking.priors import current_priors
+    from observability_assets.ranking.window import Question, examine
+    from observability_assets.signals.signal import look_at
+    from resources.lake import open_tenant
+    from resources.orchestration.partitions import PRIORS_JOB
+
+    with open_tenant(tenant) as target:
+        window = register.find(target, incident).window if incident is not None else window
+        told = [(Question(look_at(window)), component)] if window else []
+        told += [(case.question, fault.component) for case in read_key(cases) for fault in case.faults] if cases else []
+        for question, name in told:
+            owners = examine(target, question, {}).owners
+            if name not in {*owners, *owners.values()}:
+                raise InputError(f"no component {name!r} has telemetry from {question.look.window}; check its spelling")
+        confirmed.confirm(target, [confirmed.Confirmed(question=each, component=str(name)) for each, name in told])
+        run_job(target, PRIORS_JOB)
+        learnt = current_priors(target)
+    assert learnt
+    if as_json:
+        print(learnt.model_dump_json())
+    else:
+        out.print(
+            f"Confirmed incidents: {learnt.incidents}. Mean reciprocal rank under cross-validation is "
+            f"{learnt.default_score:.2f} by default and {learnt.learnt_score:.2f} with learnt weights. "
+            f"The {'learnt' if learnt.promoted else 'default'} weights are in use."
+        )

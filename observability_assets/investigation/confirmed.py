@@ -1,0 +1,32 @@
+"""Incidents whose cause a person has confirmed."""
+
+from collections.abc import Sequence
+
+from pydantic import BaseModel, TypeAdapter
+
+from observability_assets.ranking.window import Question
+from resources.lake import Tenant
+
+DATASET = "confirmed"
+
+
+class Confirmed(BaseModel, frozen=True):
+    question: Question
+    # The service, pod or node at fault.
+    component: str
+
+
+_CONFIRMED = TypeAdapter(list[Confirmed])
+
+
+def confirmed(tenant: Tenant) -> list[Confirmed]:
+    path = tenant.undated.file(DATASET)
+    return _CONFIRMED.validate_json(path.read_bytes()) if path else []
+
+
+def confirm(tenant: Tenant, new: Sequence[Confirmed]) -> None:
+    """Confirming a window again corrects it."""
+    with tenant.undated.locked():
+        by_window = {each.question.look.window: each for each in (*confirmed(tenant), *new)}
+        ordered = sorted(by_window.values(), key=lambda each: each.question.look.window.start)
+        tenant.undated.publish_text(DATASET, _CONFIRMED.dump_json(ordered).decode(), ".json", len(ordered))
