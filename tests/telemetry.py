@@ -6,14 +6,17 @@ from pathlib import Path
 
 import polars as pl
 
+from observability_assets.enrichers import catalogue, topology
+from observability_assets.graph import delta
 from observability_assets.lake import compaction, landing
 from observability_assets.lake.tables import TABLES
-from observability_assets.signals import rollups
+from observability_assets.signals import rollups, sweep
 from observability_assets.signals.detectors import detect
 from observability_assets.signals.signal import look_at
 from observability_assets.signals.telemetry import Telemetry
 from resources import sources
 from resources.clock import HOUR, Window, floor
+from resources.partition import UNDATED
 from resources.sources.reading import ReadOptions
 
 # Recent, so that it is among Dagster's partitions.
@@ -87,6 +90,26 @@ def roll_up(tenant, **tables):
             compaction.compact(table, tenant, partition)
         for rollup in rollups.ROLLUPS:
             rollups.build(rollup, tenant, partition)
+
+
+def load_graph(tenant, enrichers, hours):
+    for partition in map(tenant.partition, hours):
+        for enricher in enrichers:
+            if enricher.build(tenant, partition):
+                assert delta.judge(enricher.name, partition).passed
+                delta.load(enricher.name, tenant, partition)
+
+
+def prepare_for_ranking(tenant, **tables):
+    roll_up(tenant, **tables)
+    compaction.compact("catalogue", tenant, tenant.undated)
+    load_graph(tenant, [catalogue.ENRICHER], [UNDATED])
+    load_graph(tenant, [topology.ENRICHER], tenant.hours())
+
+
+def sweep_hours(tenant):
+    for hour in tenant.hours():
+        sweep.build(tenant, tenant.partition(hour))
 
 
 def signals_in(tenant, start, end, baseline=None):

@@ -21,11 +21,13 @@ TINY = 1e-9
 
 @dataclass(frozen=True)
 class Paper:
-    """All that an arm sees. The last two come from the other cases, never from this one."""
+    """What the arms see."""
 
     look: Look
     found: Findings
-    earlier_answers: Mapping[str, int]
+    # How often each answer is in the whole key. Only the commonest-answer arm reads it, and is flattered by it.
+    answer_counts: Mapping[str, int]
+    # Learnt from the other folds.
     lifts: Mapping[str, float]
 
 
@@ -44,7 +46,7 @@ def at_random(paper: Paper) -> Reply:
 
 
 def commonest_answer(paper: Paper) -> Reply:
-    return Reply(paper.earlier_answers)
+    return Reply(paper.answer_counts)
 
 
 def loudest_signal(paper: Paper) -> Reply:
@@ -56,7 +58,7 @@ def loudest_signal(paper: Paper) -> Reply:
 
 
 def baro(paper: Paper) -> Reply:
-    """BARO's robust scorer: the highest rise over the median, in interquartile ranges, or in units where that is zero."""
+    """BARO's robust scorer: the highest rise over the median, in interquartile ranges (1 if that is zero)."""
 
     def size(baseline: Matrix, change: Matrix) -> Matrix:
         between_quartiles = quantile(baseline, 0.75) - quantile(baseline, 0.25)
@@ -91,16 +93,17 @@ def _by_metric(paper: Paper, size: Callable[[Matrix, Matrix], Matrix]) -> Reply:
     if panel.covers(paper.look):
         baseline = panel.values("mean", paper.look.baseline)
         sizes = size(baseline, panel.values("mean", paper.look.window) - quantile(baseline, 0.5)[:, None])
-        for series in np.flatnonzero(np.isfinite(sizes)):
+        for series in np.flatnonzero(np.isfinite(sizes)).tolist():
             owner = panel.component(series).owner.name
             scores[owner] = max(sizes[series], scores.get(owner, -np.inf))
     return Reply(scores)
 
 
 def _by_chain(paper: Paper, topology: Topology | None) -> Reply:
-    """A suspect's score is that of its best chain to an incident at the window's end."""
+    """A suspect's score is that of its best chain to an incident declared at the last signal's onset."""
     events, symptom = list(map(event_of, paper.found.signals)), paper.found.scene.symptom
-    incident = Event("incident", "incident", Component(symptom, symptom) if symptom else None, paper.look.window.end, 1)
+    declared = max((event.at for event in events), default=paper.look.window.end)
+    incident = Event("incident", "incident", Component(symptom, symptom) if symptom else None, declared, 1)
     scores: dict[str, float] = {}
     for chain in best_chains(events, incident, topology).values():
         if place := chain.events[0].place:

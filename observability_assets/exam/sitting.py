@@ -68,8 +68,10 @@ def _mark(tenant: Tenant, cases: Sequence[Case]) -> dict[str, list[Marked]]:
         lessons.append(learning.Lesson(found.signals, found.scene, frozenset(keys[-1])))
     answers = Counter(name for key in keys for name in key)
     marked: dict[str, list[Marked]] = {name: [] for name in ARMS}
-    for case, key, lifts in zip(cases, keys, learning.held_out_lifts(lessons), strict=True):
-        paper = Paper(case.question.look, examine(tenant, case.question, {}), answers - Counter(list(key)), lifts)
+    for case, key, lifts in zip(
+        cases, keys, learning.held_out(lessons, lambda rest: learning.validated(rest).in_use), strict=True
+    ):
+        paper = Paper(case.question.look, examine(tenant, case.question, {}), answers, lifts)
         for name, arm in ARMS.items():
             marked[name].append(Marked(case, key, arm(paper)))
     return marked

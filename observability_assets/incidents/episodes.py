@@ -33,7 +33,7 @@ def episodes(signal_files: Sequence[Path]) -> list[Episode]:
     weight = pl.when((weight == SYMPTOM) & ~pl.col("traced")).then(UNTRACED_SYMPTOM).otherwise(weight)
     worth = pl.col("worth")
     minutes = (
-        pl.scan_parquet(signal_files, glob=False)
+        pl.scan_parquet(list(signal_files), glob=False)
         .with_columns(owner=pl.coalesce("service", "component"), worth=weight * pl.col("severity"))
         .group_by("owner", "detected_at", "detector", "family")
         .agg(worth.max(), pl.col("onset").sort_by(worth, "onset").last())

@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from statistics import fmean
 
@@ -43,7 +43,7 @@ def build(tenant: Tenant) -> Priors:
 def validated(lessons: Sequence[Lesson]) -> Priors:
     """Promoted only if they rank held-out incidents better than the default weights do."""
     default = [_reciprocal_rank(lesson, {}) for lesson in lessons]
-    learnt = [_reciprocal_rank(lesson, lifts) for lesson, lifts in zip(lessons, held_out_lifts(lessons), strict=True)]
+    learnt = [_reciprocal_rank(lesson, lifts) for lesson, lifts in zip(lessons, held_out(lessons, learn), strict=True)]
     return Priors(
         incidents=len(lessons),
         lifts=learn(lessons),
@@ -58,13 +58,11 @@ def folds(count: int) -> list[int]:
     return [position * FOLDS // count for position in range(count)]
 
 
-def held_out_lifts(lessons: Sequence[Lesson]) -> list[dict[str, float]]:
-    """For each lesson, what is learnt without its fold."""
-    split = folds(len(lessons))
-    by_fold = {
-        out: learn([each for each, fold in zip(lessons, split, strict=True) if fold != out]) for out in set(split)
-    }
-    return [by_fold[fold] for fold in split]
+def held_out(lessons: Sequence[Lesson], teach: Callable[[list[Lesson]], dict[str, float]]) -> list[dict[str, float]]:
+    """For each lesson, what is taught without its fold."""
+    split = list(zip(lessons, folds(len(lessons)), strict=True))
+    by_fold = {out: teach([lesson for lesson, fold in split if fold != out]) for out in {fold for _, fold in split}}
+    return [by_fold[fold] for _, fold in split]
 
 
 def learn(lessons: Iterable[Lesson]) -> dict[str, float]:

@@ -41,10 +41,10 @@ def rank(signals: Sequence[Signal], scene: Scene) -> list[Suspect]:
     return sorted(suspects, key=lambda suspect: (-suspect.score, suspect.evidence[0].onset, suspect.component.name))
 
 
-def probabilities(scores: Sequence[float], sharpness: float = thresholds.SHARPNESS) -> list[float]:
+def probabilities(scores: Sequence[float]) -> list[float]:
     """That each is the cause. They sum to less than one, since the cause may have shown nothing."""
-    total = sum(score**sharpness for score in (*scores, thresholds.NONE_OF_THESE))
-    return [score**sharpness / total for score in scores]
+    total = sum(score**thresholds.SHARPNESS for score in (*scores, thresholds.NONE_OF_THESE))
+    return [score**thresholds.SHARPNESS / total for score in scores]
 
 
 def separate_faults(suspects: Sequence[Suspect], scene: Scene) -> list[Suspect]:

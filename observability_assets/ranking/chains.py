@@ -69,7 +69,7 @@ def best_chains(events: Sequence[Event], symptom: Event, topology: Topology | No
         for event in events:
             options = [
                 Chain((event, *tail.events), (hop_score(event, tail.events[0]), *tail.hop_scores))
-                for place in (onward[event.place] if event.place in onward else heads)
+                for place in (onward[event.place] if event.place and topology else heads)
                 for tail in heads.get(place, [])
                 if timedelta() <= tail.events[0].at - event.at <= LONGEST_HOP
                 and all(step.id != event.id for step in tail.events)
@@ -93,7 +93,7 @@ def _heads(tails: Sequence[Chain], by_place: bool) -> dict[Component | None, lis
     for tail in sorted(tails, key=lambda chain: -chain.score):
         head = tail.events[0]
         alike[head.place if by_place else None, head.kind, head.at].append(tail)
-    heads = defaultdict(list)
+    heads: dict[Component | None, list[Chain]] = defaultdict(list)
     for (place, _, _), chains in alike.items():
         heads[place] += chains[:2]
     return heads

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from itertools import pairwise
 
-from pyoxigraph import Literal, Triple
+from pyoxigraph import Literal, NamedNode, Triple
 
 from observability_assets.enrichers.enricher import Enricher
 from observability_assets.enrichers.signals import describe_signal, signal_iri
@@ -31,7 +31,7 @@ def _hypothesis(tenant: str, answer: Answer, place: int) -> Iterator[Triple]:
     signals = {key: answer.evidence[key].signal(answer.end) for key in (*cause.evidence, *cause.chain)}
     suspect, hypothesis = Component(cause.component, cause.service), mint(tenant, "hypothesis", *name)
     yield from describe(tenant, suspect)
-    about = {
+    about: dict[NamedNode, NamedNode | Literal] = {
         RCA.suspect: component_iri(tenant, suspect),
         RCA.reason: Literal(cause.reason),
         RCA.rank: Literal(place + 1),

@@ -16,6 +16,10 @@ class Priors(BaseModel, frozen=True):
     learnt_score: float
     promoted: bool
 
+    @property
+    def in_use(self) -> dict[str, float]:
+        return self.lifts if self.promoted else {}
+
 
 def current_priors(tenant: Tenant) -> Priors | None:
     path = tenant.undated.file(DATASET)
@@ -24,4 +28,4 @@ def current_priors(tenant: Tenant) -> Priors | None:
 
 def promoted_lifts(tenant: Tenant) -> dict[str, float]:
     priors = current_priors(tenant)
-    return priors.lifts if priors and priors.promoted else {}
+    return priors.in_use if priors else {}

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from observability_assets.ranking.scene import Scene
-from observability_assets.ranking.thresholds import REASON_SHARE
+from observability_assets.ranking.thresholds import LEAST_REASON, REASON_SHARE
 from observability_assets.signals.signal import Family, Signal
 from observability_assets.signals.weights import CAUSE, WEIGHTS
 
@@ -28,7 +28,7 @@ def diagnose(evidence: Sequence[Signal], scene: Scene) -> tuple[str, Signal]:
     # Memory or disk pressure burns CPU, and a starved CPU delays calls and fails them. None of it works in reverse.
     for family, share in REASON_SHARE.items():
         for signal in direct:
-            if signal.family == family and signal.severity >= share * worst:
+            if signal.family == family and signal.severity >= max(share * worst, min(LEAST_REASON, worst)):
                 return REASONS[signal.family], signal
     if lead.family == Family.LATENCY and lead.detector != "outbound_call":
         lead = next((signal for signal in direct if signal.severity >= lead.severity / 2), lead)

@@ -11,6 +11,8 @@ OFF_PATH = 0.5
 
 # A reason is preferred to those that it can bring about if its signal is this severe, beside the strongest.
 REASON_SHARE = {"memory": 0.5, "disk": 0.5, "liveness": 0.3, "cpu": 0.3}
+# Below this severity it is too faint to be preferred at all.
+LEAST_REASON = 0.25
 
 # The score that names a cause, and that names another beside it.
 LEAST_SCORE = 0.2
@@ -18,4 +20,4 @@ SEPARATE_FAULT = 0.5
 
 # Probability is proportional to score ** SHARPNESS, beside a rival of this score that stands for "none of these".
 SHARPNESS = 3.0
-NONE_OF_THESE = 0.15
+NONE_OF_THESE = 0.2

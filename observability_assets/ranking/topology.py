@@ -3,11 +3,18 @@
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
 
+import polars as pl
+
+from observability_assets.signals.rollups import CALL_EDGES
 from observability_assets.signals.signal import Component, Look
-from resources.clock import Window
+from observability_assets.signals.telemetry import Telemetry
+from resources.clock import MINUTE, floor, minute_number
 from resources.database import named_text
 from resources.graph_store import GraphStore
 from resources.lake import Tenant
+
+# Of a long window or baseline, only its last hours are asked who calls whom.
+HOURS_READ = 3
 
 
 class Topology:
@@ -40,12 +47,20 @@ class Topology:
         return [owner, *callers, *(Component(node, None) for node in self.nodes_of(owner))]
 
 
-def read_topology(tenant: Tenant, look: Look) -> Topology:
-    query, enrichers = named_text(__package__, "topology.rq"), ["topology", "catalogue"]
-    recent = Window(look.window.hour_before().start, look.window.end)
-    rows = GraphStore(tenant, recent.hours(), look.window.end, enrichers).rows(query)
-    if look.known_good:
-        rows += GraphStore(tenant, look.baseline.hours()[-2:], look.baseline.end, enrichers).rows(query)
+def read_topology(tenant: Tenant, look: Look, telemetry: Telemetry) -> Topology:
+    """What the catalogue declares, and what the graph has seen within the window or its baseline."""
+    query = named_text(__package__, "topology.rq")
+    declared = GraphStore(tenant, [], only=["catalogue"]).rows(query)
+    sighted = {
+        row
+        for window in (look.window, look.baseline)
+        for row in GraphStore(tenant, window.hours()[-HOURS_READ:], window.end, ["topology"]).rows(query)
+    }
+    # The graph is by the hour, and where an hour happens to begin must not change an answer.
+    known = floor(look.window.end, MINUTE)
+    calls = telemetry.rows[CALL_EDGES].filter(pl.col("minute") != minute_number(known))
+    recent = {*calls.select("caller_service", "callee_service").unique().rows(), *telemetry.nodes_at(known).items()}
+    rows = [*declared, *(row for row in sighted if (row[1], row[3]) in recent)]
     return Topology(
         calls=((name, other) for relation, name, _, other in rows if relation == "calls"),
         placements=(

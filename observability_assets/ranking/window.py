@@ -56,7 +56,9 @@ def examine(tenant: Tenant, question: Question, priors: Mapping[str, float]) -> 
     telemetry = Telemetry(tenant, [look.baseline, look.window])
     symptom = question.symptom and service_of(question.symptom, tenant.settings.pod_patterns)
     metered = telemetry.metrics.keys.filter(pl.col("family") == Family.CPU.value)["service"].drop_nulls()
-    scene = Scene(read_topology(tenant, look), telemetry.is_traced(look.window), frozenset(metered), symptom, priors)
+    scene = Scene(
+        read_topology(tenant, look, telemetry), telemetry.is_traced(look.window), frozenset(metered), symptom, priors
+    )
     return Findings(telemetry, detect(telemetry, look), scene)
 
 

@@ -20,12 +20,12 @@ class Kind:
     words: str
 
 
-# The first match wins, so "memory page faults" is memory and "network errors" is network.
+# The first match wins, so "memory errors" is memory and "network errors" is network.
 KINDS: dict[FamilyName, Kind] = {
     "liveness": Kind(Family.LIVENESS, EITHER, 0.02, r"(^| )up$|\b(ready|alive|healthy|restarts?)\b"),
     "disk": Kind(Family.DISK, UP, 0.25, r"disk|dsk|\bfs\b|file ?system|\b(blk)?io|\bi o\b|storage|inode"),
     "cpu": Kind(Family.CPU, UP, 0.25, r"cpu|processor|\bload ?(avg|average|1|5|15)\b"),
-    "memory": Kind(Family.MEMORY, UP, 0.1, r"\bmem(?!ber|cache)|memory|heap|\brss\b|swap|\boom|page ?faults?"),
+    "memory": Kind(Family.MEMORY, UP, 0.1, r"\bmem(?!ber|cache)|memory|heap|\brss\b|swap|\boom"),
     "network": Kind(
         Family.NETWORK,
         UP,
@@ -45,6 +45,8 @@ KINDS: dict[FamilyName, Kind] = {
     ),
     "other": Kind(Family.OTHER, EITHER, 0.25, r""),
 }
+# Every new process causes these, whatever the state of memory.
+_CHURN = r"page ?faults?|pg(maj)?fault|memory failures"
 _PERCENT = r"(?i)%|pct|perc|util"
 _HEADROOM = r"\b(free|idle|avail|available|remaining)\b"
 
@@ -64,7 +66,9 @@ def meaning_of(metric: str, patterns: Mapping[FamilyName, Sequence[str]]) -> Mea
     """`patterns` are the tenant's own. They come first, and see the name as it is spelt."""
     words = " ".join(re.findall(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+", metric)).lower()
     own = (KINDS[name] for name in patterns if any(re.search(pattern, metric) for pattern in patterns[name]))
-    kind = next(own, None) or next(kind for kind in KINDS.values() if re.search(kind.words, words))
+    # The whole name too, since "CPUutil" splits into no word that means anything.
+    built_in = (kind for kind in KINDS.values() if re.search(kind.words, f"{metric.lower()} {words}"))
+    kind = next(own, None) or (KINDS["other"] if re.search(_CHURN, words) else next(built_in))
     return Meaning(
         family=kind.family.value,
         direction=DOWN if kind.direction == UP and re.search(_HEADROOM, words) else kind.direction,

@@ -47,7 +47,7 @@ class Panel:
 
     def among_replicas(self, values: Matrix) -> Matrix:
         """For each series, the sum over it and its replicas."""
-        return np.bincount(self._kin, values)[self._kin]
+        return np.asarray(np.bincount(self._kin, values)[self._kin], np.float64)
 
     def minutes(self, window: Window) -> Matrix:
         """The length of each column. A minute in which no series has a row has no column."""

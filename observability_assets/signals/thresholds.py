@@ -30,7 +30,9 @@ TEMPLATE_LIKENESS = 0.7
 
 # With this many samples in a baseline, or spans in a minute, the spread is doubled.
 FEW_SAMPLES = 2
-# A series is taken for a counter when it has risen in this many minutes, and twice as many more for each fall.
+# A counter rises in this many minutes for each one in which it resets. Unless its name says that it is one, it must
+# also have risen in this many minutes of the baseline.
+RISES_A_RESET = 8
 COUNTER_RISES = 12
 
 # A component is silent when, after this many reports, it has been quiet this many times its longest pause.

@@ -46,7 +46,8 @@ def _metrics(
     file: Path, options: ReadOptions, header: Header, series: Mapping[int, list[str]]
 ) -> Iterator[pl.DataFrame]:
     columns = {position: (pl.lit(service), metric) for position, (service, metric) in series.items()}
-    return read_samples(file, options.encoding, header, header.cell("time"), columns)
+    for chunk in read_samples(file, options.encoding, header, header.cell("time"), columns):
+        yield chunk.with_columns(node=pl.when(pl.col("metric").str.starts_with("node-")).then("component"))
 
 
 def _spans(file: Path, options: ReadOptions, services: Collection[str]) -> Iterator[pl.DataFrame]:

@@ -17,7 +17,7 @@ def detect(telemetry: Telemetry, look: Look) -> Iterator[Signal]:
     window = panel.values("lines", look.window)
     # Pods come and go, so the usual rate is the service's, shared among the pods that write the line now.
     before = panel.among_replicas(np.nansum(panel.values("lines", look.baseline), axis=1))
-    writers = np.maximum(panel.among_replicas(np.isfinite(window).any(axis=1)), 1)
+    writers = np.maximum(panel.among_replicas(np.isfinite(window).max(axis=1) * 1.0), 1)
     a_minute = (before + 0.5) / writers / panel.minutes(look.baseline).sum()
     rise = excess(window, np.outer(a_minute, panel.minutes(look.window)))
     for series in rise.unusual():

@@ -44,12 +44,16 @@ def detect(telemetry: Telemetry, look: Look) -> Iterator[Signal]:
 def _values(panel: Panel, look: Look) -> tuple[Matrix, Matrix, Matrix]:
     """Which series are counters, then the baseline and the window, with each counter as its rate."""
     level, rate = panel.usual("mean", look), panel.usual("rate", look)
-    steps = np.diff(panel.usual("last", look), axis=1)
-    rises, falls = (steps > 0).sum(axis=1), (steps < 0).sum(axis=1)
-    # A gauge that fills up only ever rises too, so memory and disk space are counters by name alone.
+    last = np.hstack([panel.usual("last", look), panel.values("last", look.window)])
+    sags = last < np.hstack([level, panel.values("mean", look.window)])
+    steps = np.diff(last, axis=1, prepend=np.nan)
+    rises, falls = (steps > 0).sum(axis=1), ((steps < 0) | sags & (steps != 0)).sum(axis=1)
+    # An export may keep a counter's name on what is already a rate, and that falls as often as it rises.
+    named = panel.keys["counter"].to_numpy() & (falls <= 1 + rises / thresholds.RISES_A_RESET)
+    # A gauge that fills up or a queue that backs up only rises too, so an unnamed counter must have done so all along.
     fills = panel.keys["family"].is_in([Family.MEMORY.value, Family.DISK.value]).to_numpy()
-    climbs = (rises >= thresholds.COUNTER_RISES * (1 + 2 * falls)) & ~fills
-    counter = panel.keys["counter"].to_numpy() | climbs
+    climbs = (steps[:, : level.shape[1]] > 0).sum(axis=1) >= thresholds.COUNTER_RISES + thresholds.RISES_A_RESET * falls
+    counter = named | climbs & ~fills
     window = np.where(counter[:, None], panel.values("rate", look.window), panel.values("mean", look.window))
     return counter, np.where(counter[:, None], rate, level), window
 

@@ -53,10 +53,12 @@ def _roll_call(panel: Panel, look: Look) -> _Roll:
     overdue = pause >= thresholds.MISSED_REPORTS * np.maximum(since_previous.max(axis=1), 1)
     steady = heard.sum(axis=1) >= thresholds.STEADY_REPORTS
     silent = {}
-    for series in np.flatnonzero(known & recent & steady & overdue):
+    for series in np.flatnonzero(known & recent & steady & overdue).tolist():
         component = panel.component(series)
-        newcomers = np.flatnonzero(known & (first > first[series]) & (first >= last[series] - thresholds.HANDOVER))
+        newcomers = np.flatnonzero(
+            known & (first > first[series]) & (first >= last[series] - thresholds.HANDOVER)
+        ).tolist()
         if not any(panel.component(other).owner == component.owner for other in newcomers):
             column = last[series] + 1 - before.shape[1]
             silent[component] = panel.start_of(look.window if column >= 0 else look.baseline, column)
-    return _Roll({panel.component(series) for series in np.flatnonzero(known & ~overdue)}, silent)
+    return _Roll({panel.component(series) for series in np.flatnonzero(known & ~overdue).tolist()}, silent)

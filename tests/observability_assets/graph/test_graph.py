@@ -2,22 +2,17 @@ import pytest
 
 from observability_assets.enrichers import ENRICHERS
 from observability_assets.graph import delta
-from observability_assets.signals import sweep
 from resources.errors import InputError
 from resources.graph_store import GraphStore
-from tests.telemetry import T0, at, call, roll_up, series
+from tests.telemetry import T0, at, call, load_graph, roll_up, series, sweep_hours
 
 HOSTILE = 'x"> . <urn:a> <urn:b> "\\\n{}'
 
 
 def load(tenant, **tables):
     roll_up(tenant, **tables)
-    for partition in map(tenant.partition, tenant.hours()):
-        sweep.build(tenant, partition)
-        for enricher in ENRICHERS:
-            enricher.build(tenant, partition)
-            assert delta.judge(enricher.name, partition).passed
-            delta.load(enricher.name, tenant, partition)
+    sweep_hours(tenant)
+    load_graph(tenant, ENRICHERS, tenant.hours())
 
 
 def ask(tenant, sparql, as_of=None):

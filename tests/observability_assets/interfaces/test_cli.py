@@ -29,6 +29,15 @@ def test_ingest_investigate_and_query(tmp_path):
     answers = json_lines("investigate", "--tenant", "shop", "--windows", tmp_path / "w.csv")
     assert [answer["verdict"] for answer in answers] == ["no_anomaly", "cause_found", "insufficient_data"]
 
+    ((incident,),) = json_lines("incidents", "--tenant", "shop")
+    assert (incident["start"], incident["end"], incident["components"]) == (iso(at(61)), None, ["cart"])
+    assert (
+        json_lines("investigate", "--tenant", "shop", "--incident", incident["id"])[0]["causes"][0]["service"] == "cart"
+    )
+    confirm = ("confirm", "--tenant", "shop", "--incident", incident["id"], "--component")
+    assert "no component 'kart'" in error_of(*confirm, "kart")
+    assert json_lines(*confirm, "cart")[0]["incidents"] == 1
+
     query = ("query", "--tenant", "shop", "SELECT ?name { [] a ops:Service ; ops:name ?name } ORDER BY ?name")
     assert [row["name"]["value"] for row in json_lines(*query)[0]["results"]["bindings"]] == ["[red]web", "cart"]
     assert "[red]web" in run(*query).stdout
@@ -47,6 +56,8 @@ def test_ingest_investigate_and_query(tmp_path):
         (("ingest", "--tenant", "new", "--format", "xml", "w.csv"), "there is no format 'xml'"),
         (("ingest", "--tenant", "new", "--format", "logs", "gone"), "gone does not exist"),
         (("ingest", "--tenant", "new", "--format", "logs", "--timezone", "Mars", "w.csv"), "no time zone 'Mars'"),
+        (("investigate", "--tenant", "shop", "--incident", "x"), "there is no incident 'x'"),
+        (("exam", "--tenant", "shop", "--cases", "empty"), "empty holds no answer key"),
         (("query", "--tenant", "shop", "SELEKT"), "the query is not valid"),
     ],
 )

@@ -79,3 +79,40 @@ def test_a_name_gives_a_family_and_a_bad_direction(name, family, direction):
 
 def test_a_tenant_can_name_its_own_metrics():
     assert meaning_of("Rechenlast", {"cpu": ["^Rechen"]}).family == "cpu"
+
+
+@pytest.mark.parametrize("seconds", [1, 15, 60, 300])
+def test_any_sampling_interval_with_gaps_and_nan_finds_the_same_fault(tenant, seconds):
+    values = [
+        None if n % 7 == 3 else float("nan") if n % 11 == 5 else 4 if n * seconds < 3600 else 90
+        for n in range(4800 // seconds)
+    ]
+    roll_up(tenant, metrics=series("web shop", "CPU used", values, every=seconds / 60))
+    assert [(s.component.name, s.family, s.summary) for s in signals_in(tenant, 60, 80)] == [
+        ("web shop", "cpu", "CPU used 4 → 90")
+    ]
+
+
+def test_a_short_baseline_needs_a_larger_change(tenant):
+    roll_up(tenant, metrics=series("a", "cpu", [4, 4, 9, 9]) + series("b", "cpu", [4, 4, 90, 90]))
+    assert [signal.component.name for signal in signals_in(tenant, 2, 4)] == ["b"]
+
+
+def test_a_counter_is_known_by_its_shape_when_its_name_does_not_say(tenant):
+    roll_up(tenant, metrics=series("db", "slow queries", [60 * n for n in range(61)] + [9600, 15600]))
+    assert signals_in(tenant, 60, 63)[0].summary == "slow queries 1 → 100 a second"
+
+
+def test_a_rate_that_kept_its_counters_name_is_not_differenced(tenant):
+    roll_up(tenant, metrics=series("db", "cpu_seconds_total", [4, 4.2] * 30 + [90] * 3))
+    assert signals_in(tenant, 60, 63)[0].summary == "cpu_seconds_total 4.1 → 90"
+
+
+def test_a_busy_cpu_that_reaches_its_limit_is_a_signal(tenant):
+    roll_up(tenant, metrics=series("db", "cpu %", [55, 75] * 30 + [100] * 3))
+    assert signals_in(tenant, 60, 63)[0].severity == 0.5
+
+
+def test_errors_from_a_flat_zero_are_of_middling_severity(tenant):
+    roll_up(tenant, metrics=series("db", "errors", [0] * 60 + [0.002] * 3))
+    assert signals_in(tenant, 60, 63)[0].severity == 0.5
