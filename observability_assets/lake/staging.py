@@ -62,7 +62,9 @@ def _typed(db: Database, table: str, chunk: pl.DataFrame, zone: str) -> tuple[pl
     absent = [name for name in (*COLUMNS[table].names, "problem", "raw") if name not in chunk]
     chunk = chunk.with_columns(pl.col("line").cast(pl.Int64), *(pl.lit(None, pl.String).alias(n) for n in absent))
     trimmed = pl.col(name for name in COLUMNS[table].names if name != "message").str.strip_chars()
-    db.bind("chunk", chunk.with_columns(pl.when(trimmed != "").then(trimmed)))
+    # An accented name must be one name, however the editor composed it.
+    names = pl.col("^(component|service|node|metric|name|calls)$").str.normalize("NFC")
+    db.bind("chunk", chunk.with_columns(pl.when(trimmed != "").then(trimmed)).with_columns(names))
     db.run("SET TimeZone = $zone", {"zone": zone})
     try:
         return chunk, db.frame(named_text(__package__, f"sql/type_{table}.sql"))

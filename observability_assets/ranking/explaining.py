@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from observability_assets.ranking import thresholds
+from observability_assets.ranking.chains import CALLER_STEPS
 from observability_assets.ranking.scene import Scene
 from observability_assets.ranking.topology import Topology
 from observability_assets.signals.signal import RESOURCES, Component, Family, Signal
@@ -66,7 +67,12 @@ def _explaining(
         yield from map(share, on_it if len({other.component.owner for other in on_it}) == 1 else [])
         return
     if signal.family in SPREADS_FROM and signal.detector not in LOCAL:
-        yield from (share(o) for o in shown(topology.callees(service, 2)) if o.family in SPREADS_FROM[signal.family])
+        mutual = topology.callers(service, CALLER_STEPS)
+        for other in shown(topology.callees(service, CALLER_STEPS)):
+            # Of two that call each other, the worse off is taken to be the origin.
+            below = other.component.service not in mutual or other.severity > signal.severity
+            if below and other.family in SPREADS_FROM[signal.family]:
+                yield share(other)
     if signal.family == Family.LIVENESS and signal.subject == "spans":
         # Nobody is left to call it.
         yield from (share(other) for other in shown(topology.callers(service, 1)) if other.family == Family.LIVENESS)

@@ -12,6 +12,7 @@ import pyarrow as pa
 import pyarrow.csv
 
 from resources.errors import InputError
+from resources.sources.columns import DURATIONS
 from resources.sources.text_file import CHUNK_BYTES, is_gzip, naming, open_text
 
 Record = TypeVar("Record")
@@ -37,10 +38,28 @@ class Header:
         names = [plain(each) for each in self.names]
         return pl.col(str(names.index(plain(name)))) if plain(name) in names else pl.lit(None, pl.String)
 
+    def number(self, cell: pl.Expr) -> pl.Expr:
+        """Spreadsheets separate with semicolons exactly where the comma is the decimal mark."""
+        return cell.str.replace(",", ".") if self.delimiter == ";" else cell
+
+    def ours(self, name: str, theirs: str) -> pl.Expr:
+        """Their column, ready to be read as our column of that name."""
+        cell = self.cell(theirs) if name == "message" else self.cell(theirs).str.strip_chars()
+        return self.number(cell) if name in ("time", "value", *DURATIONS) else cell
+
 
 def first_lines(path: Path, encoding: str) -> list[str]:
     with naming(path, encoding), open_text(path, encoding) as file:
         return [file.readline(CHUNK_BYTES) for _ in range(HEADER_SEARCH_LINES)]
+
+
+def first_cells(path: Path, encoding: str) -> set[str]:
+    """The plain names that a header near the top could hold, for telling layouts apart."""
+    return {
+        plain(cell.strip('" \r\n'))
+        for line in first_lines(path, encoding)
+        for cell in re.split(f"[{DELIMITERS}]", line)
+    }
 
 
 def find_header(path: Path, encoding: str, required: Collection[str]) -> Header:
@@ -92,7 +111,7 @@ def read_columns(
 ) -> Iterator[pl.DataFrame]:
     """The columns that the mappings' values name, under their keys."""
     header = find_header(path, encoding, required.values())
-    cells = {ours: header.cell(theirs) for ours, theirs in {**required, **(optional or {})}.items()}
+    cells = {ours: header.ours(ours, theirs) for ours, theirs in {**required, **(optional or {})}.items()}
     for chunk in read_cells(path, encoding, header):
         yield chunk.select("line", "problem", "raw", **cells)
 
@@ -103,7 +122,7 @@ def read_records(
     """A small CSV that must be right throughout. An absent cell is an empty text."""
     records = []
     for chunk in read_columns(path, "utf-8", {name: name for name in required}, {name: name for name in optional}):
-        for row in chunk.with_columns(pl.col(*required, *optional).str.strip_chars().fill_null("")).to_dicts():
+        for row in chunk.with_columns(pl.col(*required, *optional).fill_null("")).to_dicts():
             try:
                 if row["problem"]:
                     raise InputError(row["problem"])

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import polars as pl
 
-from resources.sources.csv_file import find_header, first_lines, plain, read_columns
+from resources.sources.csv_file import find_header, first_cells, plain, read_columns
 from resources.sources.reading import Reading, ReadOptions, files_under
 from resources.sources.wide import read_samples
 
@@ -31,15 +31,15 @@ LOG_COLUMNS = {
 
 def read(path: Path, options: ReadOptions) -> Iterator[Reading]:
     for file in files_under(path, [".csv"]):
-        top = first_lines(file, options.encoding)[0]
+        top = first_cells(file, options.encoding)
         folder = file.absolute().parent.name
-        if not top.strip():
+        if not any(top):
             continue
-        if folder == "trace" or "OperationName" in top:
+        if folder == "trace" or "operationname" in top:
             yield Reading(file, "spans", _spans(file, options))
-        elif folder == "log" or "TimeUnixNano" in top:
+        elif folder == "log" or "timeunixnano" in top:
             yield Reading(file, "logs", _logs(file, options))
-        elif "PodName" in top:
+        elif "podname" in top:
             # The other files in metric/ summarise the pods' own files and the traces.
             yield Reading(file, "metrics", _metrics(file, options))
 

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import polars as pl
 
-from resources.sources.csv_file import find_header, first_lines, plain, read_columns
+from resources.sources.csv_file import find_header, first_cells, plain, read_columns
 from resources.sources.reading import Reading, ReadOptions, files_under
 from resources.sources.status import status_of_code
 from resources.sources.wide import read_samples
@@ -17,9 +17,9 @@ _name = pl.col("component")
 
 def read(path: Path, options: ReadOptions) -> Iterator[Reading]:
     for file in files_under(path, [".csv"]):
-        top = first_lines(file, options.encoding)[0].lower()
+        top = first_cells(file, options.encoding)
         for column, (table, reader) in LAYOUTS.items():
-            if column in top and not file.name.lower().startswith(("record", "query")):
+            if column in top:
                 yield Reading(file, table, reader(file, options.encoding))
                 break
 
@@ -72,7 +72,7 @@ def _samples(metric: str) -> Callable[[Path, str], Chunks]:
 def _summaries(time: str, component: str) -> Callable[[Path, str], Chunks]:
     def reader(file: Path, encoding: str) -> Chunks:
         header = find_header(file, encoding, [time, component])
-        service = header.cell(component).str.replace(r"-(grpc|http)$", "")
+        service = header.cell(component).str.strip_chars().str.replace(r"-(grpc|http)$", "")
         keys = (plain(time), plain(component), "")
         series = {n: (service, name.strip()) for n, name in enumerate(header.names) if plain(name) not in keys}
         return read_samples(file, encoding, header, header.cell(time), series)

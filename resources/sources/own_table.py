@@ -45,10 +45,7 @@ def _check_columns(file: Path, found: Collection[str], theirs: Mapping[str, str]
 def _csv(file: Path, encoding: str, theirs: Mapping[str, str], required: list[str]) -> Iterator[pl.DataFrame]:
     header = find_header(file, encoding, required)
     _check_columns(file, header.names, theirs, required)
-    cells = {ours: header.cell(name) for ours, name in theirs.items()}
-    if header.delimiter == ";":
-        # Spreadsheets separate with semicolons exactly where the comma is the decimal mark.
-        cells |= {ours: cells[ours].str.replace(",", ".") for ours in cells.keys() & {"time", "value", *DURATIONS}}
+    cells = {ours: header.ours(ours, name) for ours, name in theirs.items()}
     for chunk in read_cells(file, encoding, header):
         yield chunk.select("line", "problem", "raw", **cells)
 

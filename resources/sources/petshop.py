@@ -1,13 +1,12 @@
 """The PetShop data set: `metrics.csv` files with three header rows, and a call graph."""
 
-import csv
 from collections.abc import Iterator
 from pathlib import Path
 
 import polars as pl
 
 from resources.errors import InputError
-from resources.sources.csv_file import Header, find_header, first_lines, read_cells
+from resources.sources.csv_file import Header, find_header, first_cells, plain, read_cells
 from resources.sources.reading import Reading, ReadOptions, files_under
 from resources.sources.wide import read_samples
 
@@ -16,7 +15,7 @@ def read(path: Path, options: ReadOptions) -> Iterator[Reading]:
     for file in files_under(path, [".csv"]):
         if file.name.lower().startswith("graph."):
             yield Reading(file, "catalogue", _calls(file, options))
-        elif "microservice" in "".join(first_lines(file, options.encoding)).lower():
+        elif "microservice" in first_cells(file, options.encoding):
             yield Reading(file, "metrics", _metrics(file, options))
 
 
@@ -27,31 +26,31 @@ def _metrics(file: Path, options: ReadOptions) -> Iterator[pl.DataFrame]:
     )
     if not len(components.names) == len(metrics.names) == len(statistics.names):
         raise InputError(f"{file}: the microservice, metric and statistic rows differ in length")
-    columns = zip(components.names, metrics.names, statistics.names, strict=True)
-    series = {
-        n: (pl.lit(name), f"{metric.strip()} {stat.strip()}") for n, (name, metric, stat) in enumerate(columns) if n
-    }
+    time = [plain(name) for name in times.names].index("unix_timestamp")
+    columns = enumerate(zip(components.names, metrics.names, statistics.names, strict=True))
+    series = {n: (pl.lit(name), f"{metric.strip()} {stat.strip()}") for n, (name, metric, stat) in columns if n != time}
     header = Header(components.names, times.line, components.delimiter)
-    yield from read_samples(file, options.encoding, header, pl.col("0"), series)
+    yield from read_samples(file, options.encoding, header, pl.col(str(time)), series)
 
 
 def _calls(file: Path, options: ReadOptions) -> Iterator[pl.DataFrame]:
-    """An adjacency matrix, with the callers in its rows."""
-    first = first_lines(file, options.encoding)[0]
-    delimiter = max(",;\t", key=first.count)
-    header = Header(next(csv.reader([first], delimiter=delimiter), []), 1, delimiter)
-    callees = {str(position): name for position, name in enumerate(header.names) if position}
+    """An adjacency matrix. The column with no name holds the callers."""
+    header = find_header(file, options.encoding, [""])
+    callees = {str(position): name.strip() for position, name in enumerate(header.names) if name.strip()}
     if not callees:
-        raise InputError(f"{file} is not an adjacency matrix: its first row names no components")
+        raise InputError(f"{file} is not an adjacency matrix: its header names no components")
     for chunk in read_cells(file, options.encoding, header):
-        cells = chunk.unpivot(list(callees), index=["line", "0"])
+        cells = chunk.with_columns(name=header.ours("name", "")).unpivot(list(callees), index=["line", "name"])
         weight = pl.col("value").str.strip_chars().str.replace(",", ".").cast(pl.Float64, strict=False)
         unreadable = weight.is_null() & pl.col("value").str.contains(r"\S")
         edges = cells.filter((weight != 0) | unreadable).select(
             "line",
-            name="0",
+            "name",
             kind=pl.lit("service"),
             calls=pl.col("variable").replace(callees),
-            problem=pl.when(unreadable).then(pl.lit("a cell of the matrix is not a number")),
+            problem=pl.when(unreadable)
+            .then(pl.lit("a cell of the matrix is not a number"))
+            .when(~pl.col("name").is_in(list(callees.values())))
+            .then(pl.lit("this row has no column of the same name")),
         )
         yield pl.concat([edges, chunk.drop_nulls("problem").select("line", "problem", "raw")], how="diagonal")

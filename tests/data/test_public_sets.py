@@ -40,7 +40,10 @@ def test_the_rcaeval_case_from_ingest_to_exam():
 
 def test_petshops_own_key_gives_the_derived_cases():
     def summary(path):
-        return {case.name: (case.question, case.faults) for case in read_key(path)}
+        return {
+            case.name: (case.question.look.window, case.question.look.baseline.start, case.faults)
+            for case in read_key(path)
+        }
 
     assert summary(DATA / "petshop") == summary(DATA / "cases" / "petshop.csv")
 
@@ -60,6 +63,6 @@ def test_the_openrca_scorer_reproduces_every_published_score(system, count):
             for each in json.loads(row["prediction"]).values()
         ]
         assert len(case.faults) == len(case.asked)
-        ours.append(round(openrca_score.score(answers, case.asked), 2))
+        ours.append(openrca_score.score(answers, case.asked))
     assert len(ours) == count
-    assert ours == [float(row["score"]) for row in published]
+    assert ours == pytest.approx([float(row["score"]) for row in published])

@@ -13,7 +13,7 @@ def test_only_a_tenant_with_new_signals_gets_a_run_and_only_once(lake):
     with open_instance(lake.home) as instance:
 
         def tick(cursor):
-            context = dg.build_sensor_context(instance, cursor, repository_def=defs.get_repository_def())
+            context = dg.build_sensor_context(cursor=cursor, definitions=defs, instance_ref=instance.get_ref())
             return incident_refresh.evaluate_tick(context)
 
         instance.report_runless_asset_event(dg.AssetMaterialization("signals_graph", partition=key_of("b", T0)))

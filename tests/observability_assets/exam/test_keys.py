@@ -7,7 +7,7 @@ from resources.clock import iso
 from resources.errors import InputError
 
 QUERY = """task_index,instruction,scoring_points
-task_1,"On March 6, 2021, from 23:30 to March 7, 2021, at 00:00, one failure.","The only predicted root cause reason is network latency
+task_1,"March 6, 2021, 23:30 to March 7, 2021, 00:00","The only predicted root cause reason is network latency
 "
 """
 INJECTION = {"inject_time": "2023-01-30 12:06:12", "inject_pod": "cart-7d9f8c6b5-x2x4k", "inject_type": "cpu_consumed"}

@@ -16,8 +16,8 @@ def sat(tenant, *cases):
 
 def test_the_marks_add_up_and_the_key_changes_no_answer(tenant):
     # The queue's blip is tiny but, on a flat line, the loudest.
-    db, web = [4, 5] * 20 + [90] * 3 + [4] * 17, [4] * 60
-    prepare_for_ranking(tenant, metrics=series("db", "cpu", db) + series("web", "queue", web[:41] + [4.1] + web[42:]))
+    db, web = [4, 5] * 20 + [90] * 3 + [4] * 17, [4] * 41 + [4.1] + [4] * 18
+    prepare_for_ranking(tenant, metrics=series("db", "cpu", db) + series("web", "queue", web))
     sweep_hours(tenant)
     fault = Fault(component="db", reason="cpu", label="high CPU usage")
     asked = [Fault(component="db", label="high CPU usage", at=at(42))]

@@ -24,6 +24,7 @@ def rows_of(tenant, path, content, **options):
     ("name", "content"),
     [
         ("m.csv", CLEAN),
+        ("m.csv", CLEAN.replace("é", "e\u0301")),
         ("m.csv", "\ufeff" + CLEAN.replace("\n", "\r\n")),
         ("m.csv", "Export of 17 May\n\n" + CLEAN + "\n,,,\n"),
         ("m.csv", " Time , COMPONENT,Metric,Value\n2024-05-17 11:30:00+02:00, café ,cpu, 1.5"),

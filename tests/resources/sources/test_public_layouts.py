@@ -46,6 +46,11 @@ def test_rcaeval_reads_one_metrics_file_a_case_with_its_traces_and_logs(tenant, 
     [
         ("metric_container", f"{KPI}{S},Tomcat04,CPU,1", ("Tomcat04", "Tomcat04", None, "CPU")),
         ("metric_container", f"{KPI}{S},node-6.ad2-0,fs./dev/vda,1", ("ad2-0", "ad", "node-6", "fs./dev/vda")),
+        (
+            "metric_container",
+            f"Export\n{KPI}{S}, node-6.ad-0,cpu,1".replace(",", ";") + ",5",
+            ("ad-0", "ad", "node-6", "cpu"),
+        ),
         ("metric_mesh", f"{KPI}{S},ad-1.source.ad.redis,sent,1", ("ad-1", "ad", None, "sent source.ad.redis")),
         ("metric_runtime", f"{KPI}{S},ad.ts:8088,heap,1", ("ad.ts:8088", "ad", None, "heap")),
         ("metric_node", f"{KPI}{S},node-1,iowait,1", ("node-1", None, "node-1", "iowait")),
