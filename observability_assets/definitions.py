@@ -20,9 +20,9 @@ from resources.orchestration.lake_resource import LakeResource
 from sensors.hourly_harvest import hourly_harvest
 from sensors.incident_refresh import incident_refresh
 
-_PIPELINE = [*lake.ASSETS, *signals.ASSETS, *enrichers.ASSETS, *ranking.ASSETS]
-HOURLY_ASSETS = [asset for asset in _PIPELINE if asset.partitions_def is partitions.tenant_hours]
-_CATALOGUE_ASSETS = [asset for asset in _PIPELINE if asset.partitions_def is partitions.tenants]
+PIPELINE = [*lake.ASSETS, *signals.ASSETS, *enrichers.ASSETS, *ranking.ASSETS]
+HOURLY_ASSETS = [asset for asset in PIPELINE if asset.partitions_def is partitions.tenant_hours]
+_CATALOGUE_ASSETS = [asset for asset in PIPELINE if asset.partitions_def is partitions.tenants]
 
 _JOBS = {
     partitions.HARVEST_JOB: (HOURLY_ASSETS, "Builds a tenant's hours, from landed rows to ranked causes."),
@@ -33,7 +33,7 @@ _JOBS = {
 }
 
 defs = dg.Definitions(
-    assets=[*_PIPELINE, incidents, priors, exam_result],
+    assets=[*PIPELINE, incidents, priors, exam_result],
     asset_checks=[*lake.CHECKS, *enrichers.CHECKS, *ranking.CHECKS],
     jobs=[dg.define_asset_job(name, assets, description=about) for name, (assets, about) in _JOBS.items()],
     schedules=[hourly_harvest],

@@ -3,11 +3,21 @@
 from dataclasses import dataclass
 from functools import cache
 from importlib.resources import files
+from typing import TYPE_CHECKING
 
-import pyshacl
-from rdflib import RDFS, SH, Graph
+import shifty
 
-from ontology.vocabulary import shorten
+from ontology.vocabulary import ONTOLOGY, RDFS, shorten
+
+if TYPE_CHECKING:
+    from rdflib import Graph
+
+# The class tree, and no inference: inferring from a property's range would make a misspelt name a component.
+CLASS_TREE = "".join(f"{triple} .\n" for triple in ONTOLOGY if triple.predicate == RDFS.subClassOf)
+
+
+class BadShapes(Exception):
+    """A tenant's own shapes are not valid SHACL."""
 
 
 @dataclass(frozen=True, order=True)
@@ -21,23 +31,53 @@ class Violation:
         return f"{self.node} {self.path} ({self.rule}): {self.message}"
 
 
-def violations(triples: str) -> list[Violation]:
-    """What the shapes find wrong in an N-Triples text."""
-    data = Graph().parse(data=triples, format="nt")
-    # The class tree, and no inference: inferring from a property's range would make a misspelt name a component.
-    data += _turtle("ops.ttl").triples((None, RDFS.subClassOf, None))
-    _, report, _ = pyshacl.validate(data, shacl_graph=_turtle("shapes.ttl"), inference="none")
-    return sorted(
-        Violation(
-            node=str(report.value(result, SH.focusNode)),
-            path=shorten(str(report.value(result, SH.resultPath) or "")),
-            rule=report.value(result, SH.sourceConstraintComponent).fragment.removesuffix("ConstraintComponent"),
-            message=str(report.value(result, SH.resultMessage)),
-        )
-        for result in report.objects(None, SH.result)
-    )
+def violations(triples: str, own_shapes: str = "") -> list[Violation]:
+    """What the shapes find wrong in an N-Triples text. `own_shapes` are a tenant's, in N-Triples too."""
+    # As bytes, because a text would be taken for a path or an address if it looked like one.
+    data, found = (CLASS_TREE + triples).encode(), []
+    # Saying why costs twice as much as saying whether.
+    if not _validator().validate_algebra(data, infer=False, graph_mode="data").conforms:
+        found += _read(_validator().validate(data, infer=False, graph_mode="data")[1])
+    return sorted({*found, *(by_pyshacl(triples, own_shapes) if own_shapes else [])})
+
+
+def by_pyshacl(triples: str, shapes: str) -> list[Violation]:
+    """Slow, but it has all of SHACL, and a tenant's own shapes may use any of it."""
+    import pyshacl
+    from pyshacl.errors import ReportableRuntimeError, ValidationFailure
+    from rdflib import Graph
+
+    data = Graph().parse(data=CLASS_TREE + triples, format="nt")
+    try:
+        report = pyshacl.validate(data, shacl_graph=Graph().parse(data=shapes, format="turtle"), inference="none")[1]
+    except (ReportableRuntimeError, ValidationFailure) as error:
+        report = error
+    if not isinstance(report, Graph):
+        raise BadShapes(str(report).splitlines()[0])
+    return _read(report)
+
+
+def shapes_text() -> str:
+    return files("ontology").joinpath("shapes.ttl").read_text(encoding="utf-8")
 
 
 @cache
-def _turtle(name: str) -> Graph:
-    return Graph().parse(data=files("ontology").joinpath(name).read_bytes(), format="turtle")
+def _validator() -> shifty.PreparedValidator:
+    return shifty.PreparedValidator(shapes_text().encode())
+
+
+def _read(report: "Graph") -> list[Violation]:
+    from rdflib import SH
+
+    found = {
+        Violation(
+            node=str(report.value(result, SH.focusNode)),
+            path=shorten(str(report.value(result, SH.resultPath) or "")),
+            rule=str(report.value(result, SH.sourceConstraintComponent))
+            .split("#")[-1]
+            .removesuffix("ConstraintComponent"),
+            message=str(report.value(result, SH.resultMessage)),
+        )
+        for result in report.objects(None, SH.result)
+    }
+    return sorted(found)

@@ -19,6 +19,7 @@ class Namespace:
         term = NamedNode(self._base + name)
         if self._base.startswith("urn:ontoscope:") and term not in _DEFINED:
             raise AttributeError(f"{term} is not in ops.ttl")
+        setattr(self, name, term)
         return term
 
 
@@ -27,6 +28,12 @@ CORR = Namespace("corr")
 METRIC = Namespace("metric")
 LOG = Namespace("log")
 E2E = Namespace("e2e")
+ALERT = Namespace("alert")
+CODE = Namespace("code")
+SLACK = Namespace("slack")
+INCIDENT = Namespace("incident")
+TL = Namespace("tl")
+USERS = Namespace("users")
 RCA = Namespace("rca")
 HARVEST = Namespace("harvest")
 PROV = Namespace("prov")

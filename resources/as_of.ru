@@ -16,14 +16,25 @@ WHERE {
     FILTER (?known > ?now)
 } ;
 
-# So does a component that only forgotten facts mentioned. The catalogue is always known.
-DELETE { GRAPH ?g { ?component ?p ?o } }
+# So does whatever only forgotten facts mentioned, such as a component or a person. Undated graphs are always known.
+DELETE { GRAPH ?g { ?thing ?p ?o } }
 WHERE {
     GRAPH ?g {
-        ?component ops:name [] ; ?p ?o .
-        FILTER NOT EXISTS { [] ?mentions ?component }
+        [] harvest:hour [] .
+        { ?thing ops:name [] } UNION { ?thing a users:Person } UNION { ?thing a rca:FailureMode }
+        FILTER NOT EXISTS { [] ?mentions ?thing }
+        ?thing ?p ?o .
     }
-    FILTER NOT EXISTS { GRAPH ?g { [] harvest:enricher "catalogue" } }
+} ;
+
+# A run that is left with no facts would give away that something is to come.
+DELETE { GRAPH ?g { ?s ?p ?o } }
+WHERE {
+    GRAPH ?g {
+        [] harvest:hour [] .
+        FILTER NOT EXISTS { [] corr:detectedAt [] }
+        ?s ?p ?o .
+    }
 } ;
 
 CLEAR DEFAULT

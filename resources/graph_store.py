@@ -1,10 +1,10 @@
 """An in-memory Oxigraph store over a tenant's N-Quads files, for the hours asked."""
 
 import re
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Mapping
 from datetime import datetime
 
-from pyoxigraph import NamedNode, Quad, QueryBoolean, QuerySolutions, QueryTriples, RdfFormat, Store
+from pyoxigraph import Literal, NamedNode, Quad, QueryBoolean, QuerySolutions, QueryTriples, RdfFormat, Store
 
 from ontology.vocabulary import CORR, ONTOLOGY, PREFIXES, moment
 from resources.database import named_text
@@ -14,6 +14,7 @@ from resources.partition import Partition
 
 GRAPH_SUFFIX = "_graph"
 _ONTOLOGY_GRAPH = NamedNode("urn:ontoscope:ontology")
+_QUESTION = NamedNode("urn:ontoscope:question")
 _AS_OF = NamedNode("urn:ontoscope:as-of")
 
 
@@ -38,6 +39,13 @@ class GraphStore:
         for dataset, versions in partition.manifest().versions.items():
             if dataset.endswith(GRAPH_SUFFIX) and (not only or dataset.removesuffix(GRAPH_SUFFIX) in only):
                 self._store.load(path=partition.folder / versions[-1].file, format=RdfFormat.N_QUADS)
+
+    def ask_about(self, parameters: Mapping[NamedNode, NamedNode | Literal]) -> None:
+        """A query's parameters are facts about <urn:ontoscope:question>, so no text is ever put into SPARQL."""
+        self._store.extend(Quad(_QUESTION, predicate, value) for predicate, value in parameters.items())
+
+    def knows(self, iri: NamedNode) -> bool:
+        return any(True for _ in self._store.quads_for_pattern(iri, None, None))
 
     def query(self, sparql: str) -> QuerySolutions | QueryBoolean | QueryTriples:
         _check(sparql)

@@ -45,10 +45,22 @@ class Verdict(BaseModel, frozen=True):
     violations: list[str]
 
 
+class Watch(BaseModel, frozen=True):
+    """Hours in which a source was looked at, whether or not it had anything to say."""
+
+    table: str
+    start: datetime
+    end: datetime
+
+
 class Manifest(BaseModel):
     segments: list[Segment] = []
     versions: dict[str, list[Version]] = {}
     verdicts: dict[str, Verdict] = {}
+    watches: list[Watch] = []
+    # Deltas whose load was rolled back, and datasets whose oldest versions are gone.
+    rolled_back: list[str] = []
+    pruned: list[str] = []
 
     def current(self, dataset: str) -> Version | None:
         return self.versions[dataset][-1] if dataset in self.versions else None
@@ -103,6 +115,7 @@ class Partition:
                 history = [version for version in manifest.versions.get(dataset, []) if version.file != name]
                 history.append(Version(file=name, rows=rows, inputs=[path.name for path in inputs]))
                 manifest.versions[dataset] = history[-VERSIONS_KEPT:]
+                manifest.pruned += [dataset] * (len(history) > VERSIONS_KEPT and dataset not in manifest.pruned)
             for expired in history[:-VERSIONS_KEPT]:
                 (self.folder / expired.file).unlink(missing_ok=True)
         return self.folder / name

@@ -10,6 +10,7 @@ from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationErr
 
 from resources.errors import InputError
 
+OwnTable = Literal["spans", "logs", "metrics", "changes", "alerts", "chat", "usage", "catalogue"]
 FamilyName = Literal["cpu", "memory", "disk", "network", "latency", "errors", "success", "traffic", "liveness", "other"]
 
 
@@ -23,7 +24,7 @@ def _pattern(text: str) -> str:
 
 def _capturing(text: str) -> str:
     if not re.compile(text).groups:
-        raise ValueError("the pattern needs a (group) around the service's name")
+        raise ValueError("the pattern needs a (group) around the name")
     return text
 
 
@@ -35,8 +36,12 @@ class _Section(BaseModel):
 
 
 class TenantSettings(_Section):
-    columns: dict[Literal["spans", "logs", "metrics", "catalogue"], dict[str, str]] = {}
+    columns: dict[OwnTable, dict[str, str]] = {}
     pod_patterns: list[Annotated[Pattern, AfterValidator(_capturing)]] = []
+    host_patterns: list[Annotated[Pattern, AfterValidator(_capturing)]] = []
+    naming: list[Literal["kubernetes", "fqdn", "wikimedia"]] | None = None
+    people: list[str] = []
+    switched_off: list[Literal["changes", "alerts", "chat", "reports", "usage"]] = []
     metric_families: dict[FamilyName, list[Pattern]] = {}
 
 

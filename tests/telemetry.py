@@ -6,7 +6,7 @@ from pathlib import Path
 
 import polars as pl
 
-from observability_assets.enrichers import catalogue, topology
+from observability_assets.enrichers import ENRICHERS, catalogue
 from observability_assets.graph import delta
 from observability_assets.lake import compaction, landing
 from observability_assets.lake.tables import TABLES
@@ -96,7 +96,7 @@ def load_graph(tenant, enrichers, hours):
     for partition in map(tenant.partition, hours):
         for enricher in enrichers:
             if enricher.build(tenant, partition):
-                assert delta.judge(enricher.name, partition).passed
+                assert delta.judge(enricher.name, tenant, partition).passed
                 delta.load(enricher.name, tenant, partition)
 
 
@@ -104,7 +104,7 @@ def prepare_for_ranking(tenant, **tables):
     roll_up(tenant, **tables)
     compaction.compact("catalogue", tenant, tenant.undated)
     load_graph(tenant, [catalogue.ENRICHER], [UNDATED])
-    load_graph(tenant, [topology.ENRICHER], tenant.hours())
+    load_graph(tenant, [each for each in ENRICHERS if each.hourly], tenant.hours())
 
 
 def sweep_hours(tenant):

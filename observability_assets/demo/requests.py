@@ -43,7 +43,10 @@ class Traffic:
             self.logs.append(lines.with_columns(level=pl.lit(level), message=text))
 
         now = start + self._work(operation, replica, start)
-        failed = self._scenario.hit("application_error", service, replica, start) & self._chance(0.6, start)
+        buggy = np.any(
+            [self._scenario.hit(reason, service, replica, start) for reason in ("application_error", "change")], 0
+        )
+        failed = buggy & self._chance(0.6, start)
         log(failed, "error", "unhandled KeyError: 'region' in " + operation.name)
         log(
             self._chance(0.03 * (service in shop.BACKGROUND_ERRORS), start),

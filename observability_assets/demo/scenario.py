@@ -14,7 +14,7 @@ Seconds = NDArray[np.float64]
 Flags = NDArray[np.bool_]
 Numbers = NDArray[np.int64]
 
-REASONS = ("cpu", "memory", "disk", "network", "application_error", "process_down", "traffic", "dependency")
+REASONS = ("change", "cpu", "memory", "disk", "network", "application_error", "process_down", "traffic", "dependency")
 LENGTH = timedelta(minutes=75)
 DEPLOYS = 3
 _POD_LETTERS = "bcdfghjklmnpqrstvwxz2456789"
@@ -72,11 +72,12 @@ def scenario_for(seed: int, before: datetime) -> Scenario:
         "dependency": [operation.service for operation in shop.OPERATIONS if operation.outside],
     }
     service = draw.choice(candidates.get(reason, shop.SERVICES[1:]))
-    everywhere = reason in ("application_error", "traffic", "dependency")
+    everywhere = reason in ("change", "application_error", "traffic", "dependency")
     replicas = tuple(range(shop.REPLICAS)) if everywhere else (draw.randrange(shop.REPLICAS),)
     length = LENGTH.total_seconds()
     others = draw.sample([other for other in shop.SERVICES if other != service], DEPLOYS)
     # One deploy falls just before the fault, to tempt a ranker that trusts timing.
     times = [length - draw.uniform(260, 400), *(draw.uniform(600, length - 600) for _ in others[1:])]
     fault = Fault(service, reason, length - draw.uniform(190, 250), replicas)
-    return Scenario(seed, floor(before, HOUR) - 2 * HOUR, fault, dict(zip(others, times, strict=True)))
+    deploys = dict(zip(others, times, strict=True)) | ({service: fault.at} if reason == "change" else {})
+    return Scenario(seed, floor(before, HOUR) - 2 * HOUR, fault, deploys)

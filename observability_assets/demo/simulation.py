@@ -4,7 +4,7 @@ from pathlib import Path
 
 import polars as pl
 
-from observability_assets.demo import gauges
+from observability_assets.demo import gauges, record
 from observability_assets.demo.requests import Traffic
 from observability_assets.demo.scenario import LENGTH, Scenario
 
@@ -18,3 +18,17 @@ def write_telemetry(scenario: Scenario, folder: Path) -> dict[str, Path]:
         time = scenario.start + pl.duration(microseconds=(pl.col("time") * 1e6).cast(pl.Int64))
         rows.with_columns(time=time).write_parquet(folder / f"{name}.parquet")
     return {name: folder / f"{name}.parquet" for name in tables}
+
+
+def write_record(scenario: Scenario, folder: Path) -> dict[str, Path]:
+    """By format."""
+    tables = {
+        "catalogue": record.catalogue(),
+        "changes": record.changes(scenario),
+        "alerts": record.alerts(scenario),
+        "chat": record.chat(scenario),
+    }
+    for name, rows in tables.items():
+        pl.DataFrame(list(rows)).write_csv(folder / f"{name}.csv")
+    (folder / "postmortem.md").write_text(record.postmortem(scenario), encoding="utf-8")
+    return {name: folder / f"{name}.csv" for name in tables} | {"markdown": folder / "postmortem.md"}

@@ -1,5 +1,16 @@
-"""Enrichers turn an hour's tables into facts. A new one is a file here and a line in `ENRICHERS`."""
+"""Enrichers turn tables into facts. Each file here that defines `ENRICHER` is one."""
 
-from observability_assets.enrichers import catalogue, signals, topology
+import importlib
+import pkgutil
 
-ENRICHERS = (catalogue.ENRICHER, topology.ENRICHER, signals.ENRICHER)
+from observability_assets.enrichers.enricher import Enricher
+
+# These two are built on the list of enrichers.
+_USERS = ("assets", "coverage")
+_modules = [
+    importlib.import_module(f"{__name__}.{each.name}")
+    for each in pkgutil.iter_modules(__path__)
+    if each.name not in _USERS
+]
+
+ENRICHERS: list[Enricher] = [module.ENRICHER for module in _modules if hasattr(module, "ENRICHER")]

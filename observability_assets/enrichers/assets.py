@@ -1,3 +1,5 @@
+import re
+from collections import Counter
 from dataclasses import asdict
 from pathlib import Path
 
@@ -7,18 +9,30 @@ import polars as pl
 from observability_assets.enrichers import ENRICHERS, coverage
 from observability_assets.enrichers.enricher import Enricher
 from observability_assets.graph import delta
+from ontology.vocabulary import CORR
 from resources.graph_store import GRAPH_SUFFIX
 from resources.lake import Tenant
-from resources.orchestration.building import Finding, Metadata, build_each, check_each, partitioned_asset, table
+from resources.orchestration.building import (
+    PREVIEW_ROWS,
+    Finding,
+    Metadata,
+    build_each,
+    check_each,
+    partitioned_asset,
+    table,
+)
 from resources.orchestration.lake_resource import LakeResource
-from resources.orchestration.partitions import partitions_of
+from resources.orchestration.partitions import partitions_of, with_hour_before
 from resources.partition import Partition
 
 
 def facts_asset(enricher: Enricher, group: str = "facts") -> dg.AssetsDefinition:
-    @partitioned_asset(
-        enricher.name + delta.FACTS_SUFFIX, group, enricher.description, enricher.needs, {"rdf"}, enricher.hourly
-    )
+    deps: list[str | dg.AssetDep] = [need for need in enricher.needs if need not in enricher.consults]
+    deps += [with_hour_before(asset, enricher.hours_back) for asset in enricher.consults]
+    # Every name is looked up in the catalogue.
+    deps += ["catalogue_graph"] * enricher.hourly
+
+    @partitioned_asset(enricher.name + delta.FACTS_SUFFIX, group, enricher.description, deps, {"rdf"}, enricher.hourly)
     def asset(context: dg.AssetExecutionContext, lake: LakeResource) -> None:
         build_each(context, lake, lambda *hour: _triples(enricher.build(*hour)))
 
@@ -27,12 +41,11 @@ def facts_asset(enricher: Enricher, group: str = "facts") -> dg.AssetsDefinition
 
 def gate(enricher: Enricher) -> dg.AssetChecksDefinition:
     def check(tenant: Tenant, partition: Partition) -> Finding:
-        verdict = delta.judge(enricher.name, partition)
+        verdict = delta.judge(enricher.name, tenant, partition)
         if not verdict or verdict.passed:
             return Finding(True, {})
         # Dagster skips everything below a failed check, the coverage asset included.
-        if enricher.hourly:
-            coverage.build(tenant, partition)
+        coverage.build(tenant, partition)
         return Finding(False, {"violations": table(pl.DataFrame({"violation": verdict.violations}))})
 
     @dg.asset_check(
@@ -62,12 +75,11 @@ def load_asset(enricher: Enricher, group: str = "graph") -> dg.AssetsDefinition:
                 return _triples(delta.load(enricher.name, tenant, partition))
             except delta.Refused as refusal:
                 refusals.append(str(refusal))
-                if enricher.hourly:
-                    coverage.build(tenant, partition)
+                coverage.build(tenant, partition)
                 return {"refused": str(refusal)}
 
         build_each(context, lake, load)
-        if len(refusals) == len(context.partition_keys):
+        if len(refusals) == len(context.partition_keys) + len(lake.also_partitions):
             raise dg.Failure(refusals[0], allow_retries=False)
 
     return asset
@@ -90,7 +102,13 @@ def coverage_asset(context: dg.AssetExecutionContext, lake: LakeResource) -> Non
 def _triples(path: Path | None) -> Metadata:
     if not path:
         return {"triples": 0}
-    return {"triples": path.read_bytes().count(b"\n"), "path": dg.MetadataValue.path(path)}
+    text = path.read_text(encoding="utf-8")
+    counts = {
+        name: ", ".join(f"{value} {count}" for value, count in Counter(values).most_common(PREVIEW_ROWS))
+        for name, predicate in {"linked by": CORR.linkedBy, "refused names": CORR.refusedName}.items()
+        if (values := re.findall(rf'{re.escape(str(predicate))} "(.*?)" [.<]', text))
+    }
+    return {"triples": text.count("\n"), "path": dg.MetadataValue.path(path), **counts}
 
 
 ASSETS = [*map(facts_asset, ENRICHERS), *map(load_asset, ENRICHERS), coverage_asset]

@@ -1,32 +1,63 @@
-"""What the tenant has declared about its services. It has no date, so it is always known."""
+"""What the tenant has declared about its estate. It has no date, so it is always known."""
 
+from collections import defaultdict
 from collections.abc import Iterator
 
-import polars as pl
-from pyoxigraph import Triple
+from pyoxigraph import NamedNode, Triple
 
 from observability_assets.enrichers.enricher import Enricher
-from observability_assets.graph.facts import component_iri, describe
-from observability_assets.signals.signal import Component
+from observability_assets.graph.facts import component_iri, describe, stated
+from observability_assets.identity.directory import Directory, Entity, Listing, directory_of
 from ontology.vocabulary import OPS
 from resources.lake import Tenant
 from resources.partition import Partition
 
 
 def facts(tenant: Tenant, partition: Partition) -> Iterator[Triple]:
-    path = partition.file("catalogue")
-    for name, calls in pl.read_parquet(path, glob=False).select("name", "calls").rows() if path else []:
-        service = Component(name, name)
-        yield from describe(tenant.name, service)
-        if calls:
-            callee = Component(calls, calls)
-            yield from describe(tenant.name, callee)
-            yield Triple(component_iri(tenant.name, service), OPS.calls, component_iri(tenant.name, callee))
+    directory = directory_of(tenant)
+    listings = defaultdict(list)
+    pools: dict[tuple[str | None, str | None], list[Entity]] = defaultdict(list)
+    for listing in directory.listings:
+        listings[entity := directory.entity_of(listing)].append(listing)
+        if entity.kind in ("host", "node") and listing.cluster:
+            pools[listing.cluster, listing.role].append(entity)
+    for entity, rows in listings.items():
+        iri = component_iri(directory, entity)
+        yield from describe(directory, entity)
+        if entity.kind == "team":
+            continue
+        yield from _attributes(iri, entity, rows)
+        hosts = [host for row in rows for host in pools.get((row.cluster, row.role), []) if entity.kind == "service"]
+        for predicate, other in (*_relations(directory, rows), *((OPS.runsOn, host) for host in hosts)):
+            yield from describe(directory, other)
+            yield Triple(iri, predicate, component_iri(directory, other))
+
+
+def _attributes(iri: NamedNode, entity: Entity, rows: list[Listing]) -> Iterator[Triple]:
+    for row in rows:
+        yield from stated(iri, {OPS.role: row.role})
+        for alias in {row.name, *row.other_names} - {entity.name}:
+            yield from stated(iri, {OPS.alias: alias})
+    # It is in use for as long as any of its rows holds.
+    starts, ends = [row.valid_from for row in rows], [row.valid_until for row in rows]
+    yield from stated(iri, {OPS.validFrom: None if None in starts else min(filter(None, starts))})
+    yield from stated(iri, {OPS.validUntil: None if None in ends else max(filter(None, ends))})
+
+
+def _relations(directory: Directory, rows: list[Listing]) -> Iterator[tuple[NamedNode, Entity]]:
+    # The team that was ingested last is the owner.
+    if teams := [row.team for row in rows if row.team]:
+        yield OPS.ownedBy, Entity(teams[-1], "team")
+    for row in rows:
+        groups = {"cluster": row.cluster, "data_centre": row.data_centre, "application": row.application}
+        yield from ((OPS.partOf, Entity(name, kind)) for kind, name in groups.items() if name)
+        if row.calls:
+            yield OPS.calls, directory.seen(row.calls, "service")
 
 
 ENRICHER = Enricher(
     name="catalogue",
-    description="The services that the catalogue declares, and the calls between them.",
+    description="Declared components with their aliases, roles, teams, clusters, hosts and calls.",
     needs=("catalogue",),
     facts=facts,
     hourly=False,

@@ -11,15 +11,17 @@ import pyoxigraph
 from observability_assets.enrichers import ENRICHERS
 from observability_assets.graph import delta
 from observability_assets.graph.facts import dated
+from observability_assets.lake.tables import TABLES
 from observability_assets.signals import rollups
 from ontology.iri import mint
 from ontology.vocabulary import CORR, HARVEST
 from resources.clock import MINUTE, Window, iso, microseconds
 from resources.graph_store import GRAPH_SUFFIX
 from resources.lake import Tenant
-from resources.partition import Manifest, Partition
+from resources.partition import UNDATED, Manifest, Partition
 
 NAME = "coverage"
+NOT_MATERIALIZED = "some rows have landed but are not materialized"
 SOURCES = {"spans": rollups.SPAN_MINUTES, "logs": rollups.LOG_MINUTES, "metrics": rollups.METRIC_MINUTES}
 # Metrics may be sampled every five minutes, so only a longer silence is a gap.
 LONGEST_PAUSE = timedelta(minutes=6)
@@ -36,16 +38,44 @@ def coverage(tenant: Tenant, window: Window, baseline: Window | None = None) -> 
     manifests = [tenant.partition(hour).manifest() for hour in window.hours()]
     return [
         *(_of_table(table, tenant, window, baseline, manifests) for table in SOURCES),
-        *(_of_enricher(enricher.name, manifests) for enricher in ENRICHERS if enricher.hourly),
+        *(of_record(tenant, name, window) for name, table in TABLES.items() if table.record),
+        *(_of_enricher(each.name, manifests) for each in ENRICHERS if each.hourly and each.name not in TABLES),
     ]
+
+
+def of_record(tenant: Tenant, table: str, window: Window) -> Coverage:
+    """Such a source has no rows when nothing happens, so what counts is whether it was watched."""
+    if table in tenant.settings.switched_off:
+        return Coverage(table, "missing", "switched off")
+    watches = [watch for watch in tenant.undated.manifest().watches if watch.table == table]
+    watched = [hour for hour in window.hours() if any(watch.start <= hour < watch.end for watch in watches)]
+    if not watched:
+        return Coverage(table, "missing", "nobody looked")
+    manifests = [manifest for hour in watched if (manifest := tenant.partition(hour).manifest()).segments_of(table)]
+    if not all(_is_fresh(manifest, table, table + delta.FACTS_SUFFIX) for manifest in manifests):
+        return Coverage(table, "partial", NOT_MATERIALIZED)
+    if manifests and (loaded := _of_enricher(table, manifests)).status != "ok":
+        return loaded
+    return (
+        Coverage(table, "ok")
+        if watched == window.hours()
+        else Coverage(table, "partial", "nobody looked in some hours")
+    )
+
+
+def _is_fresh(manifest: Manifest, table: str, product: str) -> bool:
+    built, made, landed = manifest.current(table), manifest.current(product), len(manifest.segments_of(table))
+    return not landed or bool(built and len(built.inputs) == landed and made and built.file in made.inputs)
 
 
 def build(tenant: Tenant, partition: Partition) -> list[Coverage]:
     """Write and load the hour's coverage records. They pass the same gate as any other facts."""
+    if partition.hour == UNDATED:
+        return []
     with partition.locked():
         records = coverage(tenant, partition.window)
         delta.write(NAME, partition, _facts(records, tenant, partition), [])
-        delta.judge(NAME, partition)
+        delta.judge(NAME, tenant, partition)
         delta.load(NAME, tenant, partition)
     return records
 
@@ -66,11 +96,11 @@ def _of_table(
     table: str, tenant: Tenant, window: Window, baseline: Window | None, manifests: Sequence[Manifest]
 ) -> Coverage:
     rollup = SOURCES[table]
-    for manifest in manifests:
-        built, rolled = manifest.current(table), manifest.current(rollup.name)
-        landed = len(manifest.segments_of(table))
-        if landed and not (built and len(built.inputs) == landed and rolled and built.file in rolled.inputs):
-            return Coverage(table, "partial", "some rows have landed but are not materialized")
+    if not all(_is_fresh(manifest, table, rollup.name) for manifest in manifests):
+        return Coverage(table, "partial", NOT_MATERIALIZED)
+    # Most hours of a long operations record have no telemetry, and need no query to say so.
+    if not any(manifest.current(rollup.name) for manifest in manifests):
+        return Coverage(table, "missing", "no rows")
     minutes = rollups.read(rollup, tenant, window).select("from_us", "to_us").unique().sort("from_us")
     if minutes.is_empty():
         return Coverage(table, "missing", "no rows")
@@ -92,6 +122,8 @@ def _of_enricher(name: str, manifests: Sequence[Manifest]) -> Coverage:
         verdict, loaded = manifest.verdicts.get(name), manifest.current(name + GRAPH_SUFFIX)
         if verdict and verdict.delta == facts.file and not verdict.passed:
             return Coverage(name, "partial", "its facts failed the SHACL check and were not loaded")
+        if facts.file in manifest.rolled_back:
+            return Coverage(name, "partial", "its newest load was rolled back")
         if not loaded or loaded.inputs != [facts.file]:
             return Coverage(name, "partial", "its newest facts are not loaded")
     return Coverage(name, "ok")

@@ -13,11 +13,16 @@ from resources.partition import Partition
 class Enricher:
     name: str
     description: str
-    # The assets that it reads for its own hour.
+    # The assets whose rows it turns into facts. In an hour with none of them it does nothing.
     needs: tuple[str, ...]
     facts: Callable[[Tenant, Partition], Iterable[Triple]]
+    # The assets that it only looks things up in, and for how many hours back.
+    consults: tuple[str, ...] = ()
+    hours_back: int = 1
     hourly: bool = True
 
     def build(self, tenant: Tenant, partition: Partition) -> Path | None:
         inputs = [path for need in self.needs if (path := partition.file(need))]
-        return delta.write(self.name, partition, self.facts(tenant, partition), inputs) if inputs else None
+        if not inputs or self.name in tenant.settings.switched_off:
+            return None
+        return delta.write(self.name, partition, self.facts(tenant, partition), inputs)

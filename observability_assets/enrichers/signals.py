@@ -6,7 +6,8 @@ from datetime import datetime
 from pyoxigraph import Literal, NamedNode, Triple
 
 from observability_assets.enrichers.enricher import Enricher
-from observability_assets.graph.facts import component_iri, dated, describe
+from observability_assets.graph.facts import About, component_iri, dated, describe
+from observability_assets.identity.directory import Directory, directory_of
 from observability_assets.signals import sweep
 from observability_assets.signals.signal import Component, Signal
 from observability_assets.signals.thresholds import MUCH_WORSE, SWEEP_WINDOW
@@ -30,24 +31,27 @@ CLASSES = {
 
 
 def facts(tenant: Tenant, partition: Partition) -> Iterator[Triple]:
+    directory = directory_of(tenant)
     for signal in news(sweep.read(partition)):
-        yield from describe_signal(tenant.name, signal)
+        yield from describe_signal(directory, signal)
 
 
 def signal_iri(tenant: str, signal: Signal) -> NamedNode:
     return mint(tenant, "signal", signal.id)
 
 
-def describe_signal(tenant: str, signal: Signal) -> Iterator[Triple]:
-    yield from describe(tenant, signal.component)
-    about: dict[NamedNode, NamedNode | Literal] = {
-        CORR.component: component_iri(tenant, signal.component),
+def describe_signal(directory: Directory, signal: Signal) -> Iterator[Triple]:
+    yield from describe(directory, signal.component)
+    about: About = {
+        CORR.component: component_iri(directory, signal.component),
         CORR.family: Literal(signal.family.value),
         CORR.subject: Literal(signal.subject),
         CORR.severity: decimal(signal.severity),
         CORR.summary: Literal(signal.summary),
     }
-    yield from dated(signal_iri(tenant, signal), CLASSES[signal.detector], signal.onset, signal.detected_at, about)
+    yield from dated(
+        signal_iri(directory.tenant, signal), CLASSES[signal.detector], signal.onset, signal.detected_at, about
+    )
 
 
 def news(signals: Iterable[Signal]) -> Iterator[Signal]:

@@ -7,7 +7,9 @@ import polars as pl
 from pyoxigraph import NamedNode, Triple
 
 from observability_assets.enrichers.enricher import Enricher
-from observability_assets.graph.facts import CLASSES, component_iri, dated, describe
+from observability_assets.enrichers.surroundings import SIGHTINGS
+from observability_assets.graph.facts import CLASSES, component_iri, dated, describe, entity_of
+from observability_assets.identity.directory import directory_of
 from observability_assets.signals import rollups
 from observability_assets.signals.signal import Component
 from ontology.iri import mint
@@ -16,17 +18,16 @@ from resources.clock import MINUTE, iso, minute_start
 from resources.lake import Tenant
 from resources.partition import Partition
 
-_SIGHTINGS = (rollups.SPAN_MINUTES, rollups.LOG_MINUTES, rollups.METRIC_MINUTES)
-
 
 def facts(tenant: Tenant, partition: Partition) -> Iterator[Triple]:
+    directory = directory_of(tenant)
     first_seen: dict[Triple, int] = {}
     for subject, predicate, target, minute in _statements(tenant, partition):
-        yield from describe(tenant.name, subject)
+        yield from describe(directory, subject)
         if isinstance(target, Component):
-            yield from describe(tenant.name, target)
-            target = component_iri(tenant.name, target)
-        statement = Triple(component_iri(tenant.name, subject), predicate, target)
+            yield from describe(directory, target)
+            target = component_iri(directory, target)
+        statement = Triple(component_iri(directory, subject), predicate, target)
         first_seen[statement] = min(minute, first_seen.get(statement, minute))
     for statement, minute in first_seen.items():
         name = hashlib.sha256(str(statement).encode()).hexdigest()[:16]
@@ -41,7 +42,7 @@ def _statements(
 ) -> Iterator[tuple[Component, NamedNode, Component | NamedNode, int]]:
     seen = pl.concat(
         rollups.read(rollup, tenant, partition.window).select("component", "service", "node", "minute")
-        for rollup in _SIGHTINGS
+        for rollup in SIGHTINGS
     )
     nodes = set(seen["node"].unique())
     for name, service, node, minute in seen.group_by("component", "service", "node").min().iter_rows():
@@ -49,7 +50,7 @@ def _statements(
         if component.level == "pod":
             yield component, OPS.instanceOf, Component(service, service), minute
         else:
-            yield component, RDF.type, CLASSES[component.level], minute
+            yield component, RDF.type, CLASSES[entity_of(directory_of(tenant), component).kind], minute
         if node and component.level != "node":
             yield component, OPS.runsOn, Component(node, None), minute
     calls = rollups.read(rollups.CALL_EDGES, tenant, partition.window)
@@ -63,6 +64,6 @@ def _statements(
 ENRICHER = Enricher(
     name="topology",
     description="Pods, their services and nodes, and the calls between services.",
-    needs=tuple(rollup.name for rollup in (*_SIGHTINGS, rollups.CALL_EDGES)),
+    needs=tuple(rollup.name for rollup in (*SIGHTINGS, rollups.CALL_EDGES)),
     facts=facts,
 )

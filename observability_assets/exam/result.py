@@ -2,6 +2,7 @@
 
 from pydantic import BaseModel
 
+from observability_assets.exam.placebo import Placebo
 from observability_assets.exam.statistics import Comparison, Estimate
 
 DATASET = "exam_result"
@@ -37,6 +38,8 @@ class Result(BaseModel, frozen=True):
     # The faults that a detector incident overlaps, and the share of the tenant's hours that incidents take up.
     detection_recall: Estimate | None
     time_in_incidents: float
+    # Null without changes that were watched in other weeks too.
+    placebo: Placebo | None
     cases: list[CaseResult]
 
     def table(self) -> list[dict[str, str]]:

@@ -10,6 +10,7 @@ from datetime import timedelta
 from observability_assets.exam import openrca_score, statistics
 from observability_assets.exam.arms import ARMS, OURS, Paper, Reply
 from observability_assets.exam.case import CASES, Case, cases_of, desk
+from observability_assets.exam.placebo import placebo_test
 from observability_assets.exam.result import DATASET, ArmResult, CaseResult, Result
 from observability_assets.incidents import register
 from observability_assets.investigation import learning
@@ -47,6 +48,9 @@ def sit(tenant: Tenant) -> Result:
         comparisons=statistics.compare(firsts.pop(OURS), firsts) if faulty else [],
         detection_recall=statistics.share([any(map(window.overlaps, incidents)) for window in faulty]),
         time_in_incidents=sum((each.length for each in incidents), timedelta()) / (max(len(tenant.hours()), 1) * HOUR),
+        placebo=placebo_test(
+            tenant, [(each.case.question.look.window, each.causes) for each in marked[OURS] if each.causes]
+        ),
         cases=[_case_result({name: replies[n] for name, replies in marked.items()}) for n in range(len(cases))],
     )
     desk(tenant).publish_text(DATASET, result.model_dump_json(), ".json", len(cases))

@@ -7,9 +7,11 @@ from pathlib import Path
 
 from pyoxigraph import Literal, NamedNode, Quad, RdfFormat, Triple, parse, serialize
 
+from observability_assets.graph.context import graph_files, violations_in
+from ontology.gate import Violation
 from ontology.iri import mint
-from ontology.vocabulary import HARVEST, PROV, RDF, moment
-from resources.clock import iso
+from ontology.vocabulary import CORR, HARVEST, PROV, RDF, TL, moment
+from resources.clock import HOUR, iso
 from resources.graph_store import GRAPH_SUFFIX
 from resources.lake import Tenant
 from resources.partition import UNDATED, Partition, Verdict
@@ -28,18 +30,19 @@ def write(enricher: str, partition: Partition, facts: Iterable[Triple], inputs: 
     return partition.publish_text(enricher + FACTS_SUFFIX, "".join(lines), ".nt", len(lines), inputs)
 
 
-def judge(enricher: str, partition: Partition) -> Verdict | None:
-    # pyshacl is slow to import, and an investigation never needs it.
-    from ontology.gate import violations
-
+def judge(enricher: str, tenant: Tenant, partition: Partition) -> Verdict | None:
     with partition.locked():
         delta = partition.file(enricher + FACTS_SUFFIX)
         if not delta:
             return None
-        found = violations(delta.read_text(encoding="utf-8"))
-        verdict = Verdict(delta=delta.name, passed=not found, violations=list(map(str, found[:VIOLATIONS_KEPT])))
-        with partition.editing() as manifest:
-            manifest.verdicts[enricher] = verdict
+        known = graph_files([tenant.undated], but=enricher)
+        return record(enricher, partition, delta, violations_in(delta.read_text(encoding="utf-8"), known))
+
+
+def record(enricher: str, partition: Partition, delta: Path, found: Sequence[Violation]) -> Verdict:
+    verdict = Verdict(delta=delta.name, passed=not found, violations=list(map(str, found[:VIOLATIONS_KEPT])))
+    with partition.editing() as manifest:
+        manifest.verdicts[enricher] = verdict
     return verdict
 
 
@@ -55,8 +58,8 @@ def load(enricher: str, tenant: Tenant, partition: Partition) -> Path | None:
     if not verdict.passed:
         raise Refused(f"{delta.file} failed the SHACL check: {verdict.violations[0]}")
     loaded = manifest.current(enricher + GRAPH_SUFFIX)
-    if loaded and loaded.inputs == [delta.file]:
-        return partition.folder / loaded.file
+    if delta.file in manifest.rolled_back or (loaded and loaded.inputs == [delta.file]):
+        return partition.file(enricher + GRAPH_SUFFIX)
     hours = [] if partition.hour == UNDATED else [partition.hour]
     graph = mint(tenant.name, "graph", enricher, *map(iso, hours))
     run = mint(tenant.name, "run", enricher, *map(iso, hours), Path(delta.file).stem)
@@ -72,11 +75,23 @@ def load(enricher: str, tenant: Tenant, partition: Partition) -> Path | None:
         *((PROV.used, mint(tenant.name, "file", name)) for name in delta.inputs),
     ]
     source = partition.folder / delta.file
+    facts = [quad.triple for quad in parse(path=source, format=RdfFormat.N_TRIPLES)]
+    facts += [triple for hour in hours for triple in _hour_node(tenant.name, hour, facts)]
     quads = [
-        *(Quad(q.subject, q.predicate, q.object, graph) for q in parse(path=source, format=RdfFormat.N_TRIPLES)),
+        *(Quad(fact.subject, fact.predicate, fact.object, graph) for fact in facts),
         *(Quad(run, predicate, value, graph) for predicate, value in about_run),
         Quad(graph, PROV.wasGeneratedBy, run, graph),
     ]
     draft = partition.draft()
     serialize(quads, draft, RdfFormat.N_QUADS)
     return partition.publish(enricher + GRAPH_SUFFIX, draft, ".nq", delta.rows, [source])
+
+
+def _hour_node(tenant: str, hour: datetime, facts: Sequence[Triple]) -> list[Triple]:
+    node = mint(tenant, "hour", iso(hour))
+    about = [
+        Triple(node, RDF.type, TL.Hour),
+        Triple(node, TL.start, moment(hour)),
+        Triple(node, TL.end, moment(hour + HOUR)),
+    ]
+    return about + [Triple(fact.subject, TL.during, node) for fact in facts if fact.predicate == CORR.at]

@@ -1,30 +1,80 @@
 """The pieces that enrichers build facts from."""
 
+import hashlib
 from collections.abc import Iterator, Mapping
 from datetime import datetime
 
 from pyoxigraph import Literal, NamedNode, Triple
 
+from observability_assets.identity.directory import GROUPS, Directory, Entity
+from observability_assets.identity.linking import CONFIDENCE, TICKET, Link
 from observability_assets.signals.signal import Component
 from ontology.iri import mint
-from ontology.vocabulary import CORR, OPS, RDF, moment
+from ontology.vocabulary import CORR, OPS, RDF, USERS, decimal, moment
 
-CLASSES = {"pod": OPS.Pod, "service": OPS.Service, "node": OPS.Node}
+About = Mapping[NamedNode, NamedNode | Literal | str | datetime | None]
+CLASSES = {
+    "application": OPS.Application,
+    "service": OPS.Service,
+    "host": OPS.Host,
+    "pod": OPS.Pod,
+    "node": OPS.Node,
+    "cluster": OPS.Cluster,
+    "data_centre": OPS.DataCentre,
+    "endpoint": OPS.Endpoint,
+    "team": OPS.Team,
+}
+# The lake keeps the whole text.
+LONGEST_TEXT = 2000
 
 
-def component_iri(tenant: str, component: Component) -> NamedNode:
-    return mint(tenant, component.level, component.name)
+def entity_of(directory: Directory, thing: Component | Entity) -> Entity:
+    return directory.seen(thing.name, thing.level) if isinstance(thing, Component) else thing
 
 
-def describe(tenant: str, component: Component) -> Iterator[Triple]:
-    """A delta describes every component that it mentions, so that it can be judged and loaded alone."""
-    iri = component_iri(tenant, component)
-    yield Triple(iri, RDF.type, CLASSES[component.level])
-    yield Triple(iri, OPS.name, Literal(component.name))
+def component_iri(directory: Directory, thing: Component | Entity) -> NamedNode:
+    """One thing has one IRI, although one source calls it a host and another a node."""
+    entity = entity_of(directory, thing)
+    return mint(directory.tenant, entity.kind if entity.kind in GROUPS else "component", entity.name)
 
 
-def dated(
-    iri: NamedNode, kind: NamedNode, at: datetime, known: datetime, about: Mapping[NamedNode, NamedNode | Literal]
-) -> Iterator[Triple]:
-    for predicate, value in {RDF.type: kind, CORR.at: moment(at), CORR.detectedAt: moment(known), **about}.items():
-        yield Triple(iri, predicate, value)
+def event_iri(directory: Directory, kind: str, *identity: object) -> NamedNode:
+    return mint(directory.tenant, kind, hashlib.sha256(repr([*map(str, identity)]).encode()).hexdigest()[:20])
+
+
+def describe(directory: Directory, thing: Component | Entity) -> Iterator[Triple]:
+    """A delta describes every component that it mentions, so that it can be loaded alone."""
+    entity, iri = entity_of(directory, thing), component_iri(directory, thing)
+    yield Triple(iri, RDF.type, CLASSES[entity.kind])
+    yield Triple(iri, OPS.name, Literal(entity.name))
+    if isinstance(thing, Component) and thing.level == "node":
+        yield Triple(iri, RDF.type, OPS.Node)
+
+
+def stated(iri: NamedNode, about: About) -> Iterator[Triple]:
+    """Text and times become literals, and None says nothing."""
+    for predicate, value in about.items():
+        if isinstance(value, datetime):
+            yield Triple(iri, predicate, moment(value))
+        elif value is not None:
+            yield Triple(iri, predicate, Literal(value[:LONGEST_TEXT]) if isinstance(value, str) else value)
+
+
+def dated(iri: NamedNode, kind: NamedNode, at: datetime, known: datetime, about: About) -> Iterator[Triple]:
+    return stated(iri, {RDF.type: kind, CORR.at: at, CORR.detectedAt: known, **about})
+
+
+def linked(directory: Directory, iri: NamedNode, link: Link, text: str) -> Iterator[Triple]:
+    for entity in link.entities:
+        yield from describe(directory, entity)
+        yield Triple(iri, CORR.component, component_iri(directory, entity))
+    confidence = decimal(CONFIDENCE[link.rung]) if link.rung else None
+    yield from stated(iri, {CORR.linkedBy: link.rung, CORR.confidence: confidence, CORR.refusedName: link.refused})
+    yield from (Triple(iri, CORR.ticket, Literal(ticket)) for ticket in TICKET.findall(text))
+
+
+def authored(directory: Directory, iri: NamedNode, pseudonym: str | None) -> Iterator[Triple]:
+    if pseudonym:
+        person = mint(directory.tenant, "person", pseudonym)
+        yield Triple(iri, USERS.author, person)
+        yield from stated(person, {RDF.type: USERS.Person, USERS.pseudonym: pseudonym})

@@ -1,7 +1,8 @@
 """Pods resolve to services by their names."""
 
 import re
-from collections.abc import Sequence
+
+from resources.settings import TenantSettings
 
 # Kubernetes names a Deployment's pods <name>-<template hash>-<5 characters>, and a DaemonSet's <name>-<5 characters>,
 # from an alphabet with no vowels. A StatefulSet's <name>-<n> is left to the settings: "api-2" may be a service.
@@ -12,9 +13,11 @@ KUBERNETES = (
 )
 
 
-def service_of(component: str, patterns: Sequence[str] = ()) -> str:
+def service_of(component: str, settings: TenantSettings | None = None) -> str:
     """The service that a pod belongs to. Any other component is its own service."""
-    for pattern in (*patterns, *KUBERNETES):
+    settings = settings or TenantSettings()
+    kubernetes = settings.naming is None or "kubernetes" in settings.naming
+    for pattern in (*settings.pod_patterns, *KUBERNETES * kubernetes):
         if (match := re.fullmatch(pattern, component)) and match[1]:
             return match[1]
     return component

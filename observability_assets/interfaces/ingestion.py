@@ -2,14 +2,15 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from datetime import datetime
 from pathlib import Path
 
 from rich.progress import Progress
 
 from observability_assets.lake import compaction, landing
+from observability_assets.lake.landing import Landing
+from observability_assets.lake.tables import TABLES
 from resources import sources
-from resources.clock import HOUR
+from resources.clock import HOUR, Window
 from resources.lake import Tenant
 from resources.partition import UNDATED
 from resources.sources.reading import ReadOptions
@@ -33,7 +34,7 @@ def ingest(tenant: Tenant, paths: Mapping[str, Sequence[Path]], options: ReadOpt
     readings = [reading for name in paths for reading in sources.readings(name, paths[name], options)]
     task = progress.add_task("Landing files", total=len(readings))
     landed = landing.land(tenant, readings, options, lambda files, rows: progress.advance(task, files))
-    _materialize(tenant, list(landed.added), progress)
+    _materialize(tenant, landed, progress)
     rows = {
         table: sum(compaction.rows_kept_from(table, tenant.partition(hour), new) for hour, new in landed.added.items())
         for table in landed.tables
@@ -42,12 +43,18 @@ def ingest(tenant: Tenant, paths: Mapping[str, Sequence[Path]], options: ReadOpt
     return Ingested(rows, duplicates, landed.rejected, len(landed.added.keys() - {UNDATED}), landed.first_reject)
 
 
-def _materialize(tenant: Tenant, touched: Sequence[datetime], progress: Progress) -> None:
+def _materialize(tenant: Tenant, landed: Landing, progress: Progress) -> None:
     task = progress.add_task("Materializing", total=None)
     # Imported only now: the hourly partitions begin at the oldest hour that has landed.
     from observability_assets.interfaces import runs
 
+    touched = landed.added.keys() - {UNDATED}
     affected = {hour + later * HOUR for hour in touched for later in range(HOURS_AFFECTED)}
-    hours = [hour for hour in tenant.hours() if hour in affected]
-    progress.update(task, total=len(hours) * runs.STEPS_AN_HOUR)
-    runs.materialize(tenant, [UNDATED] * (UNDATED in touched) + hours, lambda asset: progress.advance(task))
+    if touched and any(TABLES[table].record for table in landed.tables):
+        # The hours between are now known to have been quiet.
+        affected |= set(Window(min(touched), max(touched) + HOUR).hours())
+    # A changed catalogue changes what names mean, in every hour.
+    hours = [hour for hour in tenant.hours() if hour in affected or landed.added.get(UNDATED)]
+    assets = runs.assets_after(tenant, landed.tables, hours)
+    progress.update(task, total=len(hours) * len(assets) or 1)
+    runs.materialize(tenant, hours, assets, UNDATED in landed.added, lambda asset: progress.advance(task))

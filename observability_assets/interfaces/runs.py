@@ -1,46 +1,72 @@
 """Dagster runs in this process. They show in the UI like any other."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from datetime import datetime
+from typing import Any
 
 import dagster as dg
 
-from observability_assets.definitions import HOURLY_ASSETS, defs
+from observability_assets.definitions import HOURLY_ASSETS, PIPELINE, defs
+from observability_assets.enrichers import ENRICHERS
+from observability_assets.graph.delta import FACTS_SUFFIX
+from observability_assets.lake.tables import TABLES
 from resources.errors import InputError
+from resources.graph_store import GRAPH_SUFFIX
 from resources.lake import Tenant
+from resources.orchestration import partitions
 from resources.orchestration.building import on_partition_built
 from resources.orchestration.instance import open_instance
-from resources.orchestration.partitions import CATALOGUE_JOB, HARVEST_JOB, INCIDENTS_JOB, range_tags, runs_over
-from resources.partition import UNDATED
 
-STEPS_AN_HOUR = len(HOURLY_ASSETS)
+# With more stretches than this, scattered hours share runs, which hold this many.
+FEW_STRETCHES = 4
+SCATTERED_HOURS_A_RUN = 200
 _QUIET = {"loggers": {"console": {"config": {"log_level": "CRITICAL"}}}}
 
 
-def materialize(tenant: Tenant, hours: Sequence[datetime], on_step: Callable[[str], None] = lambda asset: None) -> None:
-    """Build the hours, and then the incidents. A failure is raised only when the rest has been built."""
+def assets_after(tenant: Tenant, tables: Collection[str], hours: Sequence[datetime]) -> list[dg.AssetKey]:
+    """The hourly assets that the tables feed, without the enrichers that have no rows in these hours."""
+    present = {segment.table for hour in hours for segment in tenant.partition(hour).manifest().segments}
+    idle = [each.name for each in ENRICHERS if each.name in TABLES and each.name not in present]
+    skipped = {dg.AssetKey(name + suffix) for name in idle for suffix in (FACTS_SUFFIX, GRAPH_SUFFIX)}
+    fed = dg.AssetSelection.assets(*tables).downstream().resolve(PIPELINE)
+    return [asset.key for asset in HOURLY_ASSETS if asset.key in fed - skipped]
+
+
+def materialize(
+    tenant: Tenant,
+    hours: Sequence[datetime],
+    assets: Sequence[dg.AssetKey] | None = None,
+    catalogue: bool = False,
+    on_step: Callable[[str], None] = lambda asset: None,
+) -> None:
+    """Build the catalogue, the hours, and then the incidents. A failure is raised only when the rest is built."""
     on_partition_built.set(on_step)
-    dated = [hour for hour in hours if hour != UNDATED]
-    results = [_execute(tenant, CATALOGUE_JOB)] if UNDATED in hours else []
-    results += [_execute(tenant, HARVEST_JOB, run) for run in runs_over(dated)]
-    results += [_execute(tenant, INCIDENTS_JOB)] if dated else []
+    results = [_execute(tenant, partitions.CATALOGUE_JOB, partition_key=tenant.name)] if catalogue else []
+    results += [_execute(tenant, partitions.HARVEST_JOB, asset_selection=assets, **run) for run in _runs(tenant, hours)]
+    if hours and (assets is None or dg.AssetKey("signals_graph") in assets):
+        results.append(_execute(tenant, partitions.INCIDENTS_JOB, partition_key=tenant.name))
     for result in results:
         _check(result, "the rows have landed, but ")
 
 
 def run_job(tenant: Tenant, job: str) -> None:
-    _check(_execute(tenant, job))
+    _check(_execute(tenant, job, partition_key=tenant.name))
 
 
-def _execute(tenant: Tenant, job: str, hours: Sequence[datetime] = ()) -> dg.ExecuteInProcessResult:
+def _runs(tenant: Tenant, hours: Sequence[datetime]) -> list[dict[str, Any]]:
+    stretches = list(partitions.runs_over(hours))
+    if len(stretches) <= FEW_STRETCHES:
+        return [{"tags": partitions.range_tags(tenant.name, stretch)} for stretch in stretches]
+    keys = [str(partitions.key_of(tenant.name, hour)) for hour in hours]
+    batches = [keys[first : first + SCATTERED_HOURS_A_RUN] for first in range(0, len(keys), SCATTERED_HOURS_A_RUN)]
+    return [{"partition_key": batch[-1], "also": batch[:-1]} for batch in batches]
+
+
+def _execute(tenant: Tenant, job: str, also: Sequence[str] = (), **options: Any) -> dg.ExecuteInProcessResult:
+    config = {**_QUIET, "resources": {"lake": {"config": {"also_partitions": list(also)}}}}
+    options["tags"] = {**options.get("tags", {}), "tenant": tenant.name}
     with open_instance(tenant.home) as instance:
-        return defs.resolve_job_def(job).execute_in_process(
-            _QUIET,
-            instance,
-            partition_key=None if hours else tenant.name,
-            tags=range_tags(tenant.name, hours) if hours else {"tenant": tenant.name},
-            raise_on_error=False,
-        )
+        return defs.resolve_job_def(job).execute_in_process(config, instance, raise_on_error=False, **options)
 
 
 def _check(result: dg.ExecuteInProcessResult, preface: str = "") -> None:

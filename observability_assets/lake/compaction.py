@@ -14,14 +14,6 @@ from resources.database import named_text
 from resources.lake import Tenant
 from resources.partition import Partition, Segment
 
-# What makes two rows the same event. Identical log lines in one file are separate events, so each is numbered
-# within its file, and only the same number from another file is a duplicate.
-IDENTITY = {
-    "spans": "trace_id, span_id, kind, service",
-    "metrics": "time, component, metric, value",
-    "logs": "time, component, message, repeat",
-    "catalogue": "name, kind, calls",
-}
 _REPEAT = "dense_rank() OVER (PARTITION BY source, time, component, message ORDER BY line) AS repeat"
 
 
@@ -42,8 +34,8 @@ def compact(table: str, tenant: Tenant, partition: Partition) -> Path | None:
     if not segments:
         return None
     query = f"""
-        SELECT {", ".join(TABLES[table].names)}, segment FROM ({_landed_rows(table, tenant, segments)})
-        QUALIFY row_number() OVER (PARTITION BY {IDENTITY[table]} ORDER BY segment, line) = 1
+        SELECT {", ".join(TABLES[table].schema.names)}, segment FROM ({_landed_rows(table, tenant, segments)})
+        QUALIFY row_number() OVER (PARTITION BY {TABLES[table].identity} ORDER BY segment, line) = 1
         ORDER BY ALL"""
     draft = partition.draft()
     rows = tenant.db.write(query, {"segments": list(map(str, segments))}, draft)
@@ -59,7 +51,7 @@ def account(table: str, tenant: Tenant, partition: Partition) -> RowAccount:
     # Segments only ever get appended; those that landed since the table was built belong to the next build.
     segments = manifest.segments_of(table)[: len(version.inputs)]
     paths = [partition.folder / segment.file for segment in segments]
-    query = f"SELECT count(*) - count(DISTINCT ({IDENTITY[table]})) FROM ({_landed_rows(table, tenant, paths)})"
+    query = f"SELECT count(*) - count(DISTINCT ({TABLES[table].identity})) FROM ({_landed_rows(table, tenant, paths)})"
     rejects = [rejects_file(tenant, segment.source, segment.rejected) for segment in segments if segment.rejected]
     return RowAccount(
         read=sum(segment.rows + segment.rejected for segment in segments),
@@ -79,12 +71,12 @@ def rows_kept_from(table: str, partition: Partition, segments: Sequence[Segment]
 
 def _landed_rows(table: str, tenant: Tenant, segments: Sequence[Path]) -> str:
     """Binds the hour's pod-to-service table, and returns the query that uses it."""
-    if "component" not in TABLES[table].names:
+    if "service" not in TABLES[table].schema.names:
         return "SELECT *, file_index::INTEGER AS segment FROM read_parquet($segments, hive_partitioning = false)"
     components = tenant.db.frame(
         "SELECT DISTINCT component FROM read_parquet($segments)", {"segments": list(map(str, segments))}
     )
-    services = [service_of(name, tenant.settings.pod_patterns) for name in components["component"]]
+    services = [service_of(name, tenant.settings) for name in components["component"]]
     tenant.db.bind("services", components.with_columns(service=pl.Series(services, dtype=pl.String)))
     resolved = named_text(__package__, "sql/resolve.sql")
     return f"SELECT *, {_REPEAT} FROM ({resolved})" if table == "logs" else resolved

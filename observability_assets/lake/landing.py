@@ -10,10 +10,12 @@ import polars as pl
 
 from observability_assets.lake import staging
 from observability_assets.lake.staging import Draft, StagedFile
+from observability_assets.lake.tables import TABLES
+from resources.clock import HOUR
 from resources.errors import InputError
 from resources.files import digest, draft_in, promote
 from resources.lake import Tenant, scratch_folder
-from resources.partition import Segment
+from resources.partition import Segment, Watch
 from resources.sources.reading import Reading, ReadOptions
 
 
@@ -38,7 +40,7 @@ def land(
     with scratch_folder(tenant.home) as folder:
         staged = []
         for reading in readings:
-            staged.append(staging.stage(tenant.db, reading, options, folder, lambda rows: on_progress(0, rows)))
+            staged.append(staging.stage(tenant, reading, options, folder, lambda rows: on_progress(0, rows)))
             on_progress(1, 0)
         first_reject = next((_describe_first(file.rejects[0]) for file in staged if file.rejects), None)
         if not any(file.drafts for file in staged):
@@ -64,7 +66,14 @@ def _commit(tenant: Tenant, staged: Sequence[StagedFile]) -> dict[datetime, list
         _keep_rejects(tenant, file)
         for draft in file.drafts:
             by_hour[draft.hour].append((file, draft))
-    return {hour: _add_segments(tenant, hour, by_hour[hour]) for hour in sorted(by_hour)}
+    added = {hour: _add_segments(tenant, hour, by_hour[hour]) for hour in sorted(by_hour)}
+    for table in sorted({file.reading.table for file in staged if TABLES[file.reading.table].record}):
+        # Files of a source that is silent when nothing happens vouch for the hours between their first and last rows.
+        if hours := [draft.hour for file in staged if file.reading.table == table for draft in file.drafts]:
+            watch = Watch(table=table, start=min(hours), end=max(hours) + HOUR)
+            with tenant.undated.editing() as manifest:
+                manifest.watches += [watch] * (watch not in manifest.watches)
+    return added
 
 
 def _keep_rejects(tenant: Tenant, file: StagedFile) -> None:

@@ -9,9 +9,14 @@ from pathlib import Path
 import polars as pl
 import pyarrow.parquet as pq
 
+from observability_assets.lake import privacy
+from observability_assets.lake.tables import TABLES
+from ontology.closed_lists import allowed
+from ontology.vocabulary import ALERT
 from resources.clock import EARLIEST, HOUR, microseconds
 from resources.database import Database, named_text
 from resources.files import digest, draft_in
+from resources.lake import Tenant
 from resources.sources.columns import COLUMNS
 from resources.sources.reading import Reading, ReadOptions
 
@@ -37,13 +42,13 @@ class StagedFile:
 
 
 def stage(
-    db: Database, reading: Reading, options: ReadOptions, folder: Path, on_rows: Callable[[int], None]
+    tenant: Tenant, reading: Reading, options: ReadOptions, folder: Path, on_rows: Callable[[int], None]
 ) -> StagedFile:
     zone = options.timezone.key if options.timezone else "UTC"
-    identity = f"{digest(reading.path)} {reading.table} {zone}"
+    identity = f"{reading.content or digest(reading.path)} {reading.table} {zone}"
     staged = StagedFile(reading, hashlib.sha256(identity.encode()).hexdigest()[:24])
     for chunk in reading.chunks:
-        _stage_chunk(staged, *_typed(db, reading.table, chunk, zone), folder)
+        _stage_chunk(staged, *_typed(tenant, reading.table, chunk, zone), folder)
         on_rows(len(chunk))
     written = sum(pq.read_metadata(path).num_rows for path in [*(d.path for d in staged.drafts), *staged.rejects])
     if written != staged.read:
@@ -54,16 +59,19 @@ def stage(
 def prepare(db: Database) -> None:
     db.run("SET VARIABLE earliest_us = $us", {"us": microseconds(EARLIEST)})
     db.run("SET VARIABLE latest_us = $us", {"us": microseconds(datetime.now(UTC) + CLOCK_SKEW)})
+    db.run("SET VARIABLE alert_statuses = $statuses", {"statuses": sorted(allowed(ALERT.status))})
     db.run(named_text(__package__, "sql/macros.sql"))
 
 
-def _typed(db: Database, table: str, chunk: pl.DataFrame, zone: str) -> tuple[pl.DataFrame, pl.DataFrame]:
+def _typed(tenant: Tenant, table: str, chunk: pl.DataFrame, zone: str) -> tuple[pl.DataFrame, pl.DataFrame]:
     """The chunk with every column present, and its typed rows in the same order."""
     absent = [name for name in (*COLUMNS[table].names, "problem", "raw") if name not in chunk]
     chunk = chunk.with_columns(pl.col("line").cast(pl.Int64), *(pl.lit(None, pl.String).alias(n) for n in absent))
+    chunk, db = privacy.without_secrets(chunk), tenant.db
+    chunk = privacy.without_people(chunk, tenant) if TABLES[table].record else chunk
     trimmed = pl.col(name for name in COLUMNS[table].names if name != "message").str.strip_chars()
     # An accented name must be one name, however the editor composed it.
-    names = pl.col("^(component|service|node|metric|name|calls)$").str.normalize("NFC")
+    names = pl.col("^(component|service|node|metric|name|calls|aliases)$").str.normalize("NFC")
     db.bind("chunk", chunk.with_columns(pl.when(trimmed != "").then(trimmed)).with_columns(names))
     db.run("SET TimeZone = $zone", {"zone": zone})
     try:

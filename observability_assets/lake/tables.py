@@ -1,33 +1,59 @@
 """The lake's tables. Times are UTC, and a column's unit is in its name."""
 
+from dataclasses import dataclass
+
 import pyarrow as pa
 
-_TEXT = pa.string()
-_WHERE_AND_WHEN: dict[str, pa.DataType] = {
-    "time": pa.timestamp("us", "UTC"),
-    "component": _TEXT,
-    "service": _TEXT,
-    "node": _TEXT,
-}
+
+@dataclass(frozen=True)
+class Table:
+    schema: pa.Schema
+    # What makes two rows the same event. `repeat` numbers identical rows within a file, so that they all count.
+    identity: str
+    # Part of the operations record: written by or about people, and silent when nothing happens.
+    record: bool = False
+
+    @property
+    def hourly(self) -> bool:
+        return "time" in self.schema.names
+
+
+def _schema(times: str, texts: str, **others: pa.DataType) -> pa.Schema:
+    moments = dict.fromkeys(times.split(), pa.timestamp("us", "UTC"))
+    columns: dict[str, pa.DataType] = {**moments, **dict.fromkeys(texts.split(), pa.string()), **others}
+    return pa.schema(columns)
+
+
+_WHERE = "component service node"
+_CATALOGUE = "name kind team aliases role cluster data_centre application calls"
 
 TABLES = {
-    "spans": pa.schema(
-        {
-            **_WHERE_AND_WHEN,
-            "trace_id": _TEXT,
-            "span_id": _TEXT,
-            "parent_id": _TEXT,
-            "operation": _TEXT,
-            "kind": _TEXT,
-            "duration_us": pa.int64(),
-            "failed": pa.bool_(),
-        }
+    "spans": Table(
+        _schema(
+            "time", f"{_WHERE} trace_id span_id parent_id operation kind", duration_us=pa.int64(), failed=pa.bool_()
+        ),
+        "trace_id, span_id, kind, service",
     ),
-    "logs": pa.schema({**_WHERE_AND_WHEN, "level": _TEXT, "message": _TEXT, "trace_id": _TEXT, "span_id": _TEXT}),
-    "metrics": pa.schema({**_WHERE_AND_WHEN, "metric": _TEXT, "value": pa.float64()}),
-    "catalogue": pa.schema({"name": _TEXT, "kind": _TEXT, "calls": _TEXT}),
+    "logs": Table(_schema("time", f"{_WHERE} level message trace_id span_id"), "time, component, message, repeat"),
+    "metrics": Table(_schema("time", f"{_WHERE} metric", value=pa.float64()), "time, component, metric, value"),
+    "changes": Table(
+        _schema("time known_at", "component kind summary author commit files tickets"),
+        "time, component, summary, commit",
+        record=True,
+    ),
+    "alerts": Table(
+        _schema("time end_time known_at", "status name component severity summary labels"),
+        "labels, time, status",
+        record=True,
+    ),
+    "chat": Table(_schema("time", "channel thread author message"), "time, channel, author, message", record=True),
+    "reports": Table(
+        _schema("time end_time known_at entry_time", "report revision title summary message"),
+        "report, revision, line",
+        record=True,
+    ),
+    "usage": Table(_schema("time", "component audience", views=pa.float64()), "time, component, audience", record=True),
+    "catalogue": Table(
+        _schema("valid_from valid_until", _CATALOGUE), ", ".join([*_CATALOGUE.split(), "valid_from", "valid_until"])
+    ),
 }
-
-
-def is_hourly(table: str) -> bool:
-    return "time" in TABLES[table].names

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from observability_assets.ranking import thresholds
+from observability_assets.ranking.changes import suspect_change
 from observability_assets.ranking.explaining import worth_of
 from observability_assets.ranking.reasons import diagnose
 from observability_assets.ranking.scene import Scene
@@ -20,6 +21,8 @@ class Suspect:
     reason: str
     # The signal that shows the reason, then the strongest of each other kind.
     evidence: list[Signal]
+    # The change that came just before, and then its commit.
+    changes: list[Signal]
 
 
 def rank(signals: Sequence[Signal], scene: Scene) -> list[Suspect]:
@@ -37,7 +40,11 @@ def rank(signals: Sequence[Signal], scene: Scene) -> list[Suspect]:
             1 if _on_path(owner, scene) else thresholds.OFF_PATH
         )
         evidence.sort(key=lambda signal: signal is not lead)
-        suspects.append(Suspect(_located(own, lead), round(score, 4), reason, evidence))
+        # A change adds to evidence, and is none by itself: in a busy estate there always is one.
+        if changes := suspect_change(scene.changes, lead) if reason != "traffic" else []:
+            score *= 1 + thresholds.CHANGE_BOOST * changes[0].severity
+            reason = "change" if changes[0].severity >= thresholds.CHANGE_AS_REASON else reason
+        suspects.append(Suspect(_located(own, lead), round(score, 4), reason, evidence, changes))
     return sorted(suspects, key=lambda suspect: (-suspect.score, suspect.evidence[0].onset, suspect.component.name))
 
 

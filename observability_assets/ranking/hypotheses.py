@@ -7,7 +7,8 @@ from pyoxigraph import Literal, NamedNode, Triple
 
 from observability_assets.enrichers.enricher import Enricher
 from observability_assets.enrichers.signals import describe_signal, signal_iri
-from observability_assets.graph.facts import component_iri, dated, describe
+from observability_assets.graph.facts import About, component_iri, dated, describe
+from observability_assets.identity.directory import Directory, directory_of
 from observability_assets.ranking import hourly
 from observability_assets.ranking.answer import Answer
 from observability_assets.signals.signal import Component
@@ -23,29 +24,37 @@ CAUSES_KEPT = 3
 def facts(tenant: Tenant, partition: Partition) -> Iterator[Triple]:
     for answer in hourly.read(partition):
         for place in range(min(len(answer.causes), CAUSES_KEPT)):
-            yield from _hypothesis(tenant.name, answer, place)
+            yield from _hypothesis(directory_of(tenant), answer, place)
 
 
-def _hypothesis(tenant: str, answer: Answer, place: int) -> Iterator[Triple]:
-    cause, name = answer.causes[place], (iso(answer.end), str(place + 1))
-    signals = {key: answer.evidence[key].signal(answer.end) for key in (*cause.evidence, *cause.chain)}
+def _hypothesis(directory: Directory, answer: Answer, place: int) -> Iterator[Triple]:
+    tenant, cause, name = directory.tenant, answer.causes[place], (iso(answer.end), str(place + 1))
+    cited = {key: answer.evidence[key].signal(answer.end) for key in (*cause.evidence, *cause.chain)}
+    # A change is in the graph already, under its own IRI.
+    signals = {key: signal for key, signal in cited.items() if signal.detector != "change"}
     suspect, hypothesis = Component(cause.component, cause.service), mint(tenant, "hypothesis", *name)
-    yield from describe(tenant, suspect)
-    about: dict[NamedNode, NamedNode | Literal] = {
-        RCA.suspect: component_iri(tenant, suspect),
-        RCA.reason: Literal(cause.reason),
+    yield from describe(directory, suspect)
+    about: About = {
+        RCA.suspect: component_iri(directory, suspect),
+        RCA.reason: cause.reason,
         RCA.rank: Literal(place + 1),
         RCA.score: decimal(cause.score),
         RCA.probability: decimal(cause.probability),
     }
     yield from dated(hypothesis, RCA.Hypothesis, cause.onset, answer.end, about)
+    yield from (Triple(hypothesis, RCA.change, NamedNode(cited[key].subject)) for key in cited.keys() - signals.keys())
     for signal in signals.values():
-        yield from describe_signal(tenant, signal)
-    for key in cause.evidence:
-        yield Triple(hypothesis, RCA.evidence, signal_iri(tenant, signals[key]))
-    for position, (earlier, later) in enumerate(pairwise(signals[key] for key in cause.chain), 1):
+        yield from describe_signal(directory, signal)
+    yield from (
+        Triple(hypothesis, RCA.evidence, signal_iri(tenant, signals[key])) for key in cause.evidence if key in signals
+    )
+    chain = mint(tenant, "chain", *name)
+    for position, (earlier, later) in enumerate(pairwise(signals[key] for key in cause.chain if key in signals), 1):
         hop = mint(tenant, "hop", *name, str(position))
-        yield Triple(hypothesis, RCA.hop, hop)
+        yield Triple(hypothesis, RCA.chain, chain)
+        yield from dated(
+            chain, RCA.Chain, cause.onset, answer.end, {RCA.hop: hop, RCA.score: decimal(cause.chain_score)}
+        )
         ends = {RCA.cause: signal_iri(tenant, earlier), RCA.effect: signal_iri(tenant, later)}
         yield from dated(hop, RCA.Hop, later.onset, answer.end, {RCA.position: Literal(position), **ends})
 

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
+from observability_assets.ranking.changes import History
 from observability_assets.ranking.topology import Topology
 
 
@@ -15,5 +16,6 @@ class Scene:
     metered: frozenset[str] = frozenset()
     # The service where the trouble was noticed.
     symptom: str | None = None
+    changes: History | None = None
     # What the tenant's confirmed incidents multiply each kind of signal by.
     priors: Mapping[str, float] = field(default_factory=dict)

@@ -47,12 +47,16 @@ class Topology:
         return [owner, *callers, *(Component(node, None) for node in self.nodes_of(owner))]
 
 
-def read_topology(tenant: Tenant, look: Look, telemetry: Telemetry) -> Topology:
+def read_topology(tenant: Tenant, look: Look, telemetry: Telemetry, spelling: Mapping[str, str]) -> Topology:
     """What the catalogue declares, and what the graph has seen within the window or its baseline."""
     query = named_text(__package__, "topology.rq")
-    declared = GraphStore(tenant, [], only=["catalogue"]).rows(query)
+
+    def spelt(row: tuple[str, ...]) -> tuple[str, ...]:
+        return row[0], *(spelling.get(name, name) for name in row[1:])
+
+    declared = map(spelt, GraphStore(tenant, [], only=["catalogue"]).rows(query))
     sighted = {
-        row
+        spelt(row)
         for window in (look.window, look.baseline)
         for row in GraphStore(tenant, window.hours()[-HOURS_READ:], window.end, ["topology"]).rows(query)
     }

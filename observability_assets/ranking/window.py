@@ -8,9 +8,12 @@ from functools import cached_property
 import polars as pl
 
 from observability_assets.enrichers.coverage import Coverage, coverage
+from observability_assets.identity.directory import directory_of
 from observability_assets.identity.pods import service_of
 from observability_assets.ranking.answer import Answer, Cause, Evidence, Verdict
 from observability_assets.ranking.causes import probabilities, rank, separate_faults
+from observability_assets.ranking.chains import MOST_HOPS
+from observability_assets.ranking.changes import read_history
 from observability_assets.ranking.paths import path_from
 from observability_assets.ranking.priors import promoted_lifts
 from observability_assets.ranking.scene import Scene
@@ -39,8 +42,7 @@ class Findings:
     @cached_property
     def owners(self) -> dict[str, str]:
         """Every component that has telemetry, with its service or node."""
-        rows = [rows.select("component", "service") for rows in self.telemetry.rows.values() if "component" in rows]
-        return {name: service or name for name, service in pl.concat(rows).unique().sort(pl.all()).rows()}
+        return {each.name: each.owner.name for each in self.telemetry.components}
 
     def owner_of(self, component: str) -> str:
         return self.owners.get(component, component)
@@ -54,10 +56,18 @@ def rank_window(tenant: Tenant, question: Question) -> Answer:
 def examine(tenant: Tenant, question: Question, priors: Mapping[str, float]) -> Findings:
     look = question.look
     telemetry = Telemetry(tenant, [look.baseline, look.window])
-    symptom = question.symptom and service_of(question.symptom, tenant.settings.pod_patterns)
+    symptom = question.symptom and service_of(question.symptom, tenant.settings)
     metered = telemetry.metrics.keys.filter(pl.col("family") == Family.CPU.value)["service"].drop_nulls()
+    # The graph knows a thing by one name, and an answer keeps telemetry's.
+    directory = directory_of(tenant)
+    spelling = {directory.seen(each.name, each.level).name: each.name for each in telemetry.components}
     scene = Scene(
-        read_topology(tenant, look, telemetry), telemetry.is_traced(look.window), frozenset(metered), symptom, priors
+        topology=read_topology(tenant, look, telemetry, spelling),
+        traced=telemetry.is_traced(look.window),
+        metered=frozenset(metered),
+        symptom=symptom and spelling.get(directory.seen(symptom, "service").name, symptom),
+        changes=read_history(tenant, look.window.end, spelling),
+        priors=priors,
     )
     return Findings(telemetry, detect(telemetry, look), scene)
 
@@ -69,7 +79,10 @@ def answer_from(tenant: Tenant, question: Question, found: Findings) -> Answer:
     causes, cited = [], []
     for suspect, probability in zip(suspects[:MOST_CAUSES], probabilities([s.score for s in suspects]), strict=False):
         chain, chain_score = path_from(suspect.evidence[0], found.signals, found.scene)
-        cited += [*suspect.evidence, *chain]
+        if suspect.reason == "change":
+            chain = [*suspect.changes[::-1], *chain][: MOST_HOPS + 1]
+        evidence = [*suspect.evidence, *suspect.changes]
+        cited += [*evidence, *chain]
         causes.append(
             Cause(
                 component=suspect.component.name,
@@ -80,7 +93,7 @@ def answer_from(tenant: Tenant, question: Question, found: Findings) -> Answer:
                 score=suspect.score,
                 probability=round(probability, 3),
                 separate_fault=suspect in faults,
-                evidence=[signal.id for signal in suspect.evidence],
+                evidence=[signal.id for signal in evidence],
                 chain=[signal.id for signal in chain],
                 chain_score=chain_score,
             )

@@ -79,7 +79,7 @@ def _lake_files(rollup: Rollup, tenant: Tenant, window: Window) -> dict[str, lis
 
 def _query(rollup: Rollup, tenant: Tenant, inputs: dict[str, list[Path]]) -> str:
     for table in rollup.tables:
-        tenant.db.bind_files(table, inputs.get(table, []), TABLES[table])
+        tenant.db.bind_files(table, inputs.get(table, []), TABLES[table].schema)
     if "spans" in rollup.tables:
         tenant.db.run(named_text(__package__, "sql/span_macros.sql"))
     return f"FROM ({named_text(__package__, f'sql/{rollup.name}.sql')}) ORDER BY ALL"

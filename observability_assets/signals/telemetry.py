@@ -10,6 +10,7 @@ import polars as pl
 from observability_assets.signals import rollups
 from observability_assets.signals.metric_names import meaning_of
 from observability_assets.signals.panel import Panel
+from observability_assets.signals.signal import Component
 from observability_assets.signals.templates import first_of_template
 from resources.clock import Window, microseconds
 from resources.lake import Tenant
@@ -78,7 +79,7 @@ class Telemetry:
         )
 
     @cached_property
-    def logs(self) -> Panel:
+    def _templated(self) -> pl.DataFrame:
         rows = self.rows[rollups.LOG_MINUTES]
         kin = ["service", "is_error"]
         patterns = rows.sort("from_us", "pattern").select(*kin, "pattern").unique(maintain_order=True)
@@ -86,10 +87,19 @@ class Telemetry:
             group.with_columns(template=pl.Series(first_of_template(group["pattern"]), dtype=pl.String))
             for group in patterns.partition_by(kin) or [patterns]
         ]
-        keys = ["component", *kin, "template"]
-        templated = rows.join(pl.concat(groups), on=[*kin, "pattern"], nulls_equal=True)
-        lines = templated.group_by(*keys, "from_us", "to_us").agg(pl.sum("lines"))
-        return Panel(lines, keys, kin=[*kin, "template"], values=["lines"])
+        return rows.join(pl.concat(groups), on=[*kin, "pattern"], nulls_equal=True)
+
+    @cached_property
+    def logs(self) -> Panel:
+        keys = ["component", "service", "is_error", "template"]
+        lines = self._templated.group_by(*keys, "from_us", "to_us").agg(pl.sum("lines"))
+        return Panel(lines, keys, kin=keys[1:], values=["lines"])
+
+    def commonest_line(self, component: str, template: str, window: Window) -> str:
+        """A template's first line may differ from today's in the very word that matters."""
+        inside = pl.col("from_us").is_between(microseconds(window.start), microseconds(window.end), closed="left")
+        rows = self._templated.filter(inside, component=component, template=template)
+        return str(rows.group_by("pattern").agg(pl.sum("lines")).sort("lines", "pattern")["pattern"][-1])
 
     @cached_property
     def metrics(self) -> Panel:
@@ -114,6 +124,15 @@ class Telemetry:
             .agg(pl.sum("spans"))
         )
         return Panel(rows.with_columns(component="service"), ["component", "service"], ["service"], ["spans"])
+
+    @cached_property
+    def components(self) -> list[Component]:
+        """Every pod, service and node that has rows."""
+        placed = [rows.select("component", "service", "node").unique() for rows in self.rows.values() if "node" in rows]
+        rows = pl.concat(placed).unique().sort(pl.all()).rows()
+        found = [Component(name, service) for name, service, _ in rows]
+        nodes = [Component(node, None) for _, _, node in rows if node]
+        return list(dict.fromkeys([*found, *(each.owner for each in found), *nodes]))
 
     def is_traced(self, window: Window) -> bool:
         return bool(len(self.reporters["spans"].minutes(window)))

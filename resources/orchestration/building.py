@@ -49,7 +49,10 @@ def build_each(context: dg.AssetExecutionContext, lake: LakeResource, build: Bui
         if _exists(tenant, partition):
             with partition.locked():
                 metadata = build(tenant, partition)
-        context.add_asset_metadata(metadata, partition_key=key)
+        if key in lake.also_partitions:
+            context.log_event(dg.AssetMaterialization(context.asset_key, metadata=metadata, partition=key))
+        else:
+            context.add_asset_metadata(metadata, partition_key=key)
         on_partition_built.get()(context.asset_key.to_user_string())
 
 
@@ -62,16 +65,16 @@ def check_each(
         key: check(tenant, partition) if partition.folder.exists() else Finding(True, {})
         for key, tenant, partition in _partitions(step.partition_keys, lake)
     }
-    if step.has_partition_key:
-        only = findings[step.partition_key]
-        return dg.AssetCheckResult(passed=only.passed, metadata=only.metadata)
+    own = findings[step.partition_key] if step.has_partition_key else None
     (spec,) = context.check_specs
-    for key, finding in findings.items():
+    for key, finding in ((key, finding) for key, finding in findings.items() if finding is not own):
         result = dg.AssetCheckEvaluation(spec.asset_key, spec.name, finding.passed, finding.metadata, partition=key)
         step.log_event(result)  # type: ignore[arg-type]
     failed = [key for key, finding in findings.items() if not finding.passed]
     # Only an error blocks, and one bad hour must not cost the others their load.
     severity = dg.AssetCheckSeverity.ERROR if len(failed) == len(findings) else dg.AssetCheckSeverity.WARN
+    if own:
+        return dg.AssetCheckResult(passed=own.passed, severity=severity, metadata=own.metadata)
     metadata: Metadata = {"hours checked": len(findings), "hours failed": ", ".join(failed) or "none"}
     return dg.AssetCheckResult(passed=not failed, severity=severity, metadata=metadata)
 
@@ -101,7 +104,7 @@ def _exists(tenant: Tenant, partition: Partition) -> bool:
 
 def _partitions(keys: Sequence[str], resource: LakeResource) -> Iterator[tuple[str, Tenant, Partition]]:
     with resource.open() as lake:
-        for key in keys:
+        for key in (*resource.also_partitions, *keys):
             name, hour = parse_key(key)
             tenant = lake.tenant_to_fill(name)
             yield key, tenant, tenant.partition(hour)

@@ -35,8 +35,8 @@ def partitions_of(hourly: bool) -> dg.PartitionsDefinition:
     return tenant_hours if hourly else tenants
 
 
-def with_hour_before(asset: str) -> dg.AssetDep:
-    earlier = dg.TimeWindowPartitionMapping(start_offset=-1, allow_nonexistent_upstream_partitions=True)
+def with_hour_before(asset: str, hours: int = 1) -> dg.AssetDep:
+    earlier = dg.TimeWindowPartitionMapping(start_offset=-hours, allow_nonexistent_upstream_partitions=True)
     mapping = {
         "hour": dg.DimensionPartitionMapping("hour", earlier),
         "tenant": dg.DimensionPartitionMapping("tenant", dg.IdentityPartitionMapping()),

@@ -3,16 +3,42 @@
 from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
+from typing import get_args
 
 from resources.errors import InputError
-from resources.sources import nezha, openrca, own_table, petshop, rcaeval
+from resources.settings import OwnTable
+from resources.sources import (
+    alertmanager,
+    backstage,
+    conftool,
+    git,
+    github,
+    irc,
+    nezha,
+    openrca,
+    own_table,
+    pageviews,
+    petshop,
+    rcaeval,
+    reports,
+    sal,
+    slack,
+)
 from resources.sources.reading import Format, Reading, ReadOptions
 
 FORMATS: dict[str, Format] = {
-    "spans": partial(own_table.read, "spans"),
-    "logs": partial(own_table.read, "logs"),
-    "metrics": partial(own_table.read, "metrics"),
-    "catalogue": partial(own_table.read, "catalogue"),
+    **{table: partial(own_table.read, table) for table in get_args(OwnTable)},
+    "alertmanager": alertmanager.read,
+    "github": github.read,
+    "git": git.read,
+    "sal": sal.read,
+    "slack": slack.read,
+    "irc": irc.read,
+    "pageviews": pageviews.read,
+    "backstage": backstage.read,
+    "conftool": conftool.read,
+    "wikitext": reports.read_wikitext,
+    "markdown": reports.read_markdown,
     "nezha": nezha.read,
     "petshop": petshop.read,
     "rcaeval": rcaeval.read,

@@ -22,5 +22,17 @@ COLUMNS = {
     ),
     "logs": Columns(("time", "component", "message"), ("service", "node", "level", "trace_id", "span_id")),
     "metrics": Columns(("time", "component", "metric", "value"), ("service", "node")),
-    "catalogue": Columns(("name", "kind"), ("calls",)),
+    "changes": Columns(("time", "summary"), ("component", "kind", "known_at", "author", "commit", "files", "tickets")),
+    "alerts": Columns(
+        ("time", "name"), ("component", "status", "end_time", "severity", "summary", "labels", "known_at")
+    ),
+    "chat": Columns(("time", "message"), ("channel", "thread", "author")),
+    "usage": Columns(("time", "component", "views"), ("audience",)),
+    "reports": Columns(
+        ("time", "report", "revision", "message"), ("end_time", "known_at", "entry_time", "title", "summary")
+    ),
+    "catalogue": Columns(
+        ("name", "kind"),
+        ("team", "aliases", "role", "cluster", "data_centre", "application", "calls", "valid_from", "valid_until"),
+    ),
 }

@@ -1,4 +1,4 @@
-"""A user's own table of spans, logs or metrics: CSV, JSON Lines or Parquet."""
+"""A user's own table: CSV, JSON Lines or Parquet."""
 
 from collections.abc import Collection, Iterator, Mapping
 from pathlib import Path
@@ -13,7 +13,7 @@ from resources.errors import InputError
 from resources.sources.columns import COLUMNS, DURATIONS
 from resources.sources.csv_file import find_header, missing_columns, plain, read_cells
 from resources.sources.reading import Reading, ReadOptions, files_under, suffix
-from resources.sources.text_file import CHUNK_BYTES, is_gzip, naming, open_text
+from resources.sources.text_file import is_gzip, line_chunks, naming
 
 JSON_LINES = (".jsonl", ".ndjson", ".json")
 PARQUET_CHUNK_ROWS = 200_000
@@ -29,7 +29,7 @@ def read(table: str, path: Path, options: ReadOptions) -> Iterator[Reading]:
     theirs = {name: mapping.get(name, name) for name in COLUMNS[table].names}
     required = [theirs[name] for name in theirs if name in COLUMNS[table].required or name in mapping]
     for file in files_under(path, [".csv", ".tsv", ".parquet", *JSON_LINES]):
-        reader = _parquet if suffix(file) == ".parquet" else _json_lines if suffix(file) in JSON_LINES else _csv
+        reader = _parquet if suffix(file) == ".parquet" else json_lines if suffix(file) in JSON_LINES else _csv
         yield Reading(file, table, reader(file, options.encoding, theirs, required))
 
 
@@ -64,17 +64,15 @@ def _parquet(file: Path, encoding: str, theirs: Mapping[str, str], required: lis
             first += len(batch)
 
 
-def _json_lines(file: Path, encoding: str, theirs: Mapping[str, str], required: list[str]) -> Iterator[pl.DataFrame]:
+def json_lines(file: Path, encoding: str, theirs: Mapping[str, str], required: list[str]) -> Iterator[pl.DataFrame]:
     cells = {ours: pl.col("cells").list.get(position) for position, ours in enumerate(theirs)}
-    with naming(file, encoding), open_text(file, encoding) as stream, duckdb.connect() as connection:
-        first = 1
-        while lines := stream.readlines(CHUNK_BYTES):
-            connection.register("lines", pl.DataFrame({"text": lines}).with_row_index("line", first).to_arrow())
-            query = named_text("resources.sources", "json_cells.sql")
+    query = named_text("resources.sources", "json_cells.sql")
+    with duckdb.connect() as connection:
+        for number, lines in enumerate(line_chunks(file, encoding)):
+            connection.register("lines", lines.to_arrow())
             rows = connection.sql(query, params={"names": [plain(name) for name in theirs.values()]}).to_arrow_table()
             chunk = pl.DataFrame(rows)
             keys = chunk["keys"].explode().drop_nulls().unique(maintain_order=True).to_list()
-            if first == 1 and keys:
+            if number == 0 and keys:
                 _check_columns(file, keys, theirs, required)
             yield chunk.select("line", "problem", "raw", **cells)
-            first += len(lines)

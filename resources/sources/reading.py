@@ -29,6 +29,8 @@ class Reading:
     path: Path
     table: str
     chunks: Iterable[pl.DataFrame]
+    # What was read, where `path` is not a file that holds it.
+    content: str | None = None
 
 
 Format = Callable[[Path, ReadOptions], Iterator[Reading]]

@@ -8,11 +8,13 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import TextIO
 
+import polars as pl
 import pyarrow as pa
 
 from resources.errors import InputError
 
 CHUNK_BYTES = 16 << 20
+WHOLE_FILE_CHARACTERS = 64 << 20
 
 
 @contextmanager
@@ -40,3 +42,21 @@ def open_text(path: Path, encoding: str) -> TextIO:
 
 def is_gzip(path: Path) -> bool:
     return path.suffix.lower() == ".gz"
+
+
+def read_text(path: Path, encoding: str) -> str:
+    """For formats that must be read whole."""
+    with naming(path, encoding), open_text(path, encoding) as file:
+        text = file.read(WHOLE_FILE_CHARACTERS + 1)
+    if len(text) > WHOLE_FILE_CHARACTERS:
+        raise InputError(f"{path} is over {WHOLE_FILE_CHARACTERS >> 20} MiB, the limit for its format; split it")
+    return text
+
+
+def line_chunks(path: Path, encoding: str) -> Iterator[pl.DataFrame]:
+    """Columns `line` and `text`."""
+    with naming(path, encoding), open_text(path, encoding) as stream:
+        first = 1
+        while lines := stream.readlines(CHUNK_BYTES):
+            yield pl.DataFrame({"text": lines}).with_row_index("line", first)
+            first += len(lines)

@@ -5,6 +5,9 @@ from pathlib import Path
 
 from observability_assets.exam.case import Case, Fault
 from observability_assets.investigation.questions import COLUMNS, question_from
+from ontology.closed_lists import allowed
+from ontology.vocabulary import RCA
+from resources.errors import InputError
 from resources.sources.csv_file import read_records
 
 
@@ -13,5 +16,7 @@ def read(path: Path) -> list[Case]:
 
 
 def _case(row: Mapping[str, str]) -> Case:
+    if row["reason"] and row["reason"].lower() not in allowed(RCA.reason):
+        raise InputError(f"the reason {row['reason']!r} is not one of {', '.join(sorted(allowed(RCA.reason)))}")
     faults = [Fault(component=row["component"], reason=row["reason"].lower() or None)] if row["component"] else []
     return Case(name=row["case"] or row["start"], question=question_from(row), faults=faults)

@@ -26,8 +26,14 @@ def show(answer: Answer) -> None:
         out.print(HEADLINES[answer.verdict] + (" The faintest suspects:" if answer.causes else ""), style="bold")
     if answer.causes:
         out.print(_table(answer))
-    notes = [f"{each.source} {each.status}" + (f" ({each.note})" if each.note else "") for each in answer.coverage]
-    out.print(f"Coverage  {', '.join(notes)}\n")
+    for status in ("ok", "partial", "missing"):
+        sources = [each for each in answer.coverage if each.status == status]
+        notes = [
+            each.source + f" ({each.note})" * (status == "partial" or each.source == "symptom") for each in sources
+        ]
+        if notes:
+            out.print(printable(f"Coverage {status}: {', '.join(notes)}"))
+    out.print()
 
 
 def _show_cause(answer: Answer, cause: Cause) -> None:

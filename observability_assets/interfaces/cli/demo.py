@@ -15,7 +15,7 @@ def demo(
 ) -> None:
     """Simulate a shop with a planted fault, ingest it, and find the cause."""
     from observability_assets.demo.scenario import scenario_for
-    from observability_assets.demo.simulation import write_telemetry
+    from observability_assets.demo.simulation import write_record, write_telemetry
     from observability_assets.interfaces.cli.answer_view import show
     from observability_assets.interfaces.ingestion import ingest
     from observability_assets.ranking.window import Question, rank_window
@@ -30,7 +30,8 @@ def demo(
     with open_lake(home) as lake, progress() as bars:
         tenant = lake.tenant_to_fill(f"demo-{seed}" if seed else "demo")
         err.print(f"Simulating a shop. All data of the tenant {tenant.name!r} is synthetic.")
-        files = write_telemetry(scenario, home.path / "synthetic" / tenant.name)
+        folder = home.path / "synthetic" / tenant.name
+        files = write_telemetry(scenario, folder) | write_record(scenario, folder)
         ingest(tenant, {table: [path] for table, path in files.items()}, ReadOptions(), bars)
         answer = rank_window(tenant, Question(look_at(scenario.window)))
     planted = {"service": scenario.fault.service, "reason": scenario.fault.reason}

@@ -40,4 +40,9 @@ def exam(
     if recall := result.detection_recall:
         share = result.time_in_incidents
         out.print(f"Detector incidents overlap {recall.value:.0%} of the faults, and take up {share:.0%} of the time.")
+    if placebo := result.placebo:
+        out.print(
+            f"The cause had a change in the hour before {placebo.at_faults.value:.0%} of faults, "
+            f"and {placebo.in_other_weeks.value:.0%} of the same times in other weeks (p={placebo.p:.2g})."
+        )
     out.print(f"Fingerprint {result.fingerprint}")

@@ -13,7 +13,7 @@ from resources.errors import InputError
 def ingest(
     tenant: TenantName,
     format_name: Annotated[
-        str, typer.Option("--format", help="spans, logs, metrics, catalogue, nezha, petshop, rcaeval or openrca.")
+        str, typer.Option("--format", help="Such as spans, logs, metrics or changes. A wrong one lists all.")
     ],
     paths: Annotated[list[Path], typer.Argument(help="Files or folders, plain or gzip.")],
     timezone: Annotated[

@@ -4,7 +4,7 @@ import sys
 
 import typer
 
-from observability_assets.interfaces.cli import demo, exam, incidents, ingest, investigate, query, up
+from observability_assets.interfaces.cli import demo, exam, graph, incidents, ingest, investigate, query, up
 from observability_assets.interfaces.cli.terminal import printable
 from resources.errors import InputError
 
@@ -23,6 +23,11 @@ for command in (
     incidents.incidents,
     incidents.confirm,
     query.query,
+    query.ask,
+    graph.validate,
+    graph.extend,
+    graph.provenance,
+    graph.rollback,
     exam.exam,
 ):
     app.command()(command)

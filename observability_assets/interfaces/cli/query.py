@@ -1,21 +1,30 @@
+import json
 import sys
 from typing import Annotated
 
 import typer
 from pyoxigraph import QueryBoolean, QueryResultsFormat, QuerySolutions, QueryTriples, RdfFormat
-from rich import box
-from rich.table import Column, Table
 
-from observability_assets.interfaces.cli.terminal import AsJson, TenantName, out, printable, window_from
+from observability_assets.interfaces.cli.terminal import (
+    AsJson,
+    End,
+    Start,
+    TenantName,
+    print_table,
+    printable,
+    window_from,
+)
 from resources.clock import parse_time
+
+AsOf = Annotated[str | None, typer.Option(help="Hide whatever could not be known at this time.")]
 
 
 def query(
     tenant: TenantName,
     sparql: Annotated[str, typer.Argument(help="A SPARQL query. The ontology's prefixes are already declared.")],
-    as_of: Annotated[str | None, typer.Option(help="Hide whatever could not be known at this time.")] = None,
-    start: Annotated[str | None, typer.Option(help="Read only the hours from this time…")] = None,
-    end: Annotated[str | None, typer.Option(help="…to this one.")] = None,
+    as_of: AsOf = None,
+    start: Start = None,
+    end: End = None,
     as_json: AsJson = False,
 ) -> None:
     """Ask the knowledge graph, read-only."""
@@ -25,7 +34,37 @@ def query(
     window = window_from(start, end, "--start and --end")
     with open_tenant(tenant) as target:
         hours = window.hours() if window else target.hours()
-        result = GraphStore(target, hours, None if as_of is None else parse_time(as_of)).query(sparql)
+        _show(GraphStore(target, hours, None if as_of is None else parse_time(as_of)).query(sparql), as_json)
+
+
+def ask(
+    tenant: TenantName,
+    question: Annotated[
+        str, typer.Argument(help="near-alert, service, owner, alerted, alerts, incidents, impact, ladder or refused.")
+    ],
+    component: Annotated[str | None, typer.Option(help="What the question is about, by any of its names.")] = None,
+    as_of: AsOf = None,
+    start: Start = None,
+    end: End = None,
+    as_json: AsJson = False,
+) -> None:
+    """Put one of the ready-made questions to the graph."""
+    from observability_assets.investigation import competency
+    from resources.lake import open_tenant
+
+    window = window_from(start, end, "--start and --end")
+    scope = competency.Scope(component, window, None if as_of is None else parse_time(as_of))
+    with open_tenant(tenant) as target:
+        if question == "alerted":
+            answer, why = competency.alerted(target, scope)
+            print(json.dumps({"answer": answer, "why": why}) if as_json else printable(f"{answer}: {why}"))
+        else:
+            _show(competency.ask(target, question, scope), as_json)
+
+
+def _show(result: QuerySolutions | QueryBoolean | QueryTriples, as_json: bool) -> None:
+    from ontology.vocabulary import shorten
+
     if isinstance(result, QueryTriples):
         result.serialize(sys.stdout.buffer, RdfFormat.JSON_LD if as_json else RdfFormat.N_TRIPLES)
     elif as_json:
@@ -34,15 +73,6 @@ def query(
     elif isinstance(result, QueryBoolean):
         print("yes" if result else "no")
     else:
-        out.print(_table(result))
-
-
-def _table(solutions: QuerySolutions) -> Table:
-    from ontology.vocabulary import shorten
-
-    table = Table(*(Column(variable.value, overflow="fold") for variable in solutions.variables), box=box.SIMPLE_HEAD)
-    for solution in solutions:
-        table.add_row(
-            *("" if term is None else printable(shorten(getattr(term, "value", str(term)))) for term in solution)
-        )
-    return table
+        names = [variable.value for variable in result.variables]
+        cells = (("" if term is None else shorten(getattr(term, "value", str(term))) for term in row) for row in result)
+        print_table([dict(zip(names, row, strict=True)) for row in cells])

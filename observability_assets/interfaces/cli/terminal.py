@@ -17,6 +17,8 @@ from resources.errors import InputError
 
 TenantName = Annotated[str, typer.Option("--tenant", help="The team or system that the data belongs to.")]
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON, and nothing else, on standard output.")]
+Start = Annotated[str | None, typer.Option(help="Read only the hours from this time…")]
+End = Annotated[str | None, typer.Option(help="…to this one.")]
 Port = Annotated[int, typer.Option(min=1, max=65535, help="The Dagster UI's port, on loopback.")]
 DEFAULT_PORT = 3000
 
@@ -31,6 +33,9 @@ def printable(text: str) -> str:
 
 
 def print_table(rows: Sequence[Mapping[str, str]]) -> None:
+    if not rows:
+        out.print("No results.")
+        return
     table = Table(*(Column(name, overflow="fold") for name in rows[0]), box=box.SIMPLE_HEAD)
     for row in rows:
         table.add_row(*map(printable, row.values()))

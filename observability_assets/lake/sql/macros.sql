@@ -22,3 +22,11 @@ CREATE OR REPLACE TEMP MACRO time_problem(text, us) AS CASE
     WHEN us < getvariable('earliest_us') THEN 'time ' || to_json(text) || ' is before 2000'
     WHEN us > getvariable('latest_us') THEN 'time ' || to_json(text) || ' is in the future; check --timezone'
 END;
+
+-- The same for a time that may be left out.
+CREATE OR REPLACE TEMP MACRO optional_time_problem(name, text) AS CASE
+    WHEN text IS NOT NULL AND coalesce(time_us(text) NOT BETWEEN getvariable('earliest_us') AND 7258118400000000, true)
+        THEN name || ' ' || to_json(left(text, 40)) || ' is not an ISO 8601 time or an epoch from 2000 to 2200'
+END;
+
+CREATE OR REPLACE TEMP MACRO moment(us) AS try(make_timestamptz(us));

@@ -24,5 +24,6 @@ def detect(telemetry: Telemetry, look: Look) -> Iterator[Signal]:
         if panel.keys["is_error"][series]:
             template = panel.key(series, "template")
             seen, usual = number(rise.observed[series]), number(round(rise.usual[series]))
-            summary = f"{seen} error lines, where {usual} would be usual: {template}"
+            example = telemetry.commonest_line(panel.key(series, "component"), template, look.window)
+            summary = f"{seen} error lines, where {usual} would be usual: {example}"
             yield rise.signal(series, panel, look, "error_log", Family.ERRORS, template, summary)

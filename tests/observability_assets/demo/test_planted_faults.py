@@ -1,16 +1,16 @@
 import pytest
 
 from observability_assets.demo.scenario import REASONS, scenario_for
-from observability_assets.demo.simulation import write_telemetry
+from observability_assets.demo.simulation import write_record, write_telemetry
 from observability_assets.ranking.window import Question, rank_window
 from observability_assets.signals.signal import look_at
 from tests.telemetry import T0, land_file, prepare_for_ranking
 
 
-@pytest.mark.parametrize("seed", range(800, 800 + len(REASONS)), ids=REASONS)
+@pytest.mark.parametrize("seed", range(900, 900 + len(REASONS)), ids=REASONS)
 def test_a_simulated_fault_of_each_reason_is_found(tenant, tmp_path, seed):
     scenario = scenario_for(seed, T0)
-    for table, path in write_telemetry(scenario, tmp_path).items():
+    for table, path in (write_telemetry(scenario, tmp_path) | write_record(scenario, tmp_path)).items():
         land_file(tenant, table, path)
     prepare_for_ranking(tenant)
     answer = rank_window(tenant, Question(look_at(scenario.window)))

@@ -1,6 +1,7 @@
 import pytest
 
 from observability_assets.identity.pods import service_of
+from resources.settings import TenantSettings
 
 
 @pytest.mark.parametrize(
@@ -18,4 +19,4 @@ def test_a_pod_resolves_to_its_service(component, service):
 
 
 def test_a_tenants_own_pattern_comes_first():
-    assert service_of("api-2", [r"(.+)-\d+"]) == "api"
+    assert service_of("api-2", TenantSettings(pod_patterns=[r"(.+)-\d+"])) == "api"

@@ -4,7 +4,7 @@ from tests.telemetry import T0, at, load_graph, prepare_for_ranking, series, swe
 
 HOPS = """SELECT ?suspect ?reason ?from ?to {
     [] rca:rank 1 ; rca:suspect/ops:name ?suspect ; rca:reason ?reason ;
-       rca:hop [ rca:cause/corr:summary ?from ; rca:effect/corr:summary ?to ] }"""
+       rca:chain/rca:hop [ rca:cause/corr:summary ?from ; rca:effect/corr:summary ?to ] }"""
 
 
 def test_a_chain_along_a_declared_call_is_stored_and_known_only_afterwards(tenant):

@@ -16,7 +16,7 @@ from resources.lake import open_lake
 from tests.telemetry import T0, prepare_for_ranking
 
 # A surge, because it puts signals on nearly every service.
-SCENARIO = scenario_for(6, T0)
+SCENARIO = scenario_for(7, T0)
 WINDOW = Window(SCENARIO.window.start + timedelta(seconds=13), SCENARIO.window.end - timedelta(seconds=47))
 NAMES = {name: f"svc{99 - position}" for position, name in enumerate(shop.SERVICES)}
 

@@ -1,0 +1,95 @@
+"""Alerts' firings and resolutions, folded into episodes."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+from functools import cache
+
+from pyoxigraph import Triple
+
+from observability_assets.enrichers.enricher import Enricher
+from observability_assets.enrichers.surroundings import CONSULTED, Row, ladder_for, rows_of
+from observability_assets.graph.facts import About, dated, event_iri, linked
+from observability_assets.identity.directory import directory_of
+from observability_assets.identity.linking import Line
+from ontology.vocabulary import ALERT, CORR
+from resources.clock import HOUR
+from resources.lake import Tenant
+from resources.partition import Partition
+
+# An alert that fires again this soon after it resolved is flapping, and is still in the same episode.
+LONGEST_LULL = timedelta(minutes=10)
+HOURS_BACK = 24
+
+
+@dataclass(frozen=True)
+class Firing:
+    row: Row
+    known_at: datetime
+    end: datetime | None
+    end_known_at: datetime | None
+
+
+def facts(tenant: Tenant, partition: Partition) -> Iterator[Triple]:
+    directory, ladder = directory_of(tenant), ladder_for(tenant, partition)
+
+    @cache
+    def firings_in(hour: datetime) -> dict[str, list[Firing]]:
+        return _firings(rows_of(tenant, "alerts", [hour]))
+
+    for labels, firings in firings_in(partition.hour).items():
+        history = [
+            each
+            for back in range(HOURS_BACK, -1, -1)
+            for each in firings_in(partition.hour - back * HOUR).get(labels, [])
+        ]
+        for firing in firings:
+            row, first = firing.row, _first_of_episode(firing, history)
+            iri, episode = (
+                event_iri(directory, "alert", labels, row["time"]),
+                event_iri(directory, "episode", labels, first.row["time"]),
+            )
+            summary = row["summary"] or row["name"]
+            about = {ALERT.name: row["name"], ALERT.labels: labels, ALERT.level: row["severity"], CORR.summary: summary}
+            yield from dated(
+                iri,
+                ALERT.Firing,
+                row["time"],
+                firing.known_at,
+                {**about, ALERT.status: "firing", ALERT.inEpisode: episode},
+            )
+            yield from dated(episode, ALERT.Episode, first.row["time"], first.known_at, {ALERT.name: row["name"]})
+            yield from linked(directory, iri, ladder.link(Line(firing.known_at, summary, row["component"])), summary)
+            if firing.end and firing.end_known_at:
+                resolution = event_iri(directory, "resolution", labels, row["time"])
+                ends: About = {ALERT.resolves: iri, ALERT.status: "resolved"}
+                yield from dated(resolution, ALERT.Resolution, firing.end, firing.end_known_at, ends)
+
+
+def _firings(rows: list[Row]) -> dict[str, list[Firing]]:
+    by_labels: dict[str, dict[datetime, Firing]] = {}
+    # Firing notices first, so that what a firing says was known when it fired.
+    for row in sorted(rows, key=lambda row: (row["time"], row["status"])):
+        known = by_labels.setdefault(row["labels"], {})
+        first = known.get(row["time"]) or Firing(row, row["known_at"], None, None)
+        end = row["end_time"] if row["status"] == "resolved" else None
+        known[row["time"]] = Firing(first.row, first.known_at, end, end and max(end, row["known_at"], first.known_at))
+    return {labels: list(firings.values()) for labels, firings in by_labels.items()}
+
+
+def _first_of_episode(firing: Firing, history: list[Firing]) -> Firing:
+    first = firing
+    for earlier in reversed(history[: history.index(firing)]):
+        if first.row["time"] - (earlier.end or earlier.row["time"]) > LONGEST_LULL:
+            break
+        first = earlier
+    return first
+
+
+ENRICHER = Enricher(
+    name="alerts",
+    description="Each firing with its components and its resolution. Firings that follow closely share an episode.",
+    needs=("alerts",),
+    facts=facts,
+    consults=("alerts", *CONSULTED),
+)

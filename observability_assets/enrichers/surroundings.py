@@ -1,0 +1,40 @@
+"""What an enricher of the operations record reads: its own rows, and what was running and going wrong around them."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from datetime import datetime
+from typing import Any
+
+import polars as pl
+
+from observability_assets.identity.directory import Directory, Entity, directory_of
+from observability_assets.identity.linking import Ladder
+from observability_assets.signals import rollups
+from resources.clock import HOUR, MINUTE, minute_start
+from resources.lake import Tenant
+from resources.partition import Partition
+
+SIGHTINGS = (rollups.SPAN_MINUTES, rollups.LOG_MINUTES, rollups.METRIC_MINUTES)
+CONSULTED = tuple(rollup.name for rollup in SIGHTINGS)
+Row = dict[str, Any]
+
+
+def rows_of(tenant: Tenant, table: str, hours: Iterable[datetime], order: Sequence[str] = ("time",)) -> list[Row]:
+    files = tenant.files(table, hours)
+    return pl.read_parquet(files, glob=False).sort(order, maintain_order=True).to_dicts() if files else []
+
+
+def ladder_for(tenant: Tenant, partition: Partition, trouble: Sequence[tuple[Entity, datetime]] = ()) -> Ladder:
+    directory = directory_of(tenant)
+    return Ladder(
+        directory, tenant.settings, _seen(tenant, directory, [partition.hour - HOUR, partition.hour]), trouble
+    )
+
+
+def _seen(tenant: Tenant, directory: Directory, hours: Sequence[datetime]) -> Iterator[tuple[Entity, datetime]]:
+    for path in (path for name in CONSULTED for path in tenant.files(name, hours)):
+        first = pl.scan_parquet(path, glob=False).group_by("component", "service", "node").agg(pl.min("minute"))
+        for component, service, node, minute in first.collect().rows():
+            kinds = {component: "pod", service: "service", node: "node"}
+            yield from (
+                (directory.seen(name, kind), minute_start(minute) + MINUTE) for name, kind in kinds.items() if name
+            )

@@ -1,0 +1,50 @@
+"""Alertmanager's webhook payloads, and the replies of its `/api/v2/alerts`."""
+
+import json
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from pydantic import BaseModel
+
+from resources.sources.reading import Reading, ReadOptions, files_under
+from resources.sources.records import Row, chunk_of, json_documents, parsed
+
+# The label that names the component, best first. `job` is last because it often names only the exporter.
+COMPONENT_LABELS = ("pod", "service", "app", "deployment", "host", "node", "instance", "job")
+
+
+class _Alert(BaseModel):
+    labels: dict[str, str]
+    annotations: dict[str, str] | None = None
+    startsAt: str
+    endsAt: str | None = None
+    # A word in a webhook, and an object in the API, which lists only what is firing.
+    status: str | dict[str, Any] = "firing"
+
+
+def read(path: Path, options: ReadOptions) -> Iterator[Reading]:
+    for file in files_under(path, [".json", ".jsonl"]):
+        yield Reading(file, "alerts", chunk_of(_rows(file, options)))
+
+
+def _rows(file: Path, options: ReadOptions) -> Iterator[Row]:
+    for line, document in json_documents(file, options.encoding):
+        batch = document.get("alerts") if isinstance(document, dict) else None
+        for alert in batch if isinstance(batch, list) else [document]:
+            yield from parsed(_Alert, line, alert, _row)
+
+
+def _row(alert: _Alert) -> Iterator[Row]:
+    status, notes = alert.status if isinstance(alert.status, str) else "firing", alert.annotations or {}
+    yield {
+        "time": alert.startsAt,
+        # While it fires, `endsAt` is the year 1 or only a guess.
+        "end_time": alert.endsAt if status == "resolved" else None,
+        "status": status,
+        "name": alert.labels.get("alertname", "unnamed"),
+        "component": next((alert.labels[label] for label in COMPONENT_LABELS if alert.labels.get(label)), None),
+        "severity": alert.labels.get("severity"),
+        "summary": notes.get("summary") or notes.get("description") or notes.get("message"),
+        "labels": json.dumps(alert.labels, sort_keys=True, ensure_ascii=False),
+    }
