@@ -1,5 +1,6 @@
 """Small made-up telemetry, and the shortest real path from it to rollups."""
 
+import json
 import tempfile
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
@@ -16,6 +17,9 @@ from observability_assets.signals.signal import look_at
 from observability_assets.signals.telemetry import Telemetry
 from resources import sources
 from resources.clock import HOUR, Window, floor
+from resources.graph_store import GraphStore
+from resources.home import open_home
+from resources.lake import Tenant
 from resources.partition import UNDATED
 from resources.sources.reading import ReadOptions
 
@@ -110,6 +114,23 @@ def prepare_for_ranking(tenant, **tables):
 def sweep_hours(tenant):
     for hour in tenant.hours():
         sweep.build(tenant, tenant.partition(hour))
+
+
+def configured(tenant, toml):
+    (tenant.home.path / "ontoscope.toml").write_text(f"[tenants.{tenant.name}]\n{toml}")
+    return Tenant(tenant.name, open_home(), tenant.db)
+
+
+def land_texts(tenant, format_name, files):
+    with tempfile.TemporaryDirectory() as folder:
+        for name, text in files.items():
+            (Path(folder) / name).parent.mkdir(parents=True, exist_ok=True)
+            (Path(folder) / name).write_text(text if isinstance(text, str) else json.dumps(text))
+        return land_file(tenant, format_name, Path(folder))
+
+
+def select(tenant, sparql, as_of=None):
+    return sorted(GraphStore(tenant, tenant.hours(), as_of).rows(sparql))
 
 
 def signals_in(tenant, start, end, baseline=None):

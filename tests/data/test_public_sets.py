@@ -1,6 +1,7 @@
 """The accuracy targets, on the public cases that were used in development."""
 
 import csv
+import gzip
 import json
 
 import pytest
@@ -8,6 +9,7 @@ import pytest
 from observability_assets.exam import openrca_score
 from observability_assets.exam.case import Fault
 from observability_assets.exam.keys import openrca, read_key
+from observability_assets.investigation.competency import Scope, ask
 from observability_assets.ranking.window import rank_window
 from tests.commands import DATA, json_lines, needs_data
 from tests.telemetry import land_file, prepare_for_ranking
@@ -66,3 +68,21 @@ def test_the_openrca_scorer_reproduces_every_published_score(system, count):
         ours.append(openrca_score.score(answers, case.asked))
     assert len(ours) == count
     assert ours == pytest.approx([float(row["score"]) for row in published])
+
+
+def test_one_question_gives_a_wikimedia_services_hosts_changes_and_incidents(tenant, tmp_path):
+    with gzip.open(DATA / "wikimedia/commits.jsonl.gz", "rt") as commits:
+        (tmp_path / "c.jsonl").write_text("".join(line for line in commits if '"committed": "2024-06-2' in line))
+    land_file(tenant, "conftool", DATA / "wikimedia")
+    land_file(tenant, "git", tmp_path / "c.jsonl")
+    land_file(tenant, "wikitext", DATA / "wikimedia/incidents")
+    prepare_for_ranking(tenant)
+    scope = Scope("sessionstore.discovery.wmnet")
+    found = {(row["what"].value, row["text"].value) for row in ask(tenant, "service", scope)}
+    assert {
+        ("host", "kubernetes1005"),
+        ("commit", "sessionstore: Upgrade to Java 11"),
+        ("incident", "sessionstore"),
+    } <= found
+    (phases,) = ask(tenant, "incidents", scope)
+    assert [term.value[11:16] for term in list(phases)[1:]] == ["02:58", "03:03", "03:22", "03:36"]

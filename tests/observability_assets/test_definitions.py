@@ -7,7 +7,7 @@ from pyoxigraph import Literal, NamedNode, Triple
 from observability_assets.definitions import HOURLY_ASSETS, defs
 from observability_assets.enrichers import signals
 from observability_assets.enrichers.enricher import Enricher
-from observability_assets.interfaces.runs import materialize
+from observability_assets.interfaces.runs import assets_after, materialize
 from ontology.vocabulary import CORR
 from resources.errors import InputError
 from resources.graph_store import GraphStore
@@ -90,3 +90,15 @@ def test_a_rerun_replaces_and_never_duplicates(tenant):
     harvest(tenant)
     assert len(ask(tenant, 'SELECT ?run { ?run harvest:enricher "topology" }')) == 1
     assert sorted(ask(tenant, "SELECT ?name { [] ops:name ?name }")) == ["db", "web"]
+
+
+def test_scattered_hours_share_one_run_and_each_is_recorded(tenant):
+    land(tenant, changes=[{"time": at(120 * n), "summary": "restart"} for n in range(6)])
+    materialize(tenant, tenant.hours(), assets_after(tenant, ["changes"], tenant.hours()))
+    with open_instance(tenant.home) as instance:
+        assert instance.get_runs_count() == 1
+        assert instance.get_materialized_partitions(dg.AssetKey("changes_graph")) == {
+            key_of("shop", h) for h in tenant.hours()
+        }
+        assert instance.get_materialized_partitions(dg.AssetKey("signals")) == set()
+    assert len(ask(tenant, "SELECT ?change { ?change code:kind [] }")) == 6

@@ -29,6 +29,7 @@ def test_each_enricher_and_hour_has_a_graph_with_its_run(tenant):
     load(tenant, metrics=series("web", "cpu", [1] * 70))
     query = "SELECT ?e (COUNT(?g) AS ?n) { GRAPH ?g { ?g prov:wasGeneratedBy [ harvest:enricher ?e ] } } GROUP BY ?e"
     assert dict(ask(tenant, query)) == {"topology": "2", "signals": "2"}
+    assert len(ask(tenant, "SELECT DISTINCT ?start { [] a corr:Observation ; tl:during/tl:start ?start }")) == 2
 
 
 def test_as_of_hides_what_was_not_yet_known(tenant):

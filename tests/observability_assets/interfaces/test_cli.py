@@ -1,6 +1,7 @@
 import polars as pl
 import pytest
 
+from observability_assets.demo.record import CANARY, HARMFUL
 from resources.clock import iso
 from tests.commands import error_of, json_lines, run
 from tests.telemetry import at, land, series
@@ -78,3 +79,23 @@ def test_the_demo_finds_its_planted_fault():
     (answer,) = json_lines("demo", "--no-ui")
     assert {field: answer["causes"][0][field] for field in ("service", "reason")} == answer["planted"]
     assert answer["synthetic"]
+    commit, deployment = (answer["evidence"][name]["summary"] for name in answer["causes"][0]["chain"][:2])
+    assert HARMFUL in commit
+    assert f"Deploy {answer['planted']['service']}" in deployment
+
+    everything = ("query", "--tenant", "demo", "SELECT * { GRAPH ?g { ?s ?p ?o } }")
+    assert CANARY in str(json_lines(*everything))
+    assert CANARY not in str([answer, json_lines(*everything, "--as-of", answer["end"])])
+    near = json_lines("ask", "--tenant", "demo", "near-alert")[0]["results"]["bindings"]
+    assert {row["what"]["value"] for row in near} == {"owner", "commit", "deployment", "said"}
+
+
+def test_validate_lists_node_path_rule_and_message(tmp_path):
+    (path := tmp_path / "facts.ttl").write_text('<urn:cart> a ops:Service ; ops:name "cart" .')
+    assert run("validate", path).returncode == 0
+    path.write_text('<urn:cart> a ops:Service ; ops:name "cart" ; ops:runsOn <urn:typo> .')
+    done = run("validate", path)
+    assert done.returncode == 1
+    assert done.stdout.startswith("urn:cart ops:runsOn (Class): ops:runsOn must point to a known host")
+    path.write_text("\n<urn:cart> a")
+    assert "facts.ttl, line 2: not valid Turtle" in error_of("validate", path)

@@ -6,9 +6,7 @@ import polars as pl
 import pytest
 
 from resources.errors import InputError
-from resources.home import open_home
-from resources.lake import Tenant
-from tests.telemetry import land_file, stored
+from tests.telemetry import configured, land_file, stored
 
 CLEAN = "time,component,metric,value\n2024-05-17T09:30:00Z,café,cpu,1.5\n"
 ROW = (datetime(2024, 5, 17, 9, 30, tzinfo=UTC), "café", "cpu", 1.5)
@@ -50,8 +48,7 @@ def test_a_time_with_no_zone_is_in_the_zone_given(tenant, tmp_path):
 
 
 def test_columns_can_be_mapped_in_the_settings(tenant, tmp_path):
-    (tenant.home.path / "ontoscope.toml").write_text('[tenants.shop.columns.metrics]\ncomponent = "host"')
-    mapped = Tenant("shop", open_home(), tenant.db)
+    mapped = configured(tenant, 'columns.metrics.component = "host"')
     assert rows_of(mapped, tmp_path / "m.csv", CLEAN.replace("component", "host")) == [ROW]
 
 

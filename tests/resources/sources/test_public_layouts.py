@@ -4,30 +4,25 @@ import polars as pl
 import pytest
 
 from observability_assets.lake import compaction
-from tests.telemetry import land_file, stored
+from tests.telemetry import land_texts, stored
 
 S, MS = 1647705600, 1647705600000
 KPI = "timestamp,cmdb_id,kpi_name,value\n"
 
 
-def land_folder(tenant, folder, format_name, files):
-    for name, text in files.items():
-        (folder / "in" / name).parent.mkdir(parents=True, exist_ok=True)
-        (folder / "in" / name).write_text(text)
-    assert land_file(tenant, format_name, folder / "in").rejected == 0
+def land_folder(tenant, format_name, files):
+    assert land_texts(tenant, format_name, files).rejected == 0
 
 
-def test_petshop_gives_filled_cells_and_the_call_graph(tenant, tmp_path):
+def test_petshop_gives_filled_cells_and_the_call_graph(tenant):
     metrics = f"microservice,a b,c\nmetric,latency,requests\nstatistic,p50,Sum\nunix_timestamp,,\n{S}.0,0.5,\n"
-    land_folder(
-        tenant, tmp_path, "petshop", {"test/issue_0/metrics.csv": metrics, "graph.csv": ",a b,c\na b,0.0,1.0\nc,0,0\n"}
-    )
+    land_folder(tenant, "petshop", {"test/issue_0/metrics.csv": metrics, "graph.csv": ",a b,c\na b,0.0,1.0\nc,0,0\n"})
     assert stored(tenant, "metrics").select("service", "metric", "value").rows() == [("a b", "latency p50", 0.5)]
     calls = pl.read_parquet(compaction.compact("catalogue", tenant, tenant.undated))
     assert calls.select("name", "calls").rows() == [("a b", "c")]
 
 
-def test_rcaeval_reads_one_metrics_file_a_case_with_its_traces_and_logs(tenant, tmp_path):
+def test_rcaeval_reads_one_metrics_file_a_case_with_its_traces_and_logs(tenant):
     files = {
         "any/depth/simple_metrics.csv": f"time,web_latency_p90,time.1\n{S},3,{S}\n",
         "any/depth/metrics.csv": f"time,web_other\n{S},4\n",
@@ -35,7 +30,7 @@ def test_rcaeval_reads_one_metrics_file_a_case_with_its_traces_and_logs(tenant, 
         "any/depth/traces.csv": "traceID,spanID,serviceName,operationName,startTime,duration,statusCode,parentSpanID\n"
         f"t,s,webservice,GET,{MS}000,186,14.0,\n",
     }
-    land_folder(tenant, tmp_path, "rcaeval", files)
+    land_folder(tenant, "rcaeval", files)
     assert stored(tenant, "metrics").select("service", "metric").rows() == [("web", "latency_p90")]
     assert stored(tenant, "spans").select("service", "duration_us", "failed").rows() == [("web", 186, True)]
     assert stored(tenant, "logs")["message"].to_list() == ["hello"]
@@ -64,8 +59,8 @@ def test_rcaeval_reads_one_metrics_file_a_case_with_its_traces_and_logs(tenant, 
         ),
     ],
 )
-def test_openrca_metrics(tenant, tmp_path, name, text, expected):
-    land_folder(tenant, tmp_path, "openrca", {f"telemetry/day/metric/{name}.csv": text, "record.csv": "level,reason\n"})
+def test_openrca_metrics(tenant, name, text, expected):
+    land_folder(tenant, "openrca", {f"telemetry/day/metric/{name}.csv": text, "record.csv": "level,reason\n"})
     assert stored(tenant, "metrics").select("component", "service", "node", "metric").rows() == [expected]
     assert stored(tenant, "metrics")["time"][0].timestamp() == S
 
@@ -87,12 +82,12 @@ def test_openrca_metrics(tenant, tmp_path, name, text, expected):
     ],
     ids=["Bank", "Telecom", "Market"],
 )
-def test_openrca_spans(tenant, tmp_path, text, expected):
-    land_folder(tenant, tmp_path, "openrca", {"trace/trace_span.csv": text})
+def test_openrca_spans(tenant, text, expected):
+    land_folder(tenant, "openrca", {"trace/trace_span.csv": text})
     assert stored(tenant, "spans").select("service", "parent_id", "duration_us", "failed").rows() == [expected]
 
 
-def test_openrca_logs(tenant, tmp_path):
+def test_openrca_logs(tenant):
     text = f'log_id,timestamp,cmdb_id,log_name,value\nx,{S},ad-0,app,"severity: info, message: hi"'
-    land_folder(tenant, tmp_path, "openrca", {"log/log_service.csv": text})
+    land_folder(tenant, "openrca", {"log/log_service.csv": text})
     assert stored(tenant, "logs").select("service", "message").rows() == [("ad", "severity: info, message: hi")]

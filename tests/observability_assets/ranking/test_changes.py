@@ -1,0 +1,60 @@
+import math
+from datetime import timedelta
+
+import pytest
+
+from observability_assets.exam.placebo import placebo_test
+from observability_assets.ranking.causes import rank
+from observability_assets.ranking.changes import Change, History
+from observability_assets.ranking.scene import Scene
+from observability_assets.ranking.window import Question, rank_window
+from observability_assets.signals.signal import look_at
+from tests.signals import signal
+from tests.telemetry import at, prepare_for_ranking, series, window
+
+ERRORS = [signal("cart", "error_log errors", 0.6), signal("mail", "error_log errors", 0.65)]
+
+
+def first_after(minutes, hours=168):
+    history = History({"cart": [Change(f"urn:{m}", "deployment", at(m), "Deploy") for m in minutes]}, hours)
+    suspect = rank(ERRORS, Scene(changes=history))[0]
+    return suspect.component.name, suspect.reason
+
+
+def test_a_rare_change_just_before_names_its_service():
+    assert first_after([-2]) == ("cart", "change")
+
+
+def test_a_constant_an_old_or_a_later_change_does_not():
+    assert {first_after(minutes, 2) for minutes in (range(-120, 0, 2), [-50], [3])} == {("mail", "application_error")}
+
+
+def test_chance_is_that_of_a_poisson_process():
+    history = History({"cart": [None] * 12}, watched_hours=6)
+    assert history.chance("cart", timedelta(minutes=30)) == pytest.approx(1 - math.exp(-1))
+
+
+def test_a_change_counts_under_any_name_but_only_once_known_and_never_alone(tenant):
+    deploys = [
+        {"time": at(59), "component": name, "summary": "Deploy", "known_at": at(64)} for name in ("trolley", "web")
+    ]
+    prepare_for_ranking(
+        tenant,
+        catalogue=[{"name": "basket", "kind": "service", "aliases": "trolley, Cart"}],
+        metrics=series("Cart", "cpu", [4] * 60 + [90] * 5) + series("web", "cpu", [4] * 65),
+        changes=deploys,
+    )
+    answers = [rank_window(tenant, Question(look_at(window(60, end)))) for end in (63, 65)]
+    assert [[(cause.service, cause.reason) for cause in answer.causes] for answer in answers] == [
+        [("Cart", "cpu")],
+        [("Cart", "change")],
+    ]
+
+
+@pytest.mark.parametrize(("weeks", "elsewhere"), [((0, 1, 2), 1), ((0,), 0)], ids=["a weekly release", "a one-off"])
+def test_the_placebo_shows_a_change_that_is_there_every_week(tenant, weeks, elsewhere):
+    deploys = [{"time": at(-10 - 10080 * week), "component": "cart", "summary": "Deploy"} for week in weeks]
+    watched = [{"time": at(minute), "summary": "other"} for minute in (-21000, 100)]
+    prepare_for_ranking(tenant, catalogue=[{"name": "cart", "kind": "service"}], changes=deploys + watched)
+    placebo = placebo_test(tenant, [(window(0, 3), ["cart"])])
+    assert (placebo.at_faults.value, placebo.in_other_weeks.value, placebo.in_other_weeks.cases) == (1, elsewhere, 2)
