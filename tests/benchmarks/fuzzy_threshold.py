@@ -23,7 +23,8 @@ if __name__ == "__main__":
     draw = random.Random(0)
     typos = [(misspelt(name, draw), name) for name in names if len(name) > SHORTEST_FUZZY for _ in range(10)]
     print(
-        "| threshold | simulated typos mended | names taken for another service | subject words linked |\n|---|---|---|---|"
+        "| threshold | simulated typos mended | names taken for another service | subject words linked |"
+        "\n|---|---|---|---|"
     )
     for threshold in (80, 85, 90, 92, 95):
         mended = sum(near_name(typo, names, threshold) == name for typo, name in typos)

@@ -14,7 +14,8 @@ GOOD = """
 <urn:s> a metric:Anomaly ; corr:component <urn:cart> ; corr:severity 0.5 ; corr:family "cpu" ; corr:summary "high" ;
     corr:at "2024-05-17T09:00:00Z"^^xsd:dateTime ; corr:detectedAt "2024-05-17T09:01:00Z"^^xsd:dateTime .
 <urn:db> a ops:Host ; ops:name "db1127" . <urn:cart> ops:runsOn <urn:db> .
-<urn:e> a alert:Episode ; corr:at "2024-05-17T10:00:00Z"^^xsd:dateTime ; corr:detectedAt "2024-05-17T10:00:00Z"^^xsd:dateTime .
+<urn:e> a alert:Episode ;
+    corr:at "2024-05-17T10:00:00Z"^^xsd:dateTime ; corr:detectedAt "2024-05-17T10:00:00Z"^^xsd:dateTime .
 <urn:a> a alert:Firing ; alert:name "Down" ; alert:status "firing" ; alert:inEpisode <urn:e> ; corr:summary "down" ;
     corr:confidence 0.9 ; corr:linkedBy "catalogue" ;
     corr:at "2024-05-17T10:00:00Z"^^xsd:dateTime ; corr:detectedAt "2024-05-17T10:00:00Z"^^xsd:dateTime .

@@ -83,7 +83,9 @@ def test_a_report_gives_its_phases_across_midnight_and_an_edit_replaces_it(tenan
     land_texts(tenant, "wikitext", {"cart.wiki": REPORT.replace("No edits", "Draft")})
     land_texts(tenant, "wikitext", {"cart.wiki": REPORT})
     prepare_for_ranking(tenant)
-    phases = "SELECT ?d ?u ?f ?why ?s { [] incident:detected ?d ; incident:understood ?u ; incident:fixed ?f ; incident:failureMode/rca:reason ?why ; corr:summary ?s }"
+    phases = """SELECT ?d ?u ?f ?why ?s {
+        [] incident:detected ?d ; incident:understood ?u ; incident:fixed ?f ;
+            incident:failureMode/rca:reason ?why ; corr:summary ?s }"""
     assert select(tenant, phases) == [
         ("2024-07-21T23:45:00Z", "2024-07-22T00:10:00Z", "2024-07-22T00:30:00Z", "disk", "No edits")
     ]

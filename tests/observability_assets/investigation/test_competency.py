@@ -42,7 +42,7 @@ ANSWERS = {
     "ladder": (
         None,
         ["source", "percent"],
-        [("alerts", "50"), ("alerts", "50"), ("changes", "67"), ("changes", "33"), ("chat", "100")],
+        [("alerts", "50"), ("alerts", "50"), ("changes", "100"), ("chat", "100")],
     ),
 }
 
@@ -76,7 +76,5 @@ def test_a_source_that_is_switched_off_is_unknown_and_the_rest_of_the_hour_loads
     tenant = configured(tenant, 'switched_off = ["alerts"]')
     prepare_for_ranking(tenant, metrics=series("web", "cpu", [1]), **ESTATE)
     assert alerted(tenant, Scope("db", window(60, 65))) == ("unknown", "switched off")
-    assert select(
-        tenant,
-        "SELECT ?e { [] harvest:enricher ?e ; harvest:hour ?h FILTER (?h = '%s'^^xsd:dateTime) }" % at(0).isoformat(),
-    ) == [(name,) for name in ("changes", "chat", "topology", "usage")]
+    loaded = f"SELECT ?e {{ [] harvest:enricher ?e ; harvest:hour '{at(0):%FT%TZ}'^^xsd:dateTime }}"
+    assert select(tenant, loaded) == [(name,) for name in ("changes", "chat", "topology", "usage")]

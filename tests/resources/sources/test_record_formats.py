@@ -60,7 +60,10 @@ def test_a_git_repository_is_read_and_reading_it_again_adds_nothing(tenant, tmp_
 
 
 def test_the_admin_log_takes_each_date_from_its_heading(tenant):
-    text = "* 08:00 early: no date\n== 2024-07-21 ==\n* 9:18 nick@cumin1002: depool [[phab:T1|T1]]\n== 2024-07-20 ==\n* 23:59 nick: a: b\n"
+    text = (
+        "* 08:00 early: no date\n== 2024-07-21 ==\n* 9:18 nick@cumin1002: depool [[phab:T1|T1]]\n"
+        "== 2024-07-20 ==\n* 23:59 nick: a: b\n"
+    )
     assert land_texts(tenant, "sal", {"sal.wiki": text}).rejected == 1
     assert clock(tenant, "changes", "summary") == [("20 23:59", "a: b"), ("21 09:18", "depool T1")]
 
