@@ -1,7 +1,7 @@
 PYTHON ?= python3
 UV := $(or $(shell command -v uv),.tools/bin/uv)
 
-.PHONY: setup demo test lint bench
+.PHONY: setup demo test test-data test-services lint bench
 
 setup: $(UV)
 	$(UV) sync --frozen --all-extras --python $(PYTHON)
@@ -11,6 +11,12 @@ demo: setup
 
 test: setup
 	.venv/bin/pytest -n auto
+
+test-data: setup
+	.venv/bin/pytest -n auto -m data
+
+test-services: setup
+	.venv/bin/pytest -m services
 
 bench: setup
 	.venv/bin/python -m tests.benchmarks.end_to_end

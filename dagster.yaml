@@ -20,5 +20,20 @@ run_monitoring:
 
 concurrency:
   runs:
-    # The copy gets one run for each of the machine's cores.
-    max_concurrent_runs: 2
+    # In the copy, bulk work gets one run for each of the machine's cores. One more place is for investigations.
+    max_concurrent_runs: 3
+    tag_concurrency_limits:
+      - { key: ontoscope/bulk, limit: 2 }
+      - { key: dagster/backfill, limit: 2 }
+
+run_queue:
+  dequeue_interval_seconds: 1
+
+# Only for runs that ask for it.
+run_retries:
+  enabled: true
+  max_retries: 0
+
+retention:
+  sensor:
+    purge_after_days: { skipped: 1, success: 7, failure: 30 }

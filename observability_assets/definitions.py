@@ -11,14 +11,17 @@ warnings.filterwarnings("ignore", category=dg.BetaWarning)
 from observability_assets.enrichers import assets as enrichers
 from observability_assets.exam.assets import exam_result
 from observability_assets.incidents.assets import incidents
-from observability_assets.investigation.assets import priors
+from observability_assets.investigation.assets import investigation, priors
 from observability_assets.lake import assets as lake
 from observability_assets.ranking import assets as ranking
 from observability_assets.signals import assets as signals
 from resources.orchestration import partitions
 from resources.orchestration.lake_resource import LakeResource
+from sensors.daily_retention import daily_retention
 from sensors.hourly_harvest import hourly_harvest
 from sensors.incident_refresh import incident_refresh
+from sensors.new_data import new_data
+from sensors.new_evidence import new_evidence
 
 PIPELINE = [*lake.ASSETS, *signals.ASSETS, *enrichers.ASSETS, *ranking.ASSETS]
 HOURLY_ASSETS = [asset for asset in PIPELINE if asset.partitions_def is partitions.tenant_hours]
@@ -30,14 +33,21 @@ _JOBS = {
     partitions.INCIDENTS_JOB: ([incidents], "Brings a tenant's incidents up to date."),
     partitions.PRIORS_JOB: ([priors], "Learns from a tenant's confirmed incidents."),
     partitions.EXAM_JOB: ([exam_result], "Scores every ranker on a tenant's answer key."),
+    partitions.RETENTION_JOB: ([lake.retention], "Deletes a tenant's expired hours."),
+    partitions.INVESTIGATION_JOB: ([investigation], "Ranks an incident's causes."),
 }
+# The queue keeps a place that bulk work cannot take, so an investigation never waits for a backfill.
+_BULK, _URGENT = {"ontoscope/bulk": "true"}, {"dagster/priority": "10"}
 
 defs = dg.Definitions(
-    assets=[*PIPELINE, incidents, priors, exam_result],
+    assets=[*PIPELINE, incidents, investigation, priors, exam_result, lake.retention],
     asset_checks=[*lake.CHECKS, *enrichers.CHECKS, *ranking.CHECKS],
-    jobs=[dg.define_asset_job(name, assets, description=about) for name, (assets, about) in _JOBS.items()],
-    schedules=[hourly_harvest],
-    sensors=[incident_refresh],
+    jobs=[
+        dg.define_asset_job(name, assets, description=about, tags=_URGENT if assets[0] is investigation else _BULK)
+        for name, (assets, about) in _JOBS.items()
+    ],
+    schedules=[hourly_harvest, daily_retention],
+    sensors=[new_data, incident_refresh, new_evidence],
     resources={"lake": LakeResource()},
     # A process for each step would cost far more than the steps. Runs are what go in parallel.
     executor=dg.in_process_executor,

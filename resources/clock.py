@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
+from zoneinfo import ZoneInfo, available_timezones
 
 from resources.errors import InputError
 
@@ -21,6 +22,12 @@ def parse_time(text: str) -> datetime:
     if not EARLIEST <= moment < LATEST:
         raise InputError(f"{text!r} is not between the years {EARLIEST.year} and {LATEST.year}")
     return moment.astimezone(UTC)
+
+
+def zone_named(name: str | None) -> ZoneInfo | None:
+    if name is not None and name not in available_timezones():
+        raise InputError(f"there is no time zone {name!r}; use a name such as UTC or Asia/Shanghai")
+    return ZoneInfo(name) if name else None
 
 
 def iso(moment: datetime) -> str:

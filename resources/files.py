@@ -18,10 +18,18 @@ def draft_in(folder: Path) -> Path:
 
 
 def promote(draft: Path, target: Path) -> None:
-    with draft.open("rb") as file:
-        os.fsync(file.fileno())
+    _flush(draft)
     target.parent.mkdir(parents=True, exist_ok=True)
     draft.replace(target)
+    _flush(target.parent)
+
+
+def _flush(path: Path) -> None:
+    descriptor = os.open(path, os.O_RDONLY)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)
 
 
 def replace_text(target: Path, text: str) -> None:

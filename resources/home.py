@@ -32,15 +32,19 @@ class Home:
 
     @cached_property
     def settings(self) -> Settings:
-        return read_settings(self.path / "ontoscope.toml")
+        return read_settings(self.settings_file)
+
+    @property
+    def settings_file(self) -> Path:
+        return self.path / "ontoscope.toml"
 
     def tenant_folder(self, name: str) -> Path:
         return self.path / "tenants" / name
 
     def tenants(self) -> list[str]:
-        return sorted(
-            {folder.parent.name for kind in ("hours", "undated") for folder in self.path.glob(f"tenants/*/{kind}")}
-        )
+        """Those with data, and those in the settings."""
+        stored = (folder.parent.name for kind in ("hours", "undated") for folder in self.path.glob(f"tenants/*/{kind}"))
+        return sorted({*stored, *self.settings.tenants})
 
     def hours(self, tenant: str) -> list[datetime]:
         folders = (self.tenant_folder(tenant) / "hours").glob("????-??-??T??")

@@ -10,14 +10,12 @@ from pathlib import Path
 
 import duckdb
 
+from resources.clock import HOUR, Window, ceil, floor
 from resources.database import Database, connection_config
 from resources.errors import InputError
 from resources.home import HOUR_FOLDER, Home, open_home
-from resources.partition import UNDATED, Partition
-from resources.settings import TenantSettings
-
-# Lower case only: two tenants must stay two folders on a file system that ignores case.
-TENANT_NAME = re.compile(r"[a-z0-9][a-z0-9_-]{0,62}")
+from resources.partition import UNDATED, Partition, Watch
+from resources.settings import NAME, NAME_RULE, TenantSettings
 
 
 @dataclass(frozen=True)
@@ -27,11 +25,8 @@ class Tenant:
     db: Database
 
     def __post_init__(self) -> None:
-        if not TENANT_NAME.fullmatch(self.name):
-            raise InputError(
-                f"{self.name!r} cannot name a tenant; use up to 63 lower-case letters, digits, '-' and '_', "
-                "starting with a letter or digit"
-            )
+        if not re.fullmatch(NAME, self.name):
+            raise InputError(f"{self.name!r} cannot name a tenant; {NAME_RULE}")
 
     @property
     def settings(self) -> TenantSettings:
@@ -53,6 +48,20 @@ class Tenant:
             return self.undated
         return Partition(self.home.tenant_folder(self.name) / "hours" / hour.strftime(HOUR_FOLDER), hour)
 
+    def incident(self, incident_id: str) -> Partition:
+        return Partition(self.home.tenant_folder(self.name) / "incidents" / incident_id, UNDATED)
+
+    def watch(self, table: str, window: Window) -> None:
+        """Note that the table's source was looked at in the window's hours."""
+        start, end = floor(window.start, HOUR), ceil(window.end, HOUR)
+        if any(w.table == table and w.start <= start and end <= w.end for w in self.undated.manifest().watches):
+            return
+        with self.undated.editing() as manifest:
+            touching = [w for w in manifest.watches if w.table == table and w.start <= end and start <= w.end]
+            start, end = min([start, *(w.start for w in touching)]), max([end, *(w.end for w in touching)])
+            others = [watch for watch in manifest.watches if watch not in touching]
+            manifest.watches = [*others, Watch(table=table, start=start, end=end)]
+
     def files(self, dataset: str, hours: Iterable[datetime]) -> list[Path]:
         return [path for hour in hours if (path := self.partition(hour).file(dataset))]
 
@@ -65,7 +74,11 @@ class Lake:
     def tenant(self, name: str) -> Tenant:
         known = self.home.tenants()
         if name not in known:
-            way_out = f"known tenants: {', '.join(known)}" if known else "create one with `ontoscope ingest`"
+            way_out = (
+                f"known tenants: {', '.join(known)}"
+                if known
+                else "create one with `ontoscope ingest` or `ontoscope init`"
+            )
             raise InputError(f"there is no tenant {name!r}; {way_out}")
         return self.tenant_to_fill(name)
 

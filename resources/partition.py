@@ -5,6 +5,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
+from typing import Literal
 
 from filelock import FileLock
 from pydantic import BaseModel, ValidationError
@@ -29,6 +30,8 @@ class Segment(BaseModel, frozen=True):
     source_path: str
     # A rejected row may have no time, so a file's rejects are booked on its first segment.
     rejected: int = 0
+    # When a receiver or poller last brought these rows.
+    heard: datetime | None = None
 
 
 class Version(BaseModel, frozen=True):
@@ -53,11 +56,23 @@ class Watch(BaseModel, frozen=True):
     end: datetime
 
 
+class Poll(BaseModel, frozen=True):
+    """How the last poll of one source went, for this hour."""
+
+    tables: list[str]
+    # A hash of the source's settings, and when it last answered in full under them.
+    settings: str
+    until: datetime
+    status: Literal["ok", "partial", "missing"]
+    note: str
+
+
 class Manifest(BaseModel):
     segments: list[Segment] = []
     versions: dict[str, list[Version]] = {}
     verdicts: dict[str, Verdict] = {}
     watches: list[Watch] = []
+    polls: dict[str, Poll] = {}
     # Deltas whose load was rolled back, and datasets whose oldest versions are gone.
     rolled_back: list[str] = []
     pruned: list[str] = []
@@ -89,11 +104,19 @@ class Partition:
         version = self.manifest().current(dataset)
         return self.folder / version.file if version else None
 
+    def is_built(self, dataset: str, inputs: Sequence[Path]) -> bool:
+        """Whether its current version was made from just these files."""
+        version = self.manifest().current(dataset)
+        return version is not None and version.inputs == [path.name for path in inputs]
+
     @contextmanager
-    def locked(self) -> Iterator[None]:
-        """Hold this while reading inputs and publishing, so that a slow build cannot replace a fresher one."""
+    def locked(self, dataset: str = "") -> Iterator[None]:
+        """Hold a dataset's lock while building it, so that a slow build cannot replace a fresher one.
+
+        The lock with no name guards the manifest. It is held briefly, and taken last.
+        """
         self.folder.mkdir(parents=True, exist_ok=True)
-        with FileLock(self.folder / ".lock", is_singleton=True):
+        with FileLock(self.folder / f".lock{dataset and '-'}{dataset}", is_singleton=True):
             yield
 
     @contextmanager

@@ -3,13 +3,18 @@
 import re
 import tomllib
 from datetime import date
+from itertools import groupby
 from pathlib import Path
 from typing import Annotated, Literal
 
-from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError
+from pydantic import AfterValidator, BeforeValidator, Field, ValidationError
 
 from resources.errors import InputError
+from resources.source_settings import Section, Source, Variable
 
+# Lower case only: two names must stay two folders on a file system that ignores case.
+NAME = r"[a-z0-9][a-z0-9_-]{0,62}"
+NAME_RULE = "use up to 63 lower-case letters, digits, '-' and '_', starting with a letter or digit"
 OwnTable = Literal["spans", "logs", "metrics", "changes", "alerts", "chat", "usage", "catalogue"]
 FamilyName = Literal["cpu", "memory", "disk", "network", "latency", "errors", "success", "traffic", "liveness", "other"]
 
@@ -28,14 +33,34 @@ def _capturing(text: str) -> str:
     return text
 
 
+def _name(text: str) -> str:
+    if not re.fullmatch(NAME, text):
+        raise ValueError(NAME_RULE)
+    return text
+
+
 Pattern = Annotated[str, AfterValidator(_pattern)]
+Name = Annotated[str, AfterValidator(_name)]
 
 
-class _Section(BaseModel):
-    model_config = ConfigDict(extra="forbid", frozen=True)
+def _typed_by_name(sources: object) -> object:
+    """A source with no `type` is of the type that it is named for."""
+    if not isinstance(sources, dict):
+        return sources
+    return {name: {"type": name, **each} if isinstance(each, dict) else each for name, each in sources.items()}
 
 
-class TenantSettings(_Section):
+class TenantSettings(Section):
+    sources: Annotated[dict[Name, Source], BeforeValidator(_typed_by_name)] = {}
+    token_env: Variable | None = None
+    refresh_seconds: int = Field(default=120, ge=10)
+    retention_days: int | None = Field(default=None, ge=1, le=100_000)
+    # An alert with all the labels of any of these is always firing, and is no incident.
+    watchdogs: list[Annotated[dict[str, str], Field(min_length=1)]] = [
+        {"alertname": "Watchdog"},
+        {"alertname": "DeadMansSwitch"},
+        {"severity": "none"},
+    ]
     columns: dict[OwnTable, dict[str, str]] = {}
     pod_patterns: list[Annotated[Pattern, AfterValidator(_capturing)]] = []
     host_patterns: list[Annotated[Pattern, AfterValidator(_capturing)]] = []
@@ -45,10 +70,10 @@ class TenantSettings(_Section):
     metric_families: dict[FamilyName, list[Pattern]] = {}
 
 
-class Settings(_Section):
+class Settings(Section):
     first_day: date | None = None
     memory_limit_mb: int = Field(default=1000, ge=256)
-    tenants: dict[str, TenantSettings] = {}
+    tenants: dict[Name, TenantSettings] = {}
 
 
 def read_settings(path: Path) -> Settings:
@@ -59,6 +84,10 @@ def read_settings(path: Path) -> Settings:
     except (tomllib.TOMLDecodeError, UnicodeDecodeError) as error:
         raise InputError(f"{path} is not valid TOML: {error}") from None
     except ValidationError as error:
-        first = error.errors()[0]
-        problem = "no such setting" if first["type"] == "extra_forbidden" else first["msg"]
-        raise InputError(f"{path}: {'.'.join(map(str, first['loc']))}: {problem}") from None
+        # A misspelt setting is also a missing one, and the spelling is the cause.
+        first = min(error.errors(), key=lambda each: each["type"] != "extra_forbidden")
+        problem = (
+            "no such setting" if first["type"] == "extra_forbidden" else first["msg"].removeprefix("Value error, ")
+        )
+        where = ".".join(str(part) for part, _ in groupby(first["loc"]) if part != "[key]")
+        raise InputError(f"{path}: {where}: {problem}") from None

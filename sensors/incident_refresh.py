@@ -1,18 +1,31 @@
+import time
 from collections.abc import Iterator
 
 import dagster as dg
 
+from resources.incident_files import entries
 from resources.orchestration.partitions import INCIDENTS_JOB, parse_key
+from resources.orchestration.upkeep import ROUTINE_TAG
+from sensors.launching import RETRIED, last_run, tenants_of
+
+# An open incident is looked at this often, so that it closes even if nothing more ever arrives.
+OPEN_CHECK_SECONDS = 600
 
 
-@dg.sensor(job_name=INCIDENTS_JOB, minimum_interval_seconds=30, default_status=dg.DefaultSensorStatus.RUNNING)
+@dg.sensor(job_name=INCIDENTS_JOB, minimum_interval_seconds=10, default_status=dg.DefaultSensorStatus.RUNNING)
 def incident_refresh(context: dg.SensorEvaluationContext) -> Iterator[dg.RunRequest]:
-    """Brings a tenant's incidents up to date when any of its hours has new signals."""
+    """Brings a tenant's incidents up to date when any of its hours has new signals, and while one is open."""
     seen = int(context.cursor) if context.cursor else None
     new = dg.AssetRecordsFilter(dg.AssetKey("signals_graph"), after_storage_id=seen)
     records = context.instance.fetch_materializations(new, limit=1000, ascending=seen is not None).records
+    newest = max((record.storage_id for record in records), default=seen)
+    rebuilt = {parse_key(record.partition_key)[0] for record in records if record.partition_key}
+    for tenant in tenants_of(context):
+        last = last_run(context, INCIDENTS_JOB, {"tenant": tenant.name})
+        overdue = not last or time.time() - last.create_timestamp.timestamp() > OPEN_CHECK_SECONDS
+        if tenant.name in rebuilt or (overdue and any(entry.status == "open" for entry in entries(tenant))):
+            run_key = f"{tenant.name} {newest} after {last.dagster_run.run_id if last else 'none'}"
+            tags = {"tenant": tenant.name, ROUTINE_TAG: "true", **RETRIED}
+            yield dg.RunRequest(run_key, partition_key=tenant.name, tags=tags)
     if records:
-        newest = max(record.storage_id for record in records)
         context.update_cursor(str(newest))
-        for tenant in sorted({parse_key(record.partition_key)[0] for record in records if record.partition_key}):
-            yield dg.RunRequest(run_key=f"{tenant} {newest}", partition_key=tenant)

@@ -9,7 +9,7 @@ import polars as pl
 
 from observability_assets.enrichers import ENRICHERS, catalogue
 from observability_assets.graph import delta
-from observability_assets.lake import compaction, landing
+from observability_assets.lake import compaction, deliveries, landing, polling
 from observability_assets.lake.tables import TABLES
 from observability_assets.signals import rollups, sweep
 from observability_assets.signals.detectors import detect
@@ -136,3 +136,16 @@ def select(tenant, sparql, as_of=None):
 def signals_in(tenant, start, end, baseline=None):
     look = look_at(window(start, end), baseline)
     return detect(Telemetry(tenant, [look.baseline, look.window]), look)
+
+
+def with_source(tenant, kind, **settings):
+    lines = (f"{name} = {value if name == 'queries' else json.dumps(value)}" for name, value in settings.items())
+    return configured(tenant, f"[tenants.{tenant.name}.sources.{kind}]\n" + "\n".join(lines))
+
+
+def poll(tenant, hour=None):
+    """Poll an hour, by default the open one, and land all that it brings. Returns the first source's outcome."""
+    polls = polling.poll(tenant, tenant.partition(hour or floor(datetime.now(UTC), HOUR)))
+    for each in tenant.hours():
+        deliveries.collect(tenant, tenant.partition(each))
+    return next(((each.status, each.note) for each in polls.values()), None)

@@ -37,16 +37,34 @@ class Coverage:
 def coverage(tenant: Tenant, window: Window, baseline: Window | None = None) -> list[Coverage]:
     manifests = [tenant.partition(hour).manifest() for hour in window.hours()]
     return [
-        *(_of_table(table, tenant, window, baseline, manifests) for table in SOURCES),
+        *(_with_polls(_of_table(table, tenant, window, baseline, manifests), manifests) for table in SOURCES),
         *(of_record(tenant, name, window) for name, table in TABLES.items() if table.record),
         *(_of_enricher(each.name, manifests) for each in ENRICHERS if each.hourly and each.name not in TABLES),
+        # A folder that cannot be listed does not say which table it was for.
+        *{
+            name: Coverage(f"{name} poller", poll.status, poll.note)
+            for manifest in manifests
+            for name, poll in manifest.polls.items()
+            if poll.note and not poll.tables
+        }.values(),
     ]
+
+
+def _with_polls(found: Coverage, manifests: Sequence[Manifest]) -> Coverage:
+    """A poller's own word on what it missed is the better reason."""
+    polls = [(name, poll) for manifest in manifests for name, poll in manifest.polls.items()]
+    notes = [f"{name}: {poll.note}" for name, poll in polls if poll.note and found.source in poll.tables]
+    return Coverage(found.source, "missing" if found.status == "missing" else "partial", notes[-1]) if notes else found
 
 
 def of_record(tenant: Tenant, table: str, window: Window) -> Coverage:
     """Such a source has no rows when nothing happens, so what counts is whether it was watched."""
     if table in tenant.settings.switched_off:
         return Coverage(table, "missing", "switched off")
+    return _with_polls(_watched(tenant, table, window), [tenant.partition(hour).manifest() for hour in window.hours()])
+
+
+def _watched(tenant: Tenant, table: str, window: Window) -> Coverage:
     watches = [watch for watch in tenant.undated.manifest().watches if watch.table == table]
     watched = [hour for hour in window.hours() if any(watch.start <= hour < watch.end for watch in watches)]
     if not watched:

@@ -21,8 +21,11 @@ class Enricher:
     hours_back: int = 1
     hourly: bool = True
 
+    def inputs(self, partition: Partition) -> list[Path]:
+        return [path for need in self.needs if (path := partition.file(need))]
+
     def build(self, tenant: Tenant, partition: Partition) -> Path | None:
-        inputs = [path for need in self.needs if (path := partition.file(need))]
+        inputs = self.inputs(partition)
         if not inputs or self.name in tenant.settings.switched_off:
             return None
         return delta.write(self.name, partition, self.facts(tenant, partition), inputs)

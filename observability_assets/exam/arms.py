@@ -6,9 +6,9 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
+from observability_assets.graph.topology import Topology
 from observability_assets.ranking.causes import Suspect, probabilities, rank, separate_faults
 from observability_assets.ranking.chains import Event, best_chains, event_of
-from observability_assets.ranking.topology import Topology
 from observability_assets.ranking.window import Findings
 from observability_assets.signals.deviation import quantile
 from observability_assets.signals.panel import Matrix

@@ -19,8 +19,7 @@ from resources.orchestration.lake_resource import LakeResource
     hourly=False,
 )
 def exam_result(context: dg.AssetExecutionContext, lake: LakeResource) -> None:
-    with lake.open() as opened:
-        result = sit(opened.tenant(context.partition_key))
+    result = sit(lake.opened.tenant(context.partition_key))
     plot = base64.b64encode(first_place_plot(result).encode()).decode()
     context.add_asset_metadata(
         {

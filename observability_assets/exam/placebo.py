@@ -4,8 +4,8 @@ from collections.abc import Collection, Sequence
 from datetime import timedelta
 
 import numpy as np
+import scipy
 from pydantic import BaseModel
-from scipy import stats
 
 from observability_assets.enrichers.coverage import of_record
 from observability_assets.exam.statistics import Estimate, share
@@ -33,7 +33,9 @@ def placebo_test(tenant: Tenant, faults: Sequence[tuple[Window, Collection[str]]
     if not (at_faults := share(real)) or not (in_other_weeks := share(sham)):
         return None
     counts = np.array([[sum(side), len(side) - sum(side)] for side in (real, sham)])
-    return Placebo(at_faults=at_faults, in_other_weeks=in_other_weeks, p=stats.fisher_exact(counts, "greater").pvalue)
+    return Placebo(
+        at_faults=at_faults, in_other_weeks=in_other_weeks, p=scipy.stats.fisher_exact(counts, "greater").pvalue
+    )
 
 
 def _changed(tenant: Tenant, faults: Sequence[tuple[Window, Collection[str]]], weeks: Sequence[int]) -> list[bool]:

@@ -12,12 +12,12 @@ from observability_assets.exam.arms import ARMS, OURS, Paper, Reply
 from observability_assets.exam.case import CASES, Case, cases_of, desk
 from observability_assets.exam.placebo import placebo_test
 from observability_assets.exam.result import DATASET, ArmResult, CaseResult, Result
-from observability_assets.incidents import register
+from observability_assets.incidents.episodes import episodes
 from observability_assets.investigation import learning
 from observability_assets.ranking import thresholds as ranking_thresholds
 from observability_assets.ranking.window import examine
-from observability_assets.signals import thresholds, weights
-from resources.clock import HOUR
+from observability_assets.signals import sweep, thresholds, weights
+from resources.clock import HOUR, Window
 from resources.errors import InputError
 from resources.lake import Tenant
 
@@ -40,7 +40,7 @@ def sit(tenant: Tenant) -> Result:
         raise InputError(f"{tenant.name} has no exam; set one with `ontoscope exam --cases`")
     marked = _mark(tenant, cases)
     firsts = {name: [each.place == 1 for each in replies if each.causes] for name, replies in marked.items()}
-    incidents = [incident.window for incident in register.refresh(tenant)]
+    incidents = [Window(each.start, each.end) for each in episodes(tenant.files(sweep.DATASET, tenant.hours()))]
     faulty = [case.question.look.window for case in cases if case.faults]
     result = Result(
         fingerprint=_fingerprint(tenant, cases),

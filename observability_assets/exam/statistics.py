@@ -4,8 +4,8 @@ from collections.abc import Collection, Mapping, Sequence
 from typing import Literal
 
 import numpy as np
+import scipy
 from pydantic import BaseModel
-from scipy import stats
 
 CONFIDENCE = 0.95
 RESAMPLES = 2000
@@ -38,7 +38,7 @@ def place_of(causes: Collection[str], scores: Mapping[str, float]) -> int | None
 def share(hits: Sequence[bool]) -> Estimate | None:
     if not hits:
         return None
-    interval = stats.binomtest(sum(hits), len(hits)).proportion_ci(CONFIDENCE, "wilson")
+    interval = scipy.stats.binomtest(sum(hits), len(hits)).proportion_ci(CONFIDENCE, "wilson")
     return Estimate(value=sum(hits) / len(hits), low=interval.low, high=interval.high, cases=len(hits))
 
 
@@ -57,7 +57,9 @@ def compare(ours: Sequence[bool], others: Mapping[str, Sequence[bool]]) -> list[
     for name, theirs in others.items():
         pairs = list(zip(ours, theirs, strict=True))
         wins, losses = pairs.count((True, False)), pairs.count((False, True))
-        tests.append((float(stats.binomtest(wins, wins + losses).pvalue) if wins + losses else 1.0, name, wins, losses))
+        tests.append(
+            (float(scipy.stats.binomtest(wins, wins + losses).pvalue) if wins + losses else 1.0, name, wins, losses)
+        )
     comparisons, corrected = {}, 0.0
     for position, (p, name, wins, losses) in enumerate(sorted(tests)):
         corrected = max(corrected, min(1.0, p * (len(tests) - position)))

@@ -48,6 +48,11 @@ def record(enricher: str, partition: Partition, delta: Path, found: Sequence[Vio
 
 def load(enricher: str, tenant: Tenant, partition: Partition) -> Path | None:
     """Replace the hour's named graph. Dagster's check blocks only within a run, so the verdict is read here too."""
+    with partition.locked():
+        return _load(enricher, tenant, partition)
+
+
+def _load(enricher: str, tenant: Tenant, partition: Partition) -> Path | None:
     started = datetime.now(UTC)
     manifest = partition.manifest()
     delta, verdict = manifest.current(enricher + FACTS_SUFFIX), manifest.verdicts.get(enricher)

@@ -2,6 +2,7 @@ import dagster as dg
 import polars as pl
 
 from observability_assets.incidents import register
+from resources.incident_files import REGISTER
 from resources.lake import Tenant
 from resources.orchestration.building import PREVIEW_ROWS, Metadata, build_each, partitioned_asset, table
 from resources.orchestration.lake_resource import LakeResource
@@ -9,10 +10,10 @@ from resources.partition import Partition
 
 
 @partitioned_asset(
-    register.DATASET,
+    REGISTER,
     "incidents",
-    "Stretches of trouble that the detectors found, over all of the tenant's hours.",
-    deps=["signals_graph"],
+    "Groups of alerts, and stretches of trouble that the detectors found, over all of the tenant's hours.",
+    deps=["signals_graph", "alerts", "topology_graph"],
     kinds={"polars"},
     hourly=False,
 )
@@ -23,7 +24,10 @@ def incidents(context: dg.AssetExecutionContext, lake: LakeResource) -> None:
 def _build(tenant: Tenant, partition: Partition) -> Metadata:
     found = register.refresh(tenant)
     latest = [
-        {**incident.model_dump(mode="json", include={"id", "start", "end"}), "on": ", ".join(incident.components)}
+        {
+            **incident.model_dump(mode="json", include={"id", "start", "end", "alerts"}),
+            "on": ", ".join(incident.components),
+        }
         for incident in found[: -PREVIEW_ROWS - 1 : -1]
     ]
     counts = {"incidents": len(found), "open": sum(incident.status == "open" for incident in found)}

@@ -1,80 +1,106 @@
 """A tenant's incidents. One keeps its id when late data moves its start or end."""
 
 import hashlib
-from datetime import datetime
-from typing import Literal
+import os
+import time
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from datetime import UTC, datetime, timedelta
 
 import polars as pl
-from pydantic import BaseModel, TypeAdapter
+from pydantic import TypeAdapter
 
-from observability_assets.incidents.episodes import LONGEST_LULL, Episode, episodes
-from observability_assets.signals import rollups, sweep
-from resources.clock import MINUTE, Window, minute_start
+from observability_assets.incidents.finding import incidents_from
+from observability_assets.incidents.incident import Incident
+from observability_assets.signals import rollups
+from resources.clock import HOUR, LATEST, Window, minute_number
 from resources.errors import InputError
+from resources.incident_files import REGISTER
 from resources.lake import Tenant
 
-DATASET = "incidents"
-
-
-class Incident(BaseModel, frozen=True):
-    id: str
-    start: datetime
-    end: datetime | None
-    last_seen: datetime
-    status: Literal["open", "resolved"]
-    origin: Literal["alert", "detector"] = "detector"
-    components: list[str]
-    alerts: int = 0
-
-    @property
-    def window(self) -> Window:
-        return Window(self.start, self.last_seen)
-
-
 INCIDENTS = TypeAdapter(list[Incident])
+_COUNTS = {rollups.SPAN_MINUTES: "spans", rollups.LOG_MINUTES: "lines", rollups.METRIC_MINUTES: "samples"}
+# An older incident is investigated unasked only if there is telemetry to go on.
+RECENT = timedelta(days=1)
+# A file's time lags the clock by up to a tick.
+_TICK_SECONDS = 0.05
+
+
+def stored(tenant: Tenant) -> list[Incident]:
+    path = tenant.undated.file(REGISTER)
+    return INCIDENTS.validate_json(path.read_bytes()) if path else []
 
 
 def refresh(tenant: Tenant) -> list[Incident]:
-    """Bring the register up to date with every hour's signals."""
-    with tenant.undated.locked():
-        stored = tenant.undated.file(DATASET)
-        known = INCIDENTS.validate_json(stored.read_bytes()) if stored else []
-        newest = _newest_minute(tenant)
-        incidents: list[Incident] = []
-        for episode in episodes(tenant.files(sweep.DATASET, tenant.hours())):
-            # It is over only once later data shows that it is.
-            over = newest is None or newest - episode.end >= LONGEST_LULL
-            incidents.append(
-                Incident(
-                    id=_id_for(episode, known, taken={incident.id for incident in incidents}),
-                    start=episode.start,
-                    end=episode.end if over else None,
-                    last_seen=episode.end,
-                    status="resolved" if over else "open",
-                    components=episode.components,
-                )
-            )
-        tenant.undated.publish_text(DATASET, INCIDENTS.dump_json(incidents).decode(), ".json", len(incidents))
+    """Bring the register up to date, from the first hour that has changed since the last time."""
+    stamp = tenant.undated.folder / ".incidents-refreshed"
+    with tenant.undated.locked(REGISTER):
+        began, known = time.time() - _TICK_SECONDS, stored(tenant)
+        since = _first_unsettled(tenant, known, stamp.stat().st_mtime if stamp.exists() else 0)
+        redone = [each for each in known if each.start >= since]
+        found = _with_lasting_ids(incidents_from(tenant, since), redone)
+        incidents = [each for each in known if each.start < since]
+        incidents += [each.model_copy(update={"evidence": _evidence(tenant, each)}) for each in found]
+        tenant.undated.publish_text(REGISTER, INCIDENTS.dump_json(incidents).decode(), ".json", len(incidents))
+        stamp.touch()
+        os.utime(stamp, (began, began))
     return incidents
 
 
 def find(tenant: Tenant, incident_id: str) -> Incident:
     for incident in refresh(tenant):
-        if incident.id == incident_id:
+        if incident_id in (incident.id, *incident.merged):
             return incident
     raise InputError(f"there is no incident {incident_id!r}; `ontoscope incidents --tenant {tenant.name}` lists them")
 
 
-def _id_for(episode: Episode, known: list[Incident], taken: set[str]) -> str:
-    overlapping = (old.id for old in known if old.window.overlaps(Window(episode.start, episode.end)))
-    mark = hashlib.sha256(f"{episode.end} {episode.components}".encode()).hexdigest()[:4]
-    return next((name for name in overlapping if name not in taken), f"{episode.start:%Y%m%d-%H%M}-{mark}")
+def _first_unsettled(tenant: Tenant, known: Sequence[Incident], refreshed: float) -> datetime:
+    """A time that no incident spans, and before which nothing can have changed."""
+    settings, hours = tenant.home.settings_file, tenant.hours()
+    manifests = {hour: tenant.partition(hour).folder / "manifest.json" for hour in hours}
+    refreshed = 0 if settings.exists() and settings.stat().st_mtime >= refreshed else refreshed
+    changed = [hour for hour, path in manifests.items() if path.exists() and path.stat().st_mtime >= refreshed]
+    since = min([LATEST, *changed, *(each.start for each in known if each.status == "open")]) - HOUR
+    for incident in reversed(known):
+        if incident.last_seen + HOUR >= since:
+            since = min(since, incident.start)
+    # The hours of an incident that has outlived them cannot be read again.
+    outlived = [each.start for each in known if hours and each.last_seen < hours[0] and each.status == "resolved"]
+    return max([since, *(start + timedelta.resolution for start in outlived)]) if hours else LATEST
 
 
-def _newest_minute(tenant: Tenant) -> datetime | None:
-    for hour in reversed(tenant.hours()):
-        files = [path for rollup in rollups.ROLLUPS for path in tenant.files(rollup.name, [hour])]
-        minutes = [pl.scan_parquet(path, glob=False).select(pl.max("minute")).collect().item() for path in files]
-        if known := [minute for minute in minutes if minute is not None]:
-            return minute_start(max(known)) + MINUTE
-    return None
+def _with_lasting_ids(found: Sequence[Incident], known: Sequence[Incident]) -> Iterator[Incident]:
+    """An incident takes the id of the first known one that it overlaps in time and place."""
+    by_name, taken = defaultdict(list), set[str]()
+    for old in known:
+        for name in old.components or old.alert_names:
+            by_name[name].append(old)
+    starts = {(name, each.start): each for each in found for name in each.components or each.alert_names}
+    for incident in found:
+        same = {
+            old.id: old
+            for name in incident.components or incident.alert_names
+            for old in by_name[name]
+            # One that still begins where it did is still itself.
+            if old.id not in taken and starts.get((name, old.start), incident) is incident
+            if old.start <= incident.last_seen and incident.start <= old.last_seen
+        }
+        ids = [name for old in sorted(same.values(), key=lambda old: old.start) for name in (old.id, *old.merged)]
+        ids = ids or [incident.id + "x" * (incident.id in taken)]
+        taken.update(ids)
+        yield incident.model_copy(update={"id": ids[0], "merged": ids[1:]})
+
+
+def _evidence(tenant: Tenant, incident: Incident) -> str:
+    reach = Window(incident.since - HOUR, incident.until)
+    inside = pl.col("minute").is_between(minute_number(reach.start), minute_number(reach.end))
+    events = [
+        pl.scan_parquet(files, glob=False).filter(inside).select(pl.sum(count)).collect().item()
+        for rollup, count in _COUNTS.items()
+        if (files := tenant.files(rollup.name, reach.hours()))
+    ]
+    if not any(events) and incident.until < datetime.now(UTC) - RECENT:
+        return ""
+    changes = [path.name for path in tenant.files("changes", reach.hours())]
+    about = [incident.since, incident.until, incident.alerts, incident.symptom, events, changes]
+    return hashlib.sha256(str([*map(str, about)]).encode()).hexdigest()[:12]

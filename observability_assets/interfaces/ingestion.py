@@ -8,15 +8,12 @@ from rich.progress import Progress
 
 from observability_assets.lake import compaction, landing
 from observability_assets.lake.landing import Landing
-from observability_assets.lake.tables import TABLES
+from observability_assets.lake.tables import HOURS_AFFECTED, TABLES
 from resources import sources
 from resources.clock import HOUR, Window
 from resources.lake import Tenant
 from resources.partition import UNDATED
 from resources.sources.reading import ReadOptions
-
-# Rollups read the hour before, and signals read the hour before of those.
-HOURS_AFFECTED = 3
 
 
 @dataclass(frozen=True)

@@ -43,7 +43,7 @@ def materialize(
     on_partition_built.set(on_step)
     results = [_execute(tenant, partitions.CATALOGUE_JOB, partition_key=tenant.name)] if catalogue else []
     results += [_execute(tenant, partitions.HARVEST_JOB, asset_selection=assets, **run) for run in _runs(tenant, hours)]
-    if hours and (assets is None or dg.AssetKey("signals_graph") in assets):
+    if hours and (assets is None or {dg.AssetKey("signals_graph"), dg.AssetKey("alerts")} & set(assets)):
         results.append(_execute(tenant, partitions.INCIDENTS_JOB, partition_key=tenant.name))
     for result in results:
         _check(result, "the rows have landed, but ")
@@ -63,7 +63,7 @@ def _runs(tenant: Tenant, hours: Sequence[datetime]) -> list[dict[str, Any]]:
 
 
 def _execute(tenant: Tenant, job: str, also: Sequence[str] = (), **options: Any) -> dg.ExecuteInProcessResult:
-    config = {**_QUIET, "resources": {"lake": {"config": {"also_partitions": list(also)}}}}
+    config = {**_QUIET, **partitions.also_building(also)}
     options["tags"] = {**options.get("tags", {}), "tenant": tenant.name}
     with open_instance(tenant.home) as instance:
         return defs.resolve_job_def(job).execute_in_process(config, instance, raise_on_error=False, **options)

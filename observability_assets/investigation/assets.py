@@ -1,11 +1,13 @@
 import dagster as dg
 import polars as pl
 
-from observability_assets.investigation import learning
+from observability_assets.investigation import learning, live
 from observability_assets.ranking.priors import DATASET
+from resources.clock import iso
 from resources.lake import Tenant
 from resources.orchestration.building import Metadata, build_each, partitioned_asset, table
 from resources.orchestration.lake_resource import LakeResource
+from resources.orchestration.partitions import incidents
 from resources.partition import Partition
 
 
@@ -19,6 +21,25 @@ from resources.partition import Partition
 )
 def priors(context: dg.AssetExecutionContext, lake: LakeResource) -> None:
     build_each(context, lake, _build)
+
+
+@dg.asset(name=live.DATASET, group_name="incidents", deps=["incidents"], kinds={"python"}, partitions_def=incidents)
+def investigation(context: dg.AssetExecutionContext, lake: LakeResource) -> None:
+    """An incident's likeliest causes, with their evidence. It first builds what it needs of the open hour."""
+    tenant, incident_id = context.partition_key.split(":")
+    answer = live.investigate(lake.opened.tenant(tenant), incident_id)
+    causes = [
+        {
+            "suspect": cause.service or cause.component,
+            "reason": cause.reason,
+            "chance": f"{cause.probability:.0%}",
+            "why": answer.evidence[cause.evidence[0]].summary,
+        }
+        for cause in answer.causes
+    ]
+    tables = {"causes": causes, "coverage": [vars(each) for each in answer.coverage]}
+    shown = {name: table(pl.DataFrame(rows)) for name, rows in tables.items() if rows}
+    context.add_asset_metadata({"verdict": answer.verdict, "as of": iso(answer.end), **shown})
 
 
 def _build(tenant: Tenant, partition: Partition) -> Metadata:

@@ -1,20 +1,53 @@
 from dataclasses import asdict
 
 import dagster as dg
+import polars as pl
 
-from observability_assets.lake import compaction
+from observability_assets.lake import compaction, deliveries, polling
+from observability_assets.lake.retention import expire
 from observability_assets.lake.tables import TABLES
+from resources import inbox
 from resources.lake import Tenant
-from resources.orchestration.building import Finding, build_each, check_each, parquet_metadata, partitioned_asset
+from resources.orchestration import building
+from resources.orchestration.building import (
+    Finding,
+    Metadata,
+    build_each,
+    check_each,
+    parquet_metadata,
+    partitioned_asset,
+)
 from resources.orchestration.lake_resource import LakeResource
 from resources.orchestration.partitions import partitions_of
 from resources.partition import Partition
 
 
+@partitioned_asset(
+    "arrivals", "lake", "Polls the tenant's sources, and lands what they and the receivers brought.", [], {"python"}
+)
+def arrivals(context: dg.AssetExecutionContext, lake: LakeResource) -> None:
+    build_each(context, lake, _arrive, polls=True)
+
+
+def _arrive(tenant: Tenant, partition: Partition) -> Metadata:
+    polls = polling.poll(tenant, partition)
+    # Before collecting, so that a row that comes later marks the hour again.
+    inbox.clear_due(tenant, partition.hour)
+    rows = {"rows": deliveries.collect(tenant, partition)}
+    sources = [{"source": name, "status": poll.status, "note": poll.note} for name, poll in polls.items()]
+    return {**rows, "sources": building.table(pl.DataFrame(sources))} if sources else rows
+
+
+@partitioned_asset("retention", "lake", "Deletes the hours older than `retention_days`.", [], {"python"}, hourly=False)
+def retention(context: dg.AssetExecutionContext, lake: LakeResource) -> None:
+    build_each(context, lake, lambda tenant, _: {"hours deleted": expire(tenant)})
+
+
 def lake_table(table: str) -> dg.AssetsDefinition:
     description = f"The landed {table}, typed and without duplicates, as one Parquet file."
+    deps = ["arrivals"] * TABLES[table].hourly
 
-    @partitioned_asset(table, "lake", description, deps=[], kinds={"duckdb", "parquet"}, hourly=TABLES[table].hourly)
+    @partitioned_asset(table, "lake", description, deps, kinds={"duckdb", "parquet"}, hourly=TABLES[table].hourly)
     def asset(context: dg.AssetExecutionContext, lake: LakeResource) -> None:
         build_each(context, lake, lambda *hour: parquet_metadata(compaction.compact(table, *hour)))
 
@@ -34,5 +67,5 @@ def rows_balance(table: str) -> dg.AssetChecksDefinition:
     return asset_check
 
 
-ASSETS = [lake_table(table) for table in TABLES]
+ASSETS = [arrivals, *map(lake_table, TABLES)]
 CHECKS = [rows_balance(table) for table in TABLES]

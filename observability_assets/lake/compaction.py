@@ -29,17 +29,28 @@ class RowAccount:
         return self.read == self.kept + self.duplicates + self.rejected
 
 
+def inputs_of(table: str, partition: Partition) -> list[Path]:
+    return [partition.folder / segment.file for segment in partition.manifest().segments_of(table)]
+
+
 def compact(table: str, tenant: Tenant, partition: Partition) -> Path | None:
-    segments = [partition.folder / segment.file for segment in partition.manifest().segments_of(table)]
-    if not segments:
+    if not (segments := inputs_of(table, partition)):
         return None
     query = f"""
         SELECT {", ".join(TABLES[table].schema.names)}, segment FROM ({_landed_rows(table, tenant, segments)})
-        QUALIFY row_number() OVER (PARTITION BY {TABLES[table].identity} ORDER BY segment, line) = 1
+        QUALIFY row_number() OVER (PARTITION BY {TABLES[table].identity} ORDER BY segment, source, line) = 1
         ORDER BY ALL"""
     draft = partition.draft()
     rows = tenant.db.write(query, {"segments": list(map(str, segments))}, draft)
     return partition.publish(table, draft, ".parquet", rows, segments)
+
+
+def keep_up(table: str, tenant: Tenant, partition: Partition) -> None:
+    """Compact the table if rows have landed since it last was."""
+    if inputs_of(table, partition):
+        with partition.locked(table):
+            if not partition.is_built(table, inputs_of(table, partition)):
+                compact(table, tenant, partition)
 
 
 def account(table: str, tenant: Tenant, partition: Partition) -> RowAccount:

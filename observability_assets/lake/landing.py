@@ -11,11 +11,11 @@ import polars as pl
 from observability_assets.lake import staging
 from observability_assets.lake.staging import Draft, StagedFile
 from observability_assets.lake.tables import TABLES
-from resources.clock import HOUR
+from resources.clock import HOUR, Window
 from resources.errors import InputError
 from resources.files import digest, draft_in, promote
 from resources.lake import Tenant, scratch_folder
-from resources.partition import Segment, Watch
+from resources.partition import Segment
 from resources.sources.reading import Reading, ReadOptions
 
 
@@ -42,13 +42,13 @@ def land(
         for reading in readings:
             staged.append(staging.stage(tenant, reading, options, folder, lambda rows: on_progress(0, rows)))
             on_progress(1, 0)
-        first_reject = next((_describe_first(file.rejects[0]) for file in staged if file.rejects), None)
+        first_reject = next(filter(None, (file.first_reject() for file in staged)), None)
         if not any(file.drafts for file in staged):
             raise InputError(
                 f"every row was rejected; {first_reject}" if first_reject else f"{readings[0].path} has no rows"
             )
         return Landing(
-            tables=sorted({reading.table for reading in readings}),
+            tables=sorted({file.reading.table for file in staged if file.read}),
             read=sum(file.read for file in staged),
             rejected=sum(file.rejected for file in staged),
             first_reject=first_reject,
@@ -56,27 +56,21 @@ def land(
         )
 
 
-def _describe_first(rejects: Path) -> str:
-    return "{file}, line {line}: {reason}".format(**pl.read_parquet(rejects, n_rows=1, glob=False).row(0, named=True))
-
-
 def _commit(tenant: Tenant, staged: Sequence[StagedFile]) -> dict[datetime, list[Segment]]:
     by_hour: dict[datetime, list[tuple[StagedFile, Draft]]] = defaultdict(list)
     for file in staged:
-        _keep_rejects(tenant, file)
+        keep_rejects(tenant, file)
         for draft in file.drafts:
             by_hour[draft.hour].append((file, draft))
     added = {hour: _add_segments(tenant, hour, by_hour[hour]) for hour in sorted(by_hour)}
     for table in sorted({file.reading.table for file in staged if TABLES[file.reading.table].record}):
         # Files of a source that is silent when nothing happens vouch for the hours between their first and last rows.
         if hours := [draft.hour for file in staged if file.reading.table == table for draft in file.drafts]:
-            watch = Watch(table=table, start=min(hours), end=max(hours) + HOUR)
-            with tenant.undated.editing() as manifest:
-                manifest.watches += [watch] * (watch not in manifest.watches)
+            tenant.watch(table, Window(min(hours), max(hours) + HOUR))
     return added
 
 
-def _keep_rejects(tenant: Tenant, file: StagedFile) -> None:
+def keep_rejects(tenant: Tenant, file: StagedFile) -> None:
     if file.rejects:
         rows = pl.scan_parquet(file.rejects, glob=False)
         draft = draft_in(tenant.rejects_folder)
@@ -100,7 +94,7 @@ def _add_segments(tenant: Tenant, hour: datetime, drafts: Sequence[tuple[StagedF
                 file=f"segments/{file.reading.table}-{digest(draft.path)}.parquet",
                 rows=draft.rows,
                 source=file.source,
-                source_path=str(file.reading.path.absolute()),
+                source_path=file.reading.name,
                 rejected=file.rejected if draft is file.drafts[0] else 0,
             )
             promote(draft.path, partition.folder / segment.file)

@@ -34,7 +34,8 @@ _NOT_PEOPLE = {"here", "channel", "everyone", "all", "n/a", "none", "unknown", "
 
 
 def without_secrets(chunk: pl.DataFrame) -> pl.DataFrame:
-    for name in (name for name in TEXT_COLUMNS if name in chunk):
+    # A URL may end up in a span's name, or among a metric's labels.
+    for name in (name for name in (*TEXT_COLUMNS, "operation", "metric") if name in chunk):
         suspect = chunk[name].str.contains(_HINT).arg_true()
         text = chunk[name].gather(suspect)
         for pattern in SECRETS:

@@ -40,14 +40,22 @@ class StagedFile:
     drafts: list[Draft] = field(default_factory=list)
     rejects: list[Path] = field(default_factory=list)
 
+    def first_reject(self) -> str | None:
+        rows = pl.read_parquet(self.rejects[0], n_rows=1, glob=False).to_dicts() if self.rejects else []
+        return "{file}, line {line}: {reason}".format(**rows[0]) if rows else None
+
 
 def stage(
-    tenant: Tenant, reading: Reading, options: ReadOptions, folder: Path, on_rows: Callable[[int], None]
+    tenant: Tenant,
+    reading: Reading,
+    options: ReadOptions,
+    folder: Path,
+    on_rows: Callable[[int], None] = lambda rows: None,
 ) -> StagedFile:
     zone = options.timezone.key if options.timezone else "UTC"
-    identity = f"{reading.content or digest(reading.path)} {reading.table} {zone}"
+    identity = f"{digest(reading.path) if reading.content is None else reading.content} {reading.table} {zone}"
     staged = StagedFile(reading, hashlib.sha256(identity.encode()).hexdigest()[:24])
-    for chunk in reading.chunks:
+    for chunk in filter(len, reading.chunks):
         _stage_chunk(staged, *_typed(tenant, reading.table, chunk, zone), folder)
         on_rows(len(chunk))
     written = sum(pq.read_metadata(path).num_rows for path in [*(d.path for d in staged.drafts), *staged.rejects])
@@ -81,12 +89,14 @@ def _typed(tenant: Tenant, table: str, chunk: pl.DataFrame, zone: str) -> tuple[
 
 
 def _stage_chunk(staged: StagedFile, text: pl.DataFrame, typed: pl.DataFrame, folder: Path) -> None:
+    # One line of JSON may hold many rows, and identical ones must stay apart.
+    typed = typed.with_columns(line=pl.int_range(pl.len()) + staged.read + 1)
     staged.read += len(text)
     bad = typed["problem"].is_not_null()
     if bad.any():
         cells = [name for name in COLUMNS[staged.reading.table].names if text[name].null_count() < len(text)]
         rejects = text.filter(bad).select(
-            file=pl.lit(str(staged.reading.path.absolute())),
+            file=pl.lit(staged.reading.name),
             line="line",
             reason=typed["problem"].filter(bad),
             row=pl.col("raw").fill_null(pl.struct(cells or ["line"]).struct.json_encode()),

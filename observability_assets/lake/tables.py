@@ -4,6 +4,9 @@ from dataclasses import dataclass
 
 import pyarrow as pa
 
+# Rollups read the hour before, and signals read the hour before of those.
+HOURS_AFFECTED = 3
+
 
 @dataclass(frozen=True)
 class Table:
@@ -42,7 +45,7 @@ TABLES = {
         record=True,
     ),
     "alerts": Table(
-        _schema("time end_time known_at", "status name component severity summary labels"),
+        _schema("time end_time known_at", "status name component severity summary labels", fired=pa.bool_()),
         "labels, time, status",
         record=True,
     ),

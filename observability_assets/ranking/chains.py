@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 from statistics import fmean
 
-from observability_assets.ranking.topology import Topology
+from observability_assets.graph.topology import Topology
 from observability_assets.signals.signal import Component, Signal
 
 LONGEST_HOP = timedelta(minutes=10)

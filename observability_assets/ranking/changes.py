@@ -48,7 +48,11 @@ def read_history(tenant: Tenant, end: datetime, spelling: Mapping[str, str]) -> 
     """As of `end`. `spelling` gives telemetry's name for each of the graph's."""
     period = Window(end - thresholds.CHANGE_HISTORY, end)
     watches = [watch for watch in tenant.undated.manifest().watches if watch.table == "changes"]
-    hours = [hour for hour in period.hours() if any(watch.start <= hour < watch.end for watch in watches)]
+    hours = [
+        hour
+        for hour in period.hours()
+        if any(watch.start <= hour < watch.end for watch in watches) or tenant.files("changes", [hour])
+    ]
     if not hours:
         return None
     changes = defaultdict(list)

@@ -3,10 +3,10 @@
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 
+from observability_assets.graph.topology import Topology
 from observability_assets.ranking import thresholds
 from observability_assets.ranking.chains import CALLER_STEPS
 from observability_assets.ranking.scene import Scene
-from observability_assets.ranking.topology import Topology
 from observability_assets.signals.signal import RESOURCES, Component, Family, Signal
 from observability_assets.signals.weights import weight
 

@@ -3,8 +3,8 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
+from observability_assets.graph.topology import Topology
 from observability_assets.ranking.changes import History
-from observability_assets.ranking.topology import Topology
 
 
 @dataclass(frozen=True)

@@ -47,6 +47,8 @@ KINDS: dict[FamilyName, Kind] = {
 }
 # Every new process causes these, whatever the state of memory.
 _CHURN = r"page ?faults?|pg(maj)?fault|memory failures"
+# How many requests a histogram has timed says nothing of how long they took.
+_TALLY = r"_(count|bucket)($|\{)"
 _PERCENT = r"(?i)%|pct|perc|util"
 _HEADROOM = r"\b(free|idle|avail|available|remaining)\b"
 
@@ -68,12 +70,14 @@ def meaning_of(metric: str, patterns: Mapping[FamilyName, Sequence[str]]) -> Mea
     own = (KINDS[name] for name in patterns if any(re.search(pattern, metric) for pattern in patterns[name]))
     # The whole name too, since "CPUutil" splits into no word that means anything.
     built_in = (kind for kind in KINDS.values() if re.search(kind.words, f"{metric.lower()} {words}"))
-    kind = next(own, None) or (KINDS["other"] if re.search(_CHURN, words) else next(built_in))
+    usual = KINDS["other"] if re.search(_CHURN, words) else next(built_in)
+    tally = usual.family is Family.LATENCY and bool(re.search(_TALLY, metric))
+    kind = next(own, None) or (KINDS["traffic"] if tally else usual)
     return Meaning(
         family=kind.family.value,
         direction=DOWN if kind.direction == UP and re.search(_HEADROOM, words) else kind.direction,
         floor=kind.floor,
         percent=kind.family in RESOURCES and bool(re.search(_PERCENT, metric)),
-        counter=bool(re.search(r"[_-]total($|\{)", metric)),
+        counter=tally or bool(re.search(r"[_-]total($|\{)", metric)),
         about_node=bool(re.match(r"(node|host)\b", words)),
     )

@@ -43,6 +43,10 @@ def build(rollup: Rollup, tenant: Tenant, partition: Partition) -> Path | None:
     return partition.publish(rollup.name, draft, ".parquet", rows, list(chain(*inputs.values())))
 
 
+def is_built(rollup: Rollup, tenant: Tenant, partition: Partition) -> bool:
+    return partition.is_built(rollup.name, list(chain(*_lake_files(rollup, tenant, partition.window).values())))
+
+
 def read(rollup: Rollup, tenant: Tenant, window: Window) -> pl.DataFrame:
     """The window's rows, each with the time that it covers as `from_us` and `to_us`."""
     start = pl.col("minute").cast(pl.Int64) * 60_000_000

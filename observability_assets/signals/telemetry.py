@@ -8,6 +8,7 @@ from functools import cached_property
 import polars as pl
 
 from observability_assets.signals import rollups
+from observability_assets.signals.histograms import with_means
 from observability_assets.signals.metric_names import meaning_of
 from observability_assets.signals.panel import Panel
 from observability_assets.signals.signal import Component
@@ -103,7 +104,7 @@ class Telemetry:
 
     @cached_property
     def metrics(self) -> Panel:
-        rows = self.rows[rollups.METRIC_MINUTES]
+        rows = with_means(self.rows[rollups.METRIC_MINUTES])
         patterns = self._settings.metric_families
         meanings = [{"metric": name, **asdict(meaning_of(name, patterns))} for name in rows["metric"].unique()]
         rows = rows.join(pl.DataFrame(meanings, _MEANING), on="metric").sort("last_us")

@@ -43,11 +43,12 @@ def partitioned_asset(
     )
 
 
-def build_each(context: dg.AssetExecutionContext, lake: LakeResource, build: Build) -> None:
+def build_each(context: dg.AssetExecutionContext, lake: LakeResource, build: Build, polls: bool = False) -> None:
+    """With `polls`, an hour in which nothing has landed is built too, if the tenant has sources."""
     for key, tenant, partition in _partitions(context.partition_keys, lake):
         metadata: Metadata = {"note": "nothing has landed here"}
-        if _exists(tenant, partition):
-            with partition.locked():
+        if _exists(tenant, partition) or (polls and tenant.settings.sources):
+            with partition.locked(context.asset_key.to_user_string()):
                 metadata = build(tenant, partition)
         if key in lake.also_partitions:
             context.log_event(dg.AssetMaterialization(context.asset_key, metadata=metadata, partition=key))
@@ -103,8 +104,7 @@ def _exists(tenant: Tenant, partition: Partition) -> bool:
 
 
 def _partitions(keys: Sequence[str], resource: LakeResource) -> Iterator[tuple[str, Tenant, Partition]]:
-    with resource.open() as lake:
-        for key in (*resource.also_partitions, *keys):
-            name, hour = parse_key(key)
-            tenant = lake.tenant_to_fill(name)
-            yield key, tenant, tenant.partition(hour)
+    for key in (*resource.also_partitions, *keys):
+        name, hour = parse_key(key)
+        tenant = resource.opened.tenant_to_fill(name)
+        yield key, tenant, tenant.partition(hour)

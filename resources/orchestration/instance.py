@@ -20,7 +20,9 @@ def dagster_home(home: Home) -> Path:
     if not (folder / "dagster.yaml").exists():
         config = yaml.safe_load(named_text(__package__, "dagster.yaml"))
         del config["instance_class"]
-        config["concurrency"]["runs"]["max_concurrent_runs"] = os.cpu_count() or 1
+        runs, cores = config["concurrency"]["runs"], os.cpu_count() or 1
+        runs["max_concurrent_runs"] = cores + 1
+        runs["tag_concurrency_limits"] = [{**each, "limit": cores} for each in runs["tag_concurrency_limits"]]
         replace_text(folder / "dagster.yaml", yaml.safe_dump(config))
     return folder
 

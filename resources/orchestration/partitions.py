@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from datetime import UTC, datetime
+from typing import Any
 
 import dagster as dg
 
@@ -17,6 +18,9 @@ CATALOGUE_JOB = "load_catalogue"
 INCIDENTS_JOB = "find_incidents"
 PRIORS_JOB = "learn_priors"
 EXAM_JOB = "sit_exam"
+INVESTIGATION_JOB = "investigate"
+RETENTION_JOB = "apply_retention"
+FIRST_HOUR = open_home().first_hour()
 
 
 class _TenantHours(dg.MultiPartitionsDefinition):
@@ -24,11 +28,21 @@ class _TenantHours(dg.MultiPartitionsDefinition):
         # A job's backfill copies one partition's per-dimension tags to all its runs, which then build only that one.
         return {"dagster/partition": partition_key}
 
+    def get_partition_keys_in_range(  # type: ignore[override]
+        self, partition_key_range: dg.PartitionKeyRange, dynamic_partitions_store: Any = None
+    ) -> Sequence[str]:
+        # Dagster would ask its database whether the tenant exists, some hundreds of times a run.
+        (tenant, first), (other, last) = map(parse_key, partition_key_range)
+        if tenant != other:
+            return super().get_partition_keys_in_range(partition_key_range, dynamic_partitions_store)
+        return [key_of(tenant, first + number * HOUR) for number in range((last - first) // HOUR + 1)]
+
 
 tenants = dg.DynamicPartitionsDefinition(name=TENANT_PARTITIONS)
 # The open hour is a partition, and so is the next, for clocks that run ahead.
-hours = dg.HourlyPartitionsDefinition(start_date=open_home().first_hour().strftime(HOUR_KEY), end_offset=2)
+hours = dg.HourlyPartitionsDefinition(start_date=FIRST_HOUR.strftime(HOUR_KEY), end_offset=2)
 tenant_hours = _TenantHours({"hour": hours, "tenant": tenants})
+incidents = dg.DynamicPartitionsDefinition(name="incidents")
 
 
 def partitions_of(hourly: bool) -> dg.PartitionsDefinition:
@@ -46,6 +60,15 @@ def with_hour_before(asset: str, hours: int = 1) -> dg.AssetDep:
 
 def key_of(tenant: str, hour: datetime) -> str:
     return dg.MultiPartitionKey({"hour": hour.strftime(HOUR_KEY), "tenant": tenant})
+
+
+def incident_key(tenant: str, incident_id: str) -> str:
+    return f"{tenant}:{incident_id}"
+
+
+def also_building(keys: Sequence[str]) -> dict[str, Any]:
+    """The config of a run that builds these partitions before its own."""
+    return {"resources": {"lake": {"config": {"also_partitions": list(map(str, keys))}}}}
 
 
 def parse_key(key: str) -> tuple[str, datetime]:

@@ -14,20 +14,30 @@ from resources.sources import (
     git,
     github,
     irc,
+    jaeger,
+    loki,
     nezha,
     openrca,
+    otlp,
     own_table,
     pageviews,
     petshop,
+    prometheus,
     rcaeval,
     reports,
     sal,
     slack,
+    zipkin,
 )
 from resources.sources.reading import Format, Reading, ReadOptions
 
 FORMATS: dict[str, Format] = {
     **{table: partial(own_table.read, table) for table in get_args(OwnTable)},
+    "otlp": otlp.read,
+    "jaeger": jaeger.read,
+    "zipkin": zipkin.read,
+    "prometheus": prometheus.read,
+    "loki": loki.read,
     "alertmanager": alertmanager.read,
     "github": github.read,
     "git": git.read,
@@ -46,12 +56,16 @@ FORMATS: dict[str, Format] = {
 }
 
 
+def format_named(name: str) -> Format:
+    if name not in FORMATS:
+        raise InputError(f"there is no format {name!r}; choose from {', '.join(FORMATS)}")
+    return FORMATS[name]
+
+
 def readings(format_name: str, paths: Sequence[Path], options: ReadOptions) -> list[Reading]:
-    if format_name not in FORMATS:
-        raise InputError(f"there is no format {format_name!r}; choose from {', '.join(FORMATS)}")
-    found = []
+    read, found = format_named(format_name), []
     for path in paths:
-        here = list(FORMATS[format_name](path, options))
+        here = list(read(path, options))
         if not here:
             raise InputError(f"{path} holds no {format_name} data; check the path and --format")
         found += here

@@ -5,13 +5,15 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
+import polars as pl
 from pydantic import BaseModel
 
+from resources.sources.labels import COLLECTORS, INSTANCE, NODE, POD, SERVICE, label
 from resources.sources.reading import Reading, ReadOptions, files_under
 from resources.sources.records import Row, chunk_of, json_documents, parsed
 
-# The label that names the component, best first. `job` is last because it often names only the exporter.
-COMPONENT_LABELS = ("pod", "service", "app", "deployment", "host", "node", "instance", "job")
+# `job` is last because it often names only the exporter.
+_COMPONENT = pl.coalesce(label(*POD, *SERVICE, ignoring=COLLECTORS), label(*NODE, *INSTANCE, *POD, *SERVICE, "job"))
 
 
 class _Alert(BaseModel):
@@ -25,7 +27,8 @@ class _Alert(BaseModel):
 
 def read(path: Path, options: ReadOptions) -> Iterator[Reading]:
     for file in files_under(path, [".json", ".jsonl"]):
-        yield Reading(file, "alerts", chunk_of(_rows(file, options)))
+        chunks = chunk_of({"labels": None, **row} for row in _rows(file, options))
+        yield Reading(file, "alerts", (chunk.with_columns(component=_COMPONENT) for chunk in chunks))
 
 
 def _rows(file: Path, options: ReadOptions) -> Iterator[Row]:
@@ -43,7 +46,6 @@ def _row(alert: _Alert) -> Iterator[Row]:
         "end_time": alert.endsAt if status == "resolved" else None,
         "status": status,
         "name": alert.labels.get("alertname", "unnamed"),
-        "component": next((alert.labels[label] for label in COMPONENT_LABELS if alert.labels.get(label)), None),
         "severity": alert.labels.get("severity"),
         "summary": notes.get("summary") or notes.get("description") or notes.get("message"),
         "labels": json.dumps(alert.labels, sort_keys=True, ensure_ascii=False),

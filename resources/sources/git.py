@@ -19,13 +19,12 @@ FIELDS = {
     "files": "files",
     "bugs": "bugs",
 }
-_LOG = ["log", "--name-only", "--no-show-signature", "--format=%x1e%H%x1f%cI%x1f%s%x1f%an%x1f", "HEAD", "--"]
+_LOG = ["log", "--name-only", "--no-show-signature", "--format=%x1e%H%x1f%cI%x1f%s%x1f%an%x1f"]
 
 
 def read(path: Path, options: ReadOptions) -> Iterator[Reading]:
     if (path / ".git").exists() or (path / "HEAD").is_file():
-        log = _git(path, _LOG)
-        yield Reading(path, "changes", _from_log(log, path.resolve().name.removesuffix(".git")), content=log)
+        yield commits(path, ["HEAD"])
         return
     for file in files_under(path, [".jsonl", ".json"]):
         yield Reading(
@@ -35,7 +34,12 @@ def read(path: Path, options: ReadOptions) -> Iterator[Reading]:
         )
 
 
-def _git(repository: Path, arguments: list[str]) -> str:
+def commits(repository: Path, selection: list[str]) -> Reading:
+    log = run(repository, [*_LOG, *selection, "--"])
+    return Reading(repository, "changes", _from_log(log, repository.resolve().name.removesuffix(".git")), content=log)
+
+
+def run(repository: Path, arguments: list[str]) -> str:
     done = subprocess.run(["git", "-C", os.fspath(repository), *arguments], capture_output=True, check=False)
     if done.returncode:
         raise InputError(f"git cannot read {repository}: {done.stderr.decode(errors='replace').splitlines()[0]}")
@@ -44,8 +48,8 @@ def _git(repository: Path, arguments: list[str]) -> str:
 
 def _from_log(log: str, repository: str) -> Iterator[pl.DataFrame]:
     # Oldest first, so that a commit keeps its number as the history grows.
-    commits = pl.Series(log.split("\x1e")[:0:-1], dtype=pl.String).str.splitn("\x1f", 5)
-    rows = commits.struct.rename_fields(list(FIELDS)[:5]).struct.unnest().with_row_index("line", 1)
+    fields = pl.Series(log.split("\x1e")[:0:-1], dtype=pl.String).str.splitn("\x1f", 5)
+    rows = fields.struct.rename_fields(list(FIELDS)[:5]).struct.unnest().with_row_index("line", 1)
     files = pl.col("files").str.replace_all(r"\s+", " ")
     yield rows.with_columns(files, kind=pl.lit("commit"), component=pl.lit(repository))
 

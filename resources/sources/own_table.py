@@ -3,15 +3,14 @@
 from collections.abc import Collection, Iterator, Mapping
 from pathlib import Path
 
-import duckdb
 import polars as pl
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from resources.database import named_text
 from resources.errors import InputError
 from resources.sources.columns import COLUMNS, DURATIONS
 from resources.sources.csv_file import find_header, missing_columns, plain, read_cells
+from resources.sources.decoding import select
 from resources.sources.reading import Reading, ReadOptions, files_under, suffix
 from resources.sources.text_file import is_gzip, line_chunks, naming
 
@@ -66,13 +65,9 @@ def _parquet(file: Path, encoding: str, theirs: Mapping[str, str], required: lis
 
 def json_lines(file: Path, encoding: str, theirs: Mapping[str, str], required: list[str]) -> Iterator[pl.DataFrame]:
     cells = {ours: pl.col("cells").list.get(position) for position, ours in enumerate(theirs)}
-    query = named_text("resources.sources", "json_cells.sql")
-    with duckdb.connect() as connection:
-        for number, lines in enumerate(line_chunks(file, encoding)):
-            connection.register("lines", lines.to_arrow())
-            rows = connection.sql(query, params={"names": [plain(name) for name in theirs.values()]}).to_arrow_table()
-            chunk = pl.DataFrame(rows)
-            keys = chunk["keys"].explode().drop_nulls().unique(maintain_order=True).to_list()
-            if number == 0 and keys:
-                _check_columns(file, keys, theirs, required)
-            yield chunk.select("line", "problem", "raw", **cells)
+    for number, lines in enumerate(line_chunks(file, encoding)):
+        chunk = select("json_cells", lines.to_arrow(), names=[plain(name) for name in theirs.values()])
+        keys = chunk["keys"].explode().drop_nulls().unique(maintain_order=True).to_list()
+        if number == 0 and keys:
+            _check_columns(file, keys, theirs, required)
+        yield chunk.select("line", "problem", "raw", **cells)

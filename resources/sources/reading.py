@@ -1,7 +1,7 @@
 """What a format hands to landing."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from zoneinfo import ZoneInfo
 
@@ -31,6 +31,15 @@ class Reading:
     chunks: Iterable[pl.DataFrame]
     # What was read, where `path` is not a file that holds it.
     content: str | None = None
+    # What to call it, where `path` would mean nothing to the user.
+    label: str | None = None
+
+    @property
+    def name(self) -> str:
+        return self.label or str(self.path.absolute())
+
+    def labelled(self, label: str) -> "Reading":
+        return replace(self, label=label)
 
 
 Format = Callable[[Path, ReadOptions], Iterator[Reading]]

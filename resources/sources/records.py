@@ -18,6 +18,12 @@ Model = TypeVar("Model", bound=BaseModel)
 
 def json_documents(path: Path, encoding: str) -> Iterator[tuple[int, Any]]:
     """Each with its line. A file may hold one document, several in a row, or a list of them."""
+    for line, document, _ in documents_in(path, encoding):
+        yield from ((line, each) for each in (document if isinstance(document, list) else [document]))
+
+
+def documents_in(path: Path, encoding: str) -> Iterator[tuple[int, Any, str]]:
+    """Each document's line, value and text."""
     text, decoder = read_text(path, encoding), json.JSONDecoder()
     position, line, counted = 0, 1, 0
     while (position := _after_space(text, position)) < len(text):
@@ -26,7 +32,7 @@ def json_documents(path: Path, encoding: str) -> Iterator[tuple[int, Any]]:
             document, position = decoder.raw_decode(text, position)
         except (json.JSONDecodeError, RecursionError) as error:
             raise InputError(f"{path} is not valid JSON: {error}") from None
-        yield from ((line, each) for each in (document if isinstance(document, list) else [document]))
+        yield line, document, text[counted:position]
 
 
 def yaml_documents(path: Path, encoding: str) -> list[Any]:

@@ -45,14 +45,16 @@ def read_markdown(path: Path, options: ReadOptions) -> Iterator[Reading]:
 
 
 def _read(files: list[Path], options: ReadOptions, parse: Callable[[str], Document]) -> Iterator[Reading]:
-    for file in files:
-        text = read_text(file, options.encoding)
-        revision = {"report": file.name.split(".")[0], "revision": hashlib.sha256(text.encode()).hexdigest()[:12]}
-        try:
-            rows = [{**revision, **row, "line": number} for number, row in enumerate(_rows(parse(text)), 1)]
-        except ValueError as error:
-            raise InputError(f"{file}: {error}") from None
-        yield Reading(file, "reports", chunk_of(rows))
+    return (Reading(file, "reports", chunk_of(_numbered(file, options, parse))) for file in files)
+
+
+def _numbered(file: Path, options: ReadOptions, parse: Callable[[str], Document]) -> Iterator[Row]:
+    text = read_text(file, options.encoding)
+    revision = {"report": file.name.split(".")[0], "revision": hashlib.sha256(text.encode()).hexdigest()[:12]}
+    try:
+        yield from ({**revision, **row, "line": number} for number, row in enumerate(_rows(parse(text)), 1))
+    except ValueError as error:
+        raise InputError(f"{file}: {error}") from None
 
 
 def _wikitext(text: str) -> Document:

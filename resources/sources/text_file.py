@@ -57,6 +57,9 @@ def line_chunks(path: Path, encoding: str) -> Iterator[pl.DataFrame]:
     """Columns `line` and `text`."""
     with naming(path, encoding), open_text(path, encoding) as stream:
         first = 1
-        while lines := stream.readlines(CHUNK_BYTES):
+        while text := stream.read(CHUNK_BYTES):
+            if len(rest := stream.readline(WHOLE_FILE_CHARACTERS)) == WHOLE_FILE_CHARACTERS:
+                raise InputError(f"{path} has a line over {WHOLE_FILE_CHARACTERS >> 20} MiB; split it")
+            lines = (text + rest).removesuffix("\n").split("\n")
             yield pl.DataFrame({"text": lines}).with_row_index("line", first)
             first += len(lines)

@@ -21,6 +21,7 @@ pytestmark = needs_data
     ("name", "format_name", "first", "top_three"),
     [("trainticket", "nezha", 0.85, 0.95), ("boutique", "nezha", 0.80, 0.91), ("petshop", "petshop", 0.70, 0.90)],
 )
+@pytest.mark.data
 def test_the_cause_is_ranked_first(tenant, name, format_name, first, top_three):
     land_file(tenant, format_name, DATA / name)
     prepare_for_ranking(tenant)

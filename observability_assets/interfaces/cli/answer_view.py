@@ -9,6 +9,7 @@ from resources.clock import iso
 
 CAUSES_SHOWN = 5
 EVIDENCE_SHOWN = 3
+PLAIN_ABSENCES = ("", "no rows", "no facts", "nobody looked")
 HEADLINES = {
     "no_anomaly": "Nothing stands out from the baseline.",
     "insufficient_data": "There is too little data to say. See the coverage below.",
@@ -28,9 +29,7 @@ def show(answer: Answer) -> None:
         out.print(_table(answer))
     for status in ("ok", "partial", "missing"):
         sources = [each for each in answer.coverage if each.status == status]
-        notes = [
-            each.source + f" ({each.note})" * (status == "partial" or each.source == "symptom") for each in sources
-        ]
+        notes = [each.source + f" ({each.note})" * (each.note not in PLAIN_ABSENCES) for each in sources]
         if notes:
             out.print(printable(f"Coverage {status}: {', '.join(notes)}"))
     out.print()

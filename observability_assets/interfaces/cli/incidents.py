@@ -1,3 +1,4 @@
+import json
 from pathlib import Path
 from typing import Annotated
 
@@ -8,17 +9,21 @@ from resources.clock import iso
 from resources.errors import InputError
 
 COMPONENTS_SHOWN = 3
+FIELDS = {"id", "start", "end", "last_seen", "status", "origin", "components", "alerts", "alert_names"}
 
 
 def incidents(tenant: TenantName, as_json: AsJson = False) -> None:
-    """List the incidents that the detectors have found."""
+    """List the incidents from alerts and from the detectors."""
     from observability_assets.incidents import register
+    from resources.incident_files import outcomes
     from resources.lake import open_tenant
 
     with open_tenant(tenant) as target:
         found = register.refresh(target)
+        causes = {name: outcome.likeliest for name, outcome in outcomes(target).items()}
     if as_json:
-        print(register.INCIDENTS.dump_json(found).decode())
+        rows = [each.model_dump(mode="json", include=FIELDS) for each in found]
+        print(json.dumps([{**row, "likeliest_cause": causes.get(row["id"])} for row in rows]))
     elif not found:
         out.print("No incidents.")
     else:
@@ -30,6 +35,8 @@ def incidents(tenant: TenantName, as_json: AsJson = False) -> None:
                     "End": iso(each.end) if each.end else "open",
                     "On": ", ".join(each.components[:COMPONENTS_SHOWN])
                     + ", …" * (len(each.components) > COMPONENTS_SHOWN),
+                    "Alerts": str(each.alerts),
+                    "Likeliest cause": causes.get(each.id) or "",
                 }
                 for each in found
             ]
@@ -61,7 +68,7 @@ def confirm(
     from resources.orchestration.partitions import PRIORS_JOB
 
     with open_tenant(tenant) as target:
-        window = register.find(target, incident).window if incident is not None else window
+        window = register.find(target, incident).opening() if incident is not None else window
         told = [(Question(look_at(window)), component)] if window else []
         told += [(case.question, fault.component) for case in read_key(cases) for fault in case.faults] if cases else []
         for question, name in told:

@@ -2,11 +2,11 @@ import codecs
 import json
 from pathlib import Path
 from typing import Annotated
-from zoneinfo import ZoneInfo, available_timezones
 
 import typer
 
 from observability_assets.interfaces.cli.terminal import AsJson, TenantName, err, printable, progress
+from resources.clock import zone_named
 from resources.errors import InputError
 
 
@@ -30,7 +30,7 @@ def ingest(
 
     with open_lake(open_home()) as lake, progress() as bars:
         target = lake.tenant_to_fill(tenant)
-        options = ReadOptions(_zone(timezone), _codec(encoding), target.settings)
+        options = ReadOptions(zone_named(timezone), _codec(encoding), target.settings)
         done = ingestion.ingest(target, {format_name: paths}, options, bars)
     if done.first_reject:
         err.print(
@@ -59,12 +59,6 @@ def rejects(tenant: TenantName, as_json: AsJson = False) -> None:
                 print(json.dumps(row) if as_json else printable("{file}, line {line}: {reason}".format(**row)))
     if not files:
         err.print("No rows have been rejected.")
-
-
-def _zone(name: str | None) -> ZoneInfo | None:
-    if name is not None and name not in available_timezones():
-        raise InputError(f"there is no time zone {name!r}; use a name such as UTC or Asia/Shanghai")
-    return ZoneInfo(name) if name else None
 
 
 def _codec(name: str) -> str:

@@ -29,14 +29,15 @@ def investigate(
 
     from observability_assets.incidents import register
     from observability_assets.interfaces.cli.answer_view import show
+    from observability_assets.investigation.live import question_of
     from observability_assets.investigation.questions import read_questions
     from observability_assets.ranking.window import Question, rank_window
     from observability_assets.signals.signal import look_at
     from resources.lake import open_tenant
 
     with open_tenant(tenant) as target:
-        window = register.find(target, incident).window if incident is not None else window
         questions = [Question(look_at(window, baseline), symptom)] if window else []
+        questions += [question_of(register.find(target, incident), symptom, baseline)] if incident is not None else []
         questions += read_questions(windows, symptom, baseline) if windows else []
         for question in questions:
             answer = rank_window(target, question)

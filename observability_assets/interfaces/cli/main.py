@@ -4,7 +4,7 @@ import sys
 
 import typer
 
-from observability_assets.interfaces.cli import demo, exam, graph, incidents, ingest, investigate, query, up
+from observability_assets.interfaces.cli import demo, exam, graph, incidents, ingest, investigate, query, settings, up
 from observability_assets.interfaces.cli.terminal import printable
 from resources.errors import InputError
 
@@ -16,6 +16,8 @@ app = typer.Typer(
 )
 for command in (
     demo.demo,
+    settings.init,
+    settings.doctor,
     up.up,
     ingest.ingest,
     ingest.rejects,

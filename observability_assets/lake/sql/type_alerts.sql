@@ -1,10 +1,13 @@
-WITH parsed AS (
+WITH given AS (
+    -- Alertmanager writes "no end" as the year 1.
+    SELECT * REPLACE (CASE WHEN end_time NOT LIKE '0001-%' THEN end_time END AS end_time) FROM chunk
+), parsed AS (
     SELECT
         *,
         time_us(time) AS start_us,
         time_us(end_time) AS end_us,
         coalesce(lower(status), CASE WHEN end_time IS NULL THEN 'firing' ELSE 'resolved' END) AS state
-    FROM chunk
+    FROM given
 )
 SELECT
     line,
@@ -12,6 +15,8 @@ SELECT
     moment(end_us) AS end_time,
     moment(greatest(time_us(known_at), start_us)) AS known_at,
     state AS status,
+    -- A row with an end and no status is a whole firing. A notice of resolution does not say that anything fired.
+    lower(parsed.status) IS DISTINCT FROM 'resolved' AS fired,
     name,
     component,
     severity,

@@ -1,5 +1,10 @@
-from observability_assets.incidents import register
-from tests.telemetry import at, roll_up, series, sweep_hours
+from datetime import UTC, datetime
+
+from observability_assets.incidents import finding, register
+from observability_assets.lake import compaction
+from observability_assets.signals import rollups, sweep
+from resources.clock import MINUTE, floor
+from tests.telemetry import at, land, roll_up, series, sweep_hours
 
 
 def incidents_after(tenant, metrics):
@@ -13,7 +18,33 @@ def test_trouble_across_an_hour_boundary_is_one_incident_and_later_trouble_anoth
     first, second = incidents_after(tenant, db + series("web", "cpu", [4] * 59 + [40] * 3 + [4] * 34))
     assert (first.start, first.status, first.components) == (at(57), "resolved", ["db", "web"])
     assert at(63) <= first.end <= at(66)
-    assert (second.start, second.status, second.end) == (at(93), "open", None)
+    assert (second.start, second.status, second.end) == (at(93), "resolved", at(96))
+
+
+def test_trouble_in_the_latest_minutes_is_open_and_closes_when_no_more_data_comes(tenant, monkeypatch):
+    shift = floor(datetime.now(UTC), MINUTE) - at(33)
+    rows = [{**row, "time": row["time"] + shift} for row in series("db", "cpu", [4] * 30 + [90] * 3)]
+    (before,) = incidents_after(tenant, rows)
+    monkeypatch.setattr(finding, "LONGEST_DELAY", -30 * MINUTE)
+    (after,) = register.refresh(tenant)
+    assert (before.status, before.end) == ("open", None)
+    assert (after.id, after.status, after.end) == (before.id, "resolved", at(33) + shift)
+
+
+def test_refreshing_from_the_changed_hours_gives_what_refreshing_all_would(tenant):
+    incidents_after(tenant, series("db", "cpu", ([4] * 170 + [90] * 4) * 2))
+    land(
+        tenant,
+        metrics=[{**row, "time": row["time"] + 400 * MINUTE} for row in series("db", "cpu", [4] * 30 + [90] * 3)],
+    )
+    for partition in map(tenant.partition, tenant.hours()[-2:]):
+        compaction.compact("metrics", tenant, partition)
+        rollups.build(rollups.METRIC_MINUTES, tenant, partition)
+        sweep.build(tenant, partition)
+    in_part = register.refresh(tenant)
+    (tenant.undated.folder / ".incidents-refreshed").unlink()
+    assert [each.start for each in in_part] == [at(170), at(344), at(430)]
+    assert register.refresh(tenant) == in_part
 
 
 def test_a_calm_hour_has_no_incident(tenant):

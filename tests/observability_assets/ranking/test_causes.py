@@ -1,9 +1,9 @@
 import pytest
 
+from observability_assets.graph.topology import Topology
 from observability_assets.ranking.causes import probabilities, rank, separate_faults
 from observability_assets.ranking.paths import path_from
 from observability_assets.ranking.scene import Scene
-from observability_assets.ranking.topology import Topology
 from observability_assets.signals.signal import Component
 from tests.signals import signal
 

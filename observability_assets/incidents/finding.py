@@ -1,0 +1,116 @@
+"""Incidents from alerts and from the detectors. An alert and the trouble around it are one incident."""
+
+import hashlib
+from collections.abc import Callable, Sequence
+from datetime import UTC, datetime, timedelta
+from functools import cache
+
+import polars as pl
+
+from observability_assets.graph.topology import Topology, statements_in, topology_of
+from observability_assets.identity.directory import directory_of
+from observability_assets.incidents.episodes import LONGEST_LULL, Episode, episodes
+from observability_assets.incidents.firings import firings
+from observability_assets.incidents.grouping import Group, below, groups
+from observability_assets.incidents.incident import LEAD, OPENING, Incident
+from observability_assets.signals import sweep
+from resources.clock import HOUR, MINUTE, floor, minute_start
+from resources.graph_store import GraphStore
+from resources.lake import Tenant
+
+# Beyond the wait for a refresh, data takes no longer than this to arrive.
+LONGEST_DELAY = timedelta(minutes=5)
+
+
+def incidents_from(tenant: Tenant, since: datetime) -> list[Incident]:
+    """Those that begin at that time or later, each under the id that it would get if it were new."""
+    hours = [hour for hour in tenant.hours() if hour + HOUR > since]
+    topology_at, calm_until = _topologies(tenant), _known_until(tenant) - LONGEST_LULL
+    loose = [each for each in episodes(tenant.files(sweep.DATASET, hours)) if each.start >= since]
+    found = []
+    for group in groups([each for each in firings(tenant, hours) if each.start >= since], topology_at):
+        own = [each for each in loose if _goes_with(each, group, tenant, topology_at)]
+        loose = [each for each in loose if each not in own]
+        found.append(_of_alerts(group, own, calm_until))
+    found += [_of_episode(each, calm_until) for each in loose]
+    return sorted(found, key=lambda incident: (incident.start, incident.id))
+
+
+def _of_episode(episode: Episode, calm_until: datetime) -> Incident:
+    over = episode.end <= calm_until
+    return Incident(
+        id=_new_id(episode.start, episode.end, episode.components),
+        start=episode.start,
+        end=episode.end if over else None,
+        last_seen=episode.end,
+        status="resolved" if over else "open",
+        origin="detector",
+        components=episode.components,
+        since=episode.start,
+        until=min(episode.end, episode.start + OPENING),
+    )
+
+
+def _of_alerts(group: Group, around: Sequence[Episode], calm_until: datetime) -> Incident:
+    start = min([group.start, *(each.start for each in around)])
+    last_seen = max([group.end or group.firings[-1].start, *(each.end for each in around)])
+    over = group.end is not None and all(each.end <= calm_until for each in around)
+    return Incident(
+        id=_new_id(start, group.start, [group.firings[0].name, *group.owners[:1]]),
+        start=start,
+        end=last_seen if over else None,
+        last_seen=last_seen,
+        status="resolved" if over else "open",
+        origin="alert",
+        components=list(dict.fromkeys([*group.owners, *(name for each in around for name in each.components)])),
+        alerts=len(group.firings),
+        alert_names=list(dict.fromkeys(each.name for each in group.firings)),
+        symptom=group.owners[0] if len(group.owners) == 1 else None,
+        since=max(min(start, group.start - LEAD), group.start - OPENING),
+        until=min(last_seen, group.start + OPENING) if over else group.start + OPENING,
+    )
+
+
+def _goes_with(episode: Episode, group: Group, tenant: Tenant, topology_at: Callable[[datetime], Topology]) -> bool:
+    if not (episode.start <= group.start <= episode.end + LONGEST_LULL or group.takes(episode.start)):
+        return False
+    directory, topology = directory_of(tenant), topology_at(group.start)
+    troubled, alerted = {directory.seen(name, "service").name for name in episode.components}, set(group.owners)
+    return not alerted or any(
+        others.intersection([name, *below(name, topology)])
+        for names, others in ((alerted, troubled), (troubled, alerted))
+        for name in names
+    )
+
+
+def _new_id(start: datetime, moment: datetime, names: Sequence[str]) -> str:
+    return f"{start:%Y%m%d-%H%M}-{hashlib.sha256(f'{moment} {names}'.encode()).hexdigest()[:6]}"
+
+
+def _topologies(tenant: Tenant) -> Callable[[datetime], Topology]:
+    """What the catalogue declares, and what was seen in that hour and the one before."""
+
+    @cache
+    def declared() -> Topology:
+        return topology_of(statements_in(GraphStore(tenant, [], only=["catalogue"])))
+
+    @cache
+    def in_hour(hour: datetime) -> Topology:
+        if not tenant.files("topology_graph", hours := [hour - HOUR, hour]):
+            return declared()
+        return topology_of(statements_in(GraphStore(tenant, hours, only=["catalogue", "topology"])))
+
+    return lambda moment: in_hour(floor(moment, HOUR))
+
+
+def _known_until(tenant: Tenant) -> datetime:
+    """Trouble is over once later data is calm, or once no later data can be on its way."""
+    overdue = datetime.now(UTC) - LONGEST_DELAY - timedelta(seconds=tenant.settings.refresh_seconds)
+    for hour in reversed(tenant.hours()[-2:]):
+        if swept := tenant.partition(hour).manifest().current(sweep.DATASET):
+            # The minutes that the detectors have judged, which may be fewer than have been rolled up.
+            files = [tenant.partition(hour).folder / name for name in swept.inputs]
+            scans = [pl.scan_parquet(path, glob=False).select("minute") for path in files if path.exists()]
+            if scans and (minute := pl.concat(scans).max().collect().item()) is not None:
+                return max(overdue, min(minute_start(minute) + MINUTE, datetime.now(UTC)))
+    return overdue

@@ -1,0 +1,81 @@
+"""The alerts that have fired. One is known by its whole label set and its start."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import UTC, datetime, timedelta
+
+import polars as pl
+
+from observability_assets.identity.directory import directory_of
+from observability_assets.identity.pods import service_of
+from resources.lake import Tenant
+from resources.sources.labels import COLLECTORS, NODE, label, service
+
+# Alertmanager repeats itself every few hours. A live alert that nobody has mentioned for this long is over.
+ABANDONED = timedelta(hours=24)
+_IDENTITY = ["labels", "time"]
+
+
+@dataclass(frozen=True)
+class Firing:
+    name: str
+    start: datetime
+    end: datetime | None
+    # The service or machine that it is about, by the graph's name, and the node that its labels give.
+    owner: str | None
+    node: str | None
+
+
+def firings(tenant: Tenant, hours: Sequence[datetime]) -> list[Firing]:
+    """In order of their start, without watchdogs, and without notices of a resolution whose firing was never seen."""
+    files = tenant.files("alerts", hours)
+    if not files or "alerts" in tenant.settings.switched_off:
+        return []
+    notices = pl.scan_parquet(files, glob=False).filter(~_is_watchdog(tenant))
+    alerts = (
+        notices.group_by(_IDENTITY)
+        .agg(pl.max("fired"), pl.min("name", "component"), end=pl.col("end_time").filter(status="resolved").min())
+        .filter("fired")
+        .sort("time", "labels")
+        .collect()
+    )
+    if alerts["end"].has_nulls():
+        # A later firing of the same alert shows that this one ended, although the notice was lost.
+        alerts = alerts.join(_abandoned(tenant, hours), on=_IDENTITY, how="left", maintain_order="left")
+        alerts = alerts.with_columns(end=pl.coalesce("end", pl.col("time").shift(-1).over("labels"), "heard"))
+    rows = alerts.select("name", "time", "end", pl.coalesce(service(COLLECTORS), "component"), label(*NODE).alias("n"))
+    directory = directory_of(tenant)
+    named = {
+        name: directory.seen(service_of(name, tenant.settings), "service").name
+        for name in {*rows[:, 3], *rows["n"]} - {None}
+    }
+    return [
+        Firing(name, start, end, named.get(about), named.get(node)) for name, start, end, about, node in rows.rows()
+    ]
+
+
+def _is_watchdog(tenant: Tenant) -> pl.Expr:
+    def value(name: str) -> pl.Expr:
+        return {"alertname": pl.col("name"), "severity": pl.col("severity")}.get(name, label(name)).str.to_lowercase()
+
+    kinds = (
+        pl.all_horizontal(value(name).eq_missing(wanted.lower()) for name, wanted in labels.items())
+        for labels in tenant.settings.watchdogs
+    )
+    return pl.any_horizontal(pl.lit(False), *kinds)
+
+
+def _abandoned(tenant: Tenant, hours: Sequence[datetime]) -> pl.DataFrame:
+    """When each was last heard of. An ingested file says nothing of the present, so its alerts are never abandoned."""
+    live = [
+        pl.scan_parquet(partition.folder / segment.file, glob=False).select(
+            *_IDENTITY, heard=segment.heard.astimezone(UTC)
+        )
+        for partition in map(tenant.partition, hours)
+        for segment in partition.manifest().segments_of("alerts")
+        if segment.heard
+    ]
+    moment = pl.Datetime("us", "UTC")
+    none = pl.LazyFrame(schema={"labels": pl.String, "time": moment, "heard": moment})
+    last = pl.concat([none, *live]).group_by(_IDENTITY).agg(pl.max("heard"))
+    return last.filter(pl.col("heard") < datetime.now(UTC) - ABANDONED).collect()

@@ -1,0 +1,48 @@
+"""Writing the settings, and trying them."""
+
+import json
+from dataclasses import asdict
+from typing import Annotated
+
+import typer
+
+from observability_assets.interfaces.cli.terminal import AsJson, out, print_table
+from resources.errors import InputError
+
+
+def init(tenant: Annotated[str, typer.Option(help="The tenant to add.")] = "main") -> None:
+    """Write commented settings for a tenant. What the file already says is kept."""
+    from resources.database import named_text
+    from resources.files import replace_text
+    from resources.home import open_home
+    from resources.lake import open_lake
+
+    home = open_home()
+    with open_lake(home) as lake:
+        lake.tenant_to_fill(tenant)
+    if tenant in home.settings.tenants:
+        raise InputError(f"{home.settings_file} already has the tenant {tenant!r}; edit it, or name another")
+    general, own = named_text("resources", "ontoscope.toml").split("[tenants.NAME]")
+    before = home.settings_file.read_text(encoding="utf-8-sig") + "\n" if home.settings_file.exists() else general
+    replace_text(home.settings_file, before + f"[tenants.NAME]{own}".replace("NAME", tenant))
+    print(f"Wrote {home.settings_file}. Uncomment your sources there, then run `ontoscope doctor`.")
+
+
+def doctor(
+    tenant: Annotated[str | None, typer.Option(help="Only this tenant.")] = None, as_json: AsJson = False
+) -> None:
+    """Check the settings, and try each source on the last few minutes. Nothing is landed."""
+    from observability_assets.lake.diagnosis import diagnose
+    from resources.home import open_home
+    from resources.lake import open_lake
+
+    with open_lake(open_home()) as lake:
+        found = [each for name in ([tenant] if tenant else lake.home.tenants()) for each in diagnose(lake.tenant(name))]
+    if as_json:
+        print(json.dumps([asdict(each) for each in found]))
+    elif found:
+        print_table([{name.capitalize(): text for name, text in asdict(each).items()} for each in found])
+    else:
+        out.print("The settings are valid, and name no sources. `ontoscope init` writes examples.")
+    if failed := [f"{each.tenant}/{each.source}" for each in found if each.status != "ok"]:
+        raise InputError(f"not working in full: {', '.join(failed)}")

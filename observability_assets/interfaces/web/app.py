@@ -1,0 +1,35 @@
+import socket
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import uvicorn
+from starlette.applications import Starlette
+from starlette.routing import Route
+
+from observability_assets.interfaces.web.access import is_loopback
+from observability_assets.interfaces.web.follow_up import FollowUp
+from observability_assets.interfaces.web.receivers import Receivers
+from resources.home import Home
+
+SHUTDOWN_SECONDS = 5
+
+
+@contextmanager
+def serving(home: Home, listener: socket.socket) -> Iterator[None]:
+    """Serve on the socket, in the background."""
+    follow_up = FollowUp(home)
+    receivers = Receivers(home, is_loopback(listener.getsockname()[0]), follow_up.on_rows)
+    app = Starlette(routes=[Route("/t/{tenant}/{receiver:path}", receivers.receive, methods=["POST"])])
+    config = uvicorn.Config(app, log_level="error", proxy_headers=False, timeout_graceful_shutdown=SHUTDOWN_SECONDS)
+    server = uvicorn.Server(config)
+    threads = [threading.Thread(target=server.run, args=([listener],)), threading.Thread(target=follow_up.run)]
+    for thread in threads:
+        thread.start()
+    try:
+        yield
+    finally:
+        server.should_exit = True
+        follow_up.stop()
+        for thread in threads:
+            thread.join()

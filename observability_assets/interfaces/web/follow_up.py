@@ -1,0 +1,50 @@
+"""What happens after a delivery is acknowledged, on one thread."""
+
+import logging
+import threading
+from datetime import UTC, datetime
+
+from observability_assets.incidents.alerting import register_received_alerts
+from observability_assets.lake.tables import TABLES
+from resources.clock import Window
+from resources.home import Home, open_home
+from resources.lake import open_lake
+
+IDLE_SECONDS = 30
+
+
+class FollowUp:
+    def __init__(self, home: Home) -> None:
+        self._path, self._woken, self._stopped = home.path, threading.Event(), False
+        self._alerted: set[str] = set()
+        # A sender that has been heard from is taken to be connected for as long as we keep listening.
+        self._listening: dict[tuple[str, str], datetime] = {}
+
+    def on_rows(self, tenant: str, table: str) -> None:
+        if TABLES[table].record:
+            self._listening.setdefault((tenant, table), datetime.now(UTC))
+            self._alerted.update([tenant] * (table == "alerts"))
+            self._woken.set()
+
+    def stop(self) -> None:
+        self._stopped = True
+        self._woken.set()
+
+    def run(self) -> None:
+        while not self._stopped:
+            self._woken.wait(IDLE_SECONDS)
+            self._woken.clear()
+            try:
+                self._catch_up()
+            except Exception:
+                # The rows are safe, and the next harvest does the same work.
+                logging.getLogger(__name__).exception("received alerts could not be registered yet")
+
+    def _catch_up(self) -> None:
+        if not self._listening:
+            return
+        with open_lake(open_home(self._path)) as lake:
+            for (name, table), since in list(self._listening.items()):
+                lake.tenant(name).watch(table, Window(since, datetime.now(UTC)))
+            while self._alerted:
+                register_received_alerts(lake.tenant(self._alerted.pop()))

@@ -1,0 +1,65 @@
+"""Looks after Dagster's record of runs while `ontoscope up` is running."""
+
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
+from datetime import UTC, datetime, timedelta
+from pathlib import Path
+
+import dagster as dg
+from filelock import FileLock, Timeout
+
+from resources.home import Home
+from resources.orchestration.instance import dagster_home
+
+# On runs that are launched every few minutes. The hourly harvest records the same partitions for good.
+ROUTINE_TAG = "ontoscope/routine"
+ROUTINE_RUNS_KEPT = timedelta(hours=6)
+
+
+@contextmanager
+def sign_of_life(home: Home, run_id: str) -> Iterator[None]:
+    """A lock, which the system releases however the run's process ends."""
+    with FileLock(path := _lock_of(home, run_id)):
+        yield
+    path.unlink(missing_ok=True)
+
+
+def fail_dead_runs(home: Home, instance: dg.DagsterInstance, suspects: Collection[str]) -> set[str]:
+    """A killed run would hold its place in the queue for hours. Returns the suspects for the next call.
+
+    A run is without its lock for a moment at either end, so it must be found that way twice.
+    """
+    running = instance.get_runs(dg.RunsFilter(statuses=[dg.DagsterRunStatus.STARTED]))
+    silent = [run for run in running if not _is_held(_lock_of(home, run.run_id))]
+    for run in (run for run in silent if run.run_id in suspects):
+        instance.report_run_failed(run, "The run's process is gone.")
+        _lock_of(home, run.run_id).unlink(missing_ok=True)
+    return {run.run_id for run in silent}
+
+
+def fail_unstarted_runs(instance: dg.DagsterInstance) -> None:
+    """For when no daemon is running: these were launched by one that is gone."""
+    for run in instance.get_runs(dg.RunsFilter(statuses=[dg.DagsterRunStatus.STARTING])):
+        instance.report_run_failed(run, "Ontoscope stopped before the run started.")
+
+
+def forget_routine_runs(home: Home, instance: dg.DagsterInstance) -> None:
+    done = [dg.DagsterRunStatus.SUCCESS]
+    old = dg.RunsFilter(statuses=done, tags={ROUTINE_TAG: "true"}, updated_before=datetime.now(UTC) - ROUTINE_RUNS_KEPT)
+    for run in instance.get_runs(old, limit=2):
+        instance.delete_run(run.run_id)
+        # Dagster empties a run's own database, and leaves the file.
+        for path in dagster_home(home).glob(f"history/runs/{run.run_id}.db*"):
+            path.unlink(missing_ok=True)
+
+
+def _lock_of(home: Home, run_id: str) -> Path:
+    return dagster_home(home) / "running" / f"{run_id}.lock"
+
+
+def _is_held(path: Path) -> bool:
+    try:
+        with FileLock(path, blocking=False):
+            return False
+    except Timeout:
+        return True

@@ -1,0 +1,18 @@
+"""Replies of Loki's `query_range` for log lines, and the bodies of its `push`."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+from resources.sources.decoding import JSON_SUFFIXES, decoded, documents
+from resources.sources.labels import PLACE_LABELS, placed
+from resources.sources.reading import Reading, ReadOptions, files_under
+
+
+def read(path: Path, options: ReadOptions) -> Iterator[Reading]:
+    for file in files_under(path, JSON_SUFFIXES):
+        chunks = documents(file, options.encoding)
+        rows = (
+            decoded(chunk, "loki", r'"streams"', "a Loki reply with log streams", places=PLACE_LABELS)
+            for chunk in chunks
+        )
+        yield Reading(file, "logs", map(placed, rows))

@@ -1,0 +1,87 @@
+"""OTLP protobuf as Arrow, in the shape of its JSON, so that one query reads both."""
+
+from collections.abc import Iterator
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import ptars
+import pyarrow as pa
+from google.protobuf.message import DecodeError, Message
+from opentelemetry.proto.collector.logs.v1.logs_service_pb2 import ExportLogsServiceRequest
+from opentelemetry.proto.collector.metrics.v1.metrics_service_pb2 import ExportMetricsServiceRequest
+from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceRequest
+
+from resources.errors import InputError
+from resources.sources.text_file import CHUNK_BYTES, WHOLE_FILE_CHARACTERS, naming
+
+REQUESTS: dict[str, type[Message]] = {
+    "spans": ExportTraceServiceRequest,
+    "logs": ExportLogsServiceRequest,
+    "metrics": ExportMetricsServiceRequest,
+}
+
+
+def requests(file: Path, table: str, only: bool) -> Iterator[pa.Table]:
+    """The file's requests for that table, as the columns `line` and `request`."""
+    batch, size = {}, 0
+    for number, message in enumerate(_messages(file), 1):
+        if only or _table_of(file, message) == table:
+            batch[number], size = message, size + len(message)
+        if size > CHUNK_BYTES:
+            yield _arrow(file, table, batch)
+            batch, size = {}, 0
+    if batch:
+        yield _arrow(file, table, batch)
+
+
+def _messages(file: Path) -> Iterator[bytes]:
+    """One request, or several that each follow their length in four bytes, as the Collector writes them."""
+    with naming(file, "protobuf"), pa.input_stream(file) as stream:
+        head = stream.read(4)
+        framed = not head.startswith(b"\n")
+        while head:
+            length = int.from_bytes(head) if framed else WHOLE_FILE_CHARACTERS
+            message = stream.read(length) if length <= WHOLE_FILE_CHARACTERS else b""
+            if framed and len(message) != length:
+                raise InputError(f"{file} is cut short, or is not OTLP protobuf")
+            if len(message) == WHOLE_FILE_CHARACTERS:
+                raise InputError(f"{file} has a request over {WHOLE_FILE_CHARACTERS >> 20} MiB; split it")
+            yield message if framed else head + message
+            head = stream.read(4)
+
+
+def _table_of(file: Path, message: bytes) -> str:
+    """A request does not say what it holds, so it is whichever kind understands the most of it."""
+    understood = {}
+    for table, kind in REQUESTS.items():
+        try:
+            request = kind.FromString(message)
+        except DecodeError:
+            continue
+        request.DiscardUnknownFields()
+        understood[table] = request.ByteSize()
+    if not understood:
+        raise InputError(f"{file} is cut short, or is not OTLP protobuf")
+    return max(understood, key=understood.__getitem__)
+
+
+@cache
+def _handler(table: str) -> Any:
+    descriptor: Any = REQUESTS[table].DESCRIPTOR
+    return ptars.HandlerPool([descriptor.file]).get_for_message(descriptor)
+
+
+def _arrow(file: Path, table: str, messages: dict[int, bytes]) -> pa.Table:
+    try:
+        rows = _handler(table).list_to_record_batch(list(messages.values())).to_struct_array()
+    except ValueError as error:
+        raise InputError(f"{file} is not an OTLP export request for {table}: {error}") from None
+    return pa.table({"line": pa.array(list(messages), pa.uint32()), "request": rows.view(_as_in_json(rows.type))})
+
+
+def _as_in_json(kind: pa.DataType) -> pa.DataType:
+    """DuckDB ignores case, so `trace_id` needs only to lose its underscore."""
+    if isinstance(kind, pa.StructType):
+        return pa.struct([(field.name.replace("_", ""), _as_in_json(field.type)) for field in kind.fields])
+    return pa.list_(_as_in_json(kind.value_type)) if isinstance(kind, pa.ListType) else kind

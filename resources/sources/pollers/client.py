@@ -1,0 +1,104 @@
+"""HTTP for pollers: credentials from the environment, bounded in time, size and tries."""
+
+import json
+import time
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass
+from importlib.metadata import version
+from typing import Any
+
+import httpx
+
+from resources.errors import InputError
+from resources.source_settings import Server, secret
+from resources.sources.text_file import WHOLE_FILE_CHARACTERS
+
+TRIES = 3
+FIRST_PAUSE_SECONDS = 0.5
+# A source with more pages than this for one hour is cut short.
+MOST_REQUESTS = 500
+_BUSY = (429, 500, 502, 503, 504)
+
+
+class Refusal(InputError):
+    """The server is up, and will not answer this request."""
+
+
+class TooLarge(Refusal):
+    """A shorter window may do."""
+
+
+@dataclass(frozen=True)
+class Reply:
+    body: bytes
+    value: Any
+
+
+class Client:
+    def __init__(self, http: httpx.Client, source: Server, secrets: list[str]) -> None:
+        self._http, self._source, self._secrets = http, source, secrets
+        self.requests = 0
+
+    def get(self, path: str, parameters: Mapping[str, Any] | None = None) -> Reply:
+        """All tries of a request share one deadline."""
+        self.requests += 1
+        if self.requests > MOST_REQUESTS:
+            raise InputError(f"stopped after {MOST_REQUESTS} requests for one hour; narrow the query")
+        deadline = time.monotonic() + self._source.timeout_seconds
+        for attempt in range(1, TRIES + 1):
+            pause = FIRST_PAUSE_SECONDS * attempt
+            try:
+                response, body = self._fetch(path, parameters, deadline)
+            except httpx.TimeoutException:
+                raise InputError(f"no full answer within {self._source.timeout_seconds:g} s") from None
+            except httpx.HTTPError as error:
+                problem = f"cannot be reached ({self._clean(str(error))})"
+            else:
+                # MediaWiki asks for a pause with a status of 200.
+                wait = response.headers.get("Retry-After", "")
+                if response.status_code not in _BUSY and not wait:
+                    return self._reply(response, body)
+                problem, pause = self._describe(response, body), int(wait) if wait.isdecimal() else pause
+            if attempt == TRIES or time.monotonic() + pause >= deadline:
+                break
+            time.sleep(pause)
+        raise InputError(problem)
+
+    def _fetch(self, path: str, parameters: Mapping[str, Any] | None, deadline: float) -> tuple[httpx.Response, bytes]:
+        url, body = self._source.url + path, bytearray()
+        with self._http.stream("GET", url, params=parameters, timeout=deadline - time.monotonic()) as response:
+            for piece in response.iter_bytes():
+                body += piece
+                if len(body) >= WHOLE_FILE_CHARACTERS:
+                    raise TooLarge(f"a reply is over {WHOLE_FILE_CHARACTERS >> 20} MiB")
+                if time.monotonic() > deadline:
+                    raise httpx.ReadTimeout("too slow")
+        return response, bytes(body)
+
+    def _reply(self, response: httpx.Response, body: bytes) -> Reply:
+        if not response.is_success:
+            raise (Refusal if response.status_code in (400, 422) else InputError)(self._describe(response, body))
+        try:
+            return Reply(body, json.loads(body))
+        except ValueError:
+            raise InputError("the reply is cut short, or is not JSON; check the URL") from None
+
+    def _describe(self, response: httpx.Response, body: bytes) -> str:
+        said = "" if "html" in response.headers.get("Content-Type", "") else body[:4096].decode(errors="replace")
+        return f"HTTP {response.status_code} {response.reason_phrase} {self._clean(said)}".strip()
+
+    def _clean(self, text: str) -> str:
+        for each in self._secrets:
+            text = text.replace(each, "[secret]")
+        return text[:200]
+
+
+@contextmanager
+def connect(source: Server, contact: str | None = None) -> Iterator[Client]:
+    headers = {"User-Agent": f"Ontoscope/{version('ontoscope')}" + f" ({contact})" * bool(contact), **source.headers}
+    token, password = (name and secret(name) for name in (source.token_env, source.password_env))
+    headers |= {"Authorization": f"Bearer {token}"} if token else {}
+    auth = (source.username or "", password) if password else None
+    with httpx.Client(headers=headers, auth=auth) as http:
+        yield Client(http, source, [each for each in (token, password) if each])

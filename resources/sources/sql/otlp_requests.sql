@@ -1,0 +1,1 @@
+SELECT line, json_transform(text, $shape) AS request FROM documents

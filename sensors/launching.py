@@ -1,0 +1,26 @@
+"""What the sensors share. They keep no state of their own that a restart could lose."""
+
+from collections.abc import Iterator, Mapping
+
+import dagster as dg
+
+from resources.home import open_home
+from resources.lake import Tenant, open_lake
+from resources.orchestration.instance import TENANT_PARTITIONS
+
+IN_FLIGHT = [dg.DagsterRunStatus[name] for name in ("QUEUED", "NOT_STARTED", "STARTING", "STARTED")]
+# A run that fails or is killed starts again from its first step, which is harmless.
+RETRIED = {"dagster/max_retries": "2", "dagster/retry_strategy": "ALL_STEPS"}
+
+
+def tenants_of(context: dg.SensorEvaluationContext | dg.ScheduleEvaluationContext) -> Iterator[Tenant]:
+    """Every tenant. One that is new in the settings gets its partition key here."""
+    with open_lake(open_home()) as lake:
+        names = lake.home.tenants()
+        if set(names) - set(context.instance.get_dynamic_partitions(TENANT_PARTITIONS)):
+            context.instance.add_dynamic_partitions(TENANT_PARTITIONS, names)
+        yield from map(lake.tenant_to_fill, names)
+
+
+def last_run(context: dg.SensorEvaluationContext, job: str, tags: Mapping[str, str]) -> dg.RunRecord | None:
+    return next(iter(context.instance.get_run_records(dg.RunsFilter(job_name=job, tags=tags), limit=1)), None)

@@ -1,0 +1,86 @@
+from datetime import UTC, datetime
+
+import dagster as dg
+import pytest
+
+from observability_assets.definitions import defs
+from observability_assets.incidents import register
+from observability_assets.investigation import live
+from resources import inbox
+from resources.clock import HOUR, floor
+from resources.orchestration import upkeep
+from resources.orchestration.instance import open_instance
+from resources.orchestration.partitions import HARVEST_JOB, INVESTIGATION_JOB, key_of
+from sensors import new_evidence
+from sensors.new_data import new_data
+from tests.telemetry import T0, at, land, prepare_for_ranking, series, with_source
+
+STATUS = dg.DagsterRunStatus
+
+
+@pytest.fixture
+def instance(home):
+    with open_instance(home) as opened:
+        yield opened
+
+
+def tick(sensor, instance):
+    context = dg.build_sensor_context(definitions=defs, instance_ref=instance.get_ref())
+    return sensor.evaluate_tick(context)
+
+
+def launch(instance, job, request=None, status=STATUS.STARTED):
+    tags = request.tags if request else {}
+    return instance.add_run(dg.DagsterRun(job, tags=tags, status=status))
+
+
+def hours_of(request):
+    return [*request.run_config["resources"]["lake"]["config"]["also_partitions"], request.partition_key]
+
+
+def test_due_hours_share_one_run_whose_key_survives_a_restart_and_no_second_run_overlaps_it(tenant, instance):
+    land(tenant, metrics=series("web", "cpu", [1]))
+    assert tick(new_data, instance).run_requests == []
+    inbox.mark_due(tenant, [at(300), T0])
+    (request,) = tick(new_data, instance).run_requests
+    assert hours_of(request) == [key_of("shop", T0), key_of("shop", at(300))]
+    assert tick(new_data, instance).run_requests[0].run_key == request.run_key
+    launch(instance, HARVEST_JOB, request)
+    assert tick(new_data, instance).run_requests == []
+
+
+def test_a_tenant_that_is_only_in_the_settings_is_polled_for_the_open_hour_and_its_baseline(tenant, instance):
+    with_source(tenant, "jaeger", url="http://127.0.0.1:1")
+    before = floor(datetime.now(UTC), HOUR)
+    (request,) = tick(new_data, instance).run_requests
+    either_side = [[key_of("shop", hour - HOUR), key_of("shop", hour)] for hour in (before, before + HOUR)]
+    assert hours_of(request) in either_side
+
+
+def test_an_incident_gets_a_partition_and_a_run_and_new_evidence_another_after_the_debounce(
+    tenant, instance, monkeypatch
+):
+    def requests_after(**tables):
+        prepare_for_ranking(tenant, **tables)
+        register.refresh(tenant)
+        return tick(new_evidence.new_evidence, instance)
+
+    first = requests_after(alerts=[{"time": at(5), "name": "Down"}], metrics=series("web", "cpu", [1] * 3))
+    (incident,), (request,) = register.stored(tenant), first.run_requests
+    assert first.dynamic_partitions_requests[0].partition_keys == [request.partition_key] == [f"shop:{incident.id}"]
+    live.investigate(tenant, incident.id)
+    launch(instance, INVESTIGATION_JOB, request, STATUS.SUCCESS)
+    assert requests_after(metrics=series("web", "cpu", [1] * 6)).run_requests == []
+    monkeypatch.setattr(new_evidence, "DEBOUNCE_SECONDS", -5)
+    assert len(requests_after().run_requests) == 1
+    live.investigate(tenant, incident.id)
+    assert requests_after().run_requests == []
+
+
+def test_only_a_run_whose_process_is_gone_is_failed(home, instance):
+    alive, dead = launch(instance, HARVEST_JOB), launch(instance, HARVEST_JOB)
+    with upkeep.sign_of_life(home, alive.run_id):
+        suspects = upkeep.fail_dead_runs(home, instance, set())
+        assert instance.get_run_by_id(dead.run_id).status == STATUS.STARTED
+        upkeep.fail_dead_runs(home, instance, suspects)
+    assert [instance.get_run_by_id(run.run_id).status for run in (alive, dead)] == [STATUS.STARTED, STATUS.FAILURE]
