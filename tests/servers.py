@@ -14,11 +14,11 @@ def free_port():
         return listener.getsockname()[1]
 
 
-def wait_for(condition, seconds=240):
+def wait_for(condition, seconds=240, pause=0.1):
     deadline = time.monotonic() + seconds
     while not (result := condition()):
         assert time.monotonic() < deadline, f"still waiting for {condition}"
-        time.sleep(0.1)
+        time.sleep(pause)
     return result
 
 

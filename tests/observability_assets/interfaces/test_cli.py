@@ -1,3 +1,5 @@
+import socket
+
 import polars as pl
 import pytest
 
@@ -99,3 +101,8 @@ def test_validate_lists_node_path_rule_and_message(tmp_path):
     assert done.stdout.startswith("urn:cart ops:runsOn (Class): ops:runsOn must point to a known host")
     path.write_text("\n<urn:cart> a")
     assert "facts.ttl, line 2: not valid Turtle" in error_of("validate", path)
+
+
+def test_a_port_in_use_is_said_so():
+    with socket.create_server(("127.0.0.1", 0)) as taken:
+        assert "choose one with --port" in error_of("up", "--port", taken.getsockname()[1])

@@ -125,16 +125,16 @@ def test_mediawiki_gives_the_hours_log_and_each_edited_report_and_is_told_whom_t
         2: f"{{{{Incident scorecard\n| start = {day} {T0:%H}:05\n}}}}\n== Summary ==\nDisk full.",
     }
 
-    def page(title, revision, edited=at(500)):
+    def page(title, revision, edited_minute=500):
         content = {"slots": {"main": {"content": texts.get(revision)}}}
-        return {"title": title, "revisions": [{"revid": revision, "timestamp": iso(edited), **content}]}
+        return {"title": title, "revisions": [{"revid": revision, "timestamp": iso(at(edited_minute)), **content}]}
 
     def answer(path, query, headers):
         agents.append(headers["User-Agent"])
         if lagging and lagging.pop():
             return 200, {"Retry-After": "0"}, b'{"error": {"code": "maxlag"}}'
         if "generator" in query and "gapcontinue" not in query:
-            return {"continue": {"gapcontinue": "c"}, "query": {"pages": [page("Incidents/old", 9, at(-(10**6)))]}}
+            return {"continue": {"gapcontinue": "c"}, "query": {"pages": [page("Incidents/old", 9, -(10**6))]}}
         assert query.get("revids", "2") == "2"
         return {"query": {"pages": [page(query["titles"], 1) if "titles" in query else page("Incidents/cart", 2)]}}
 

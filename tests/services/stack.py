@@ -1,0 +1,108 @@
+"""Real programs on loopback: Prometheus, Alertmanager, Jaeger and `ontoscope up`."""
+
+import shutil
+import signal
+import subprocess
+from contextlib import contextmanager
+from dataclasses import dataclass
+
+import httpx
+import psutil
+import yaml
+
+from tests.commands import ONTOSCOPE
+from tests.servers import free_port, wait_for
+
+http = httpx.Client(trust_env=False, timeout=120)
+
+
+def _answers(url):
+    try:
+        return http.get(url).is_success
+    except httpx.TransportError:
+        return False
+
+
+@contextmanager
+def _running(name, arguments, folder, ready):
+    assert shutil.which(name), f"{name} is not installed; .ci/run shows where it comes from"
+    with (folder / f"{name}.log").open("w") as log:
+        process = subprocess.Popen([name, *arguments], cwd=folder, stdout=log, stderr=log)
+    try:
+        wait_for(lambda: process.poll() is not None or _answers(ready))
+        assert process.poll() is None, (folder / f"{name}.log").read_text()
+        yield
+    finally:
+        process.kill()
+        process.wait()
+
+
+@contextmanager
+def alertmanager(folder, webhook=None):
+    address = f"127.0.0.1:{free_port()}"
+    config = {
+        "route": {"receiver": "ontoscope", "group_wait": "0s", "group_interval": "1s"},
+        "receivers": [{"name": "ontoscope", "webhook_configs": [{"url": webhook}] if webhook else []}],
+    }
+    (folder / "alertmanager.yml").write_text(yaml.safe_dump(config))
+    flags = ["--config.file=alertmanager.yml", "--storage.path=alertmanager", "--cluster.listen-address="]
+    url = f"http://{address}"
+    with _running("prometheus-alertmanager", [*flags, f"--web.listen-address={address}"], folder, f"{url}/-/ready"):
+        yield url
+
+
+@contextmanager
+def prometheus(folder, target, rules=(), alertmanager_url=None):
+    address = f"127.0.0.1:{free_port()}"
+    managers = [{"static_configs": [{"targets": [httpx.URL(alertmanager_url).netloc.decode()]}]}] if rules else []
+    config = {
+        "global": {"scrape_interval": "1s", "evaluation_interval": "1s"},
+        "scrape_configs": [{"job_name": "shop", "static_configs": [{"targets": [target]}]}],
+        "rule_files": ["rules.yml"],
+        "alerting": {"alertmanagers": managers},
+    }
+    (folder / "prometheus.yml").write_text(yaml.safe_dump(config))
+    (folder / "rules.yml").write_text(yaml.safe_dump({"groups": [{"name": "shop", "rules": list(rules)}]}))
+    flags = ["--config.file=prometheus.yml", "--storage.tsdb.path=prometheus", f"--web.listen-address={address}"]
+    with _running("prometheus", flags, folder, f"http://{address}/-/ready"):
+        yield f"http://{address}"
+
+
+@contextmanager
+def jaeger(folder):
+    """Yields the URL of its query API, and that to which Zipkin spans are posted."""
+    listeners = ["query.http-server", "query.grpc-server", "collector.zipkin", "admin.http", "http-server"]
+    listeners += ["collector.http-server", "collector.grpc-server"]
+    listeners += [f"processor.{each}" for each in ("jaeger-binary", "jaeger-compact", "zipkin-compact")]
+    at = {name: f"127.0.0.1:{free_port()}" for name in listeners}
+    flags = [f"--{name}.{'server-' * name.startswith('processor')}host-port={at[name]}" for name in listeners]
+    with _running("jaeger-all-in-one", flags, folder, f"http://{at['query.http-server']}/api/services"):
+        yield f"http://{at['query.http-server']}", f"http://{at['collector.zipkin']}/api/v2/spans"
+
+
+@dataclass(frozen=True)
+class Up:
+    process: subprocess.Popen
+    ui: str
+    receivers: str
+
+    def graphql(self, query, **variables):
+        reply = http.post(f"{self.ui}/graphql", json={"query": query, "variables": variables})
+        return next(iter(reply.json()["data"].values()))
+
+
+@contextmanager
+def up():
+    port, web_port = free_port(), free_port()
+    command = [ONTOSCOPE, "up", "--port", str(port), "--web-port", str(web_port)]
+    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as process:
+        try:
+            assert any(f"127.0.0.1:{port}" in line for line in process.stderr)
+            yield Up(process, f"http://127.0.0.1:{port}", f"http://127.0.0.1:{web_port}/t")
+        finally:
+            process.send_signal(signal.SIGINT)
+
+
+def survivors(processes):
+    _, alive = psutil.wait_procs(processes, timeout=5)
+    return [process for process in alive if process.status() != psutil.STATUS_ZOMBIE]
