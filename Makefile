@@ -1,5 +1,5 @@
 PYTHON ?= python3
-UV := $(or $(shell command -v uv),.tools/bin/uv)
+UV := $(or $(shell command -v uv),.tools/uv/bin/uv)
 
 .PHONY: setup demo test test-data test-services lint bench
 
@@ -27,6 +27,6 @@ lint: setup
 	.venv/bin/mypy
 	.venv/bin/lint-imports
 
-.tools/bin/uv:
-	$(PYTHON) -m venv .tools
-	.tools/bin/pip install --quiet uv
+.tools/uv/bin/uv:
+	$(PYTHON) -m venv .tools/uv
+	.tools/uv/bin/pip install --quiet uv

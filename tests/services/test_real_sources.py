@@ -1,5 +1,6 @@
 """The pollers against the programs themselves."""
 
+import shutil
 from datetime import UTC, datetime, timedelta
 
 import pytest
@@ -14,6 +15,7 @@ from tests.telemetry import poll, stored, with_source
 pytestmark = pytest.mark.services
 
 
+@pytest.mark.skipif(not shutil.which("jaeger-all-in-one"), reason="Jaeger is not installed; conda-forge has it")
 def test_jaeger_gives_every_span_once_although_a_reply_holds_a_few(tenant, tmp_path):
     hour = floor(datetime.now(UTC), HOUR) - 2 * HOUR
 
