@@ -18,7 +18,7 @@ _COMPONENT = pl.coalesce(label(*POD, *SERVICE, ignoring=COLLECTORS), label(*NODE
 
 class _Alert(BaseModel):
     labels: dict[str, str]
-    annotations: dict[str, str] | None = None
+    annotations: dict[str, str | None] | None = None
     startsAt: str
     endsAt: str | None = None
     # A word in a webhook, and an object in the API, which lists only what is firing.

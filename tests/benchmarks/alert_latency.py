@@ -51,6 +51,10 @@ def page(up, instance, tenant, alerts_at):
     return record.end_time - began
 
 
+def one_alert(now):
+    return [alert(now, service="frontend")]
+
+
 def storm(now):
     services = ("frontend", "payments")
     return [alert(now, name=f"Rule{n % 7}", service=services[n % 2], route=f"/{n}") for n in range(STORM)]
@@ -59,8 +63,6 @@ def storm(now):
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as os.environ["ONTOSCOPE_HOME"]:
         with stack.up() as up, open_instance(open_home()) as instance:
-            times = [
-                page(up, instance, f"shop-{n}", lambda now: [alert(now, service="frontend")]) for n in range(TRIALS)
-            ]
+            times = [page(up, instance, f"shop-{n}", one_alert) for n in range(TRIALS)]
             page(up, instance, "storm", storm)
         print(f"one alert: median {statistics.median(times):.1f} s, slowest {max(times):.1f} s")

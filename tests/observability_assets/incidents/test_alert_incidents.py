@@ -33,7 +33,7 @@ def receive(tenant, tmp_path, *alerts):
 
 @pytest.mark.parametrize("url", ["", "/graph?g0.expr=up", None])
 def test_an_alert_with_no_instance_no_job_and_an_end_in_the_year_1_is_an_open_incident(tenant, url):
-    (found,) = incidents_after(tenant, {**alert(at(10)), "generatorURL": url})
+    (found,) = incidents_after(tenant, {**alert(at(10)), "generatorURL": url, "annotations": {"summary": url}})
     assert (found.origin, found.start, found.end, found.components, found.alerts) == ("alert", at(10), None, [], 1)
 
 
