@@ -33,7 +33,7 @@ def test_ingest_investigate_and_query(tmp_path):
     assert [answer["verdict"] for answer in answers] == ["no_anomaly", "cause_found", "insufficient_data"]
 
     ((incident,),) = json_lines("incidents", "--tenant", "shop")
-    assert (incident["start"], incident["end"], incident["components"]) == (iso(at(61)), None, ["cart"])
+    assert (incident["start"], incident["end"], incident["components"]) == (iso(at(61)), iso(at(63)), ["cart"])
     assert (
         json_lines("investigate", "--tenant", "shop", "--incident", incident["id"])[0]["causes"][0]["service"] == "cart"
     )
