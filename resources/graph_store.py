@@ -3,6 +3,7 @@
 import re
 from collections.abc import Collection, Iterable, Mapping
 from datetime import datetime
+from pathlib import Path
 
 from pyoxigraph import Literal, NamedNode, Quad, QueryBoolean, QuerySolutions, QueryTriples, RdfFormat, Store
 
@@ -16,6 +17,15 @@ GRAPH_SUFFIX = "_graph"
 _ONTOLOGY_GRAPH = NamedNode("urn:ontoscope:ontology")
 _QUESTION = NamedNode("urn:ontoscope:question")
 _AS_OF = NamedNode("urn:ontoscope:as-of")
+
+
+def graphs_in(partition: Partition) -> dict[str, Path]:
+    """Each enricher's current load."""
+    return {
+        dataset.removesuffix(GRAPH_SUFFIX): partition.folder / versions[-1].file
+        for dataset, versions in partition.manifest().versions.items()
+        if dataset.endswith(GRAPH_SUFFIX)
+    }
 
 
 class GraphStore:
@@ -36,9 +46,9 @@ class GraphStore:
         self._store.update("INSERT { ?s ?p ?o } WHERE { GRAPH ?g { ?s ?p ?o } }")
 
     def _load(self, partition: Partition, only: Collection[str]) -> None:
-        for dataset, versions in partition.manifest().versions.items():
-            if dataset.endswith(GRAPH_SUFFIX) and (not only or dataset.removesuffix(GRAPH_SUFFIX) in only):
-                self._store.load(path=partition.folder / versions[-1].file, format=RdfFormat.N_QUADS)
+        for enricher, path in graphs_in(partition).items():
+            if not only or enricher in only:
+                self._store.load(path=path, format=RdfFormat.N_QUADS)
 
     def ask_about(self, parameters: Mapping[NamedNode, NamedNode | Literal]) -> None:
         """A query's parameters are facts about <urn:ontoscope:question>, so no text is ever put into SPARQL."""

@@ -62,6 +62,10 @@ class Tenant:
             others = [watch for watch in manifest.watches if watch not in touching]
             manifest.watches = [*others, Watch(table=table, start=start, end=end)]
 
+    def watched(self, table: str, window: Window) -> list[datetime]:
+        watches = [watch for watch in self.undated.manifest().watches if watch.table == table]
+        return [hour for hour in window.hours() if any(watch.start <= hour < watch.end for watch in watches)]
+
     def files(self, dataset: str, hours: Iterable[datetime]) -> list[Path]:
         return [path for hour in hours if (path := self.partition(hour).file(dataset))]
 

@@ -6,7 +6,7 @@ import dagster as dg
 from resources.incident_files import entries
 from resources.orchestration.partitions import INCIDENTS_JOB, parse_key
 from resources.orchestration.upkeep import ROUTINE_TAG
-from sensors.launching import RETRIED, last_run, tenants_of
+from sensors.launching import RETRIED, last_run, run_key, tenants_of
 
 # An open incident is looked at this often, so that it closes even if nothing more ever arrives.
 OPEN_CHECK_SECONDS = 600
@@ -24,8 +24,7 @@ def incident_refresh(context: dg.SensorEvaluationContext) -> Iterator[dg.RunRequ
         last = last_run(context, INCIDENTS_JOB, {"tenant": tenant.name})
         overdue = not last or time.time() - last.create_timestamp.timestamp() > OPEN_CHECK_SECONDS
         if tenant.name in rebuilt or (overdue and any(entry.status == "open" for entry in entries(tenant))):
-            run_key = f"{tenant.name} {newest} after {last.dagster_run.run_id if last else 'none'}"
             tags = {"tenant": tenant.name, ROUTINE_TAG: "true", **RETRIED}
-            yield dg.RunRequest(run_key, partition_key=tenant.name, tags=tags)
+            yield dg.RunRequest(run_key(f"{tenant.name} {newest}", last), partition_key=tenant.name, tags=tags)
     if records:
         context.update_cursor(str(newest))

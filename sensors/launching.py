@@ -22,5 +22,10 @@ def tenants_of(context: dg.SensorEvaluationContext | dg.ScheduleEvaluationContex
         yield from map(lake.tenant_to_fill, names)
 
 
+def run_key(what: str, last: dg.RunRecord | None) -> str:
+    """The same after a restart, and new only once another run has been launched."""
+    return f"{what} after {last.dagster_run.run_id if last else 'none'}"
+
+
 def last_run(context: dg.SensorEvaluationContext, job: str, tags: Mapping[str, str]) -> dg.RunRecord | None:
     return next(iter(context.instance.get_run_records(dg.RunsFilter(job_name=job, tags=tags), limit=1)), None)

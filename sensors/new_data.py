@@ -9,7 +9,7 @@ from resources.clock import HOUR, Window, floor
 from resources.lake import Tenant
 from resources.orchestration import partitions
 from resources.orchestration.upkeep import ROUTINE_TAG
-from sensors.launching import IN_FLIGHT, RETRIED, last_run, tenants_of
+from sensors.launching import IN_FLIGHT, RETRIED, last_run, run_key, tenants_of
 
 # After a longer stop, the rest is for a backfill.
 LONGEST_CATCH_UP = 24 * HOUR
@@ -29,7 +29,7 @@ def new_data(context: dg.SensorEvaluationContext) -> Iterator[dg.RunRequest]:
         if hours := _hours(context, tenant, datetime.fromtimestamp(launched, UTC))[-MOST_HOURS:]:
             *earlier, newest = (partitions.key_of(tenant.name, hour) for hour in hours)
             yield dg.RunRequest(
-                run_key=f"{newest} after {last.dagster_run.run_id if last else 'none'}",
+                run_key=run_key(newest, last),
                 partition_key=newest,
                 run_config=partitions.also_building(earlier),
                 tags={**tags, **RETRIED},

@@ -6,7 +6,7 @@ import dagster as dg
 
 from resources.incident_files import entries, outcomes
 from resources.orchestration.partitions import INVESTIGATION_JOB, incident_key, incidents
-from sensors.launching import IN_FLIGHT, RETRIED, last_run, tenants_of
+from sensors.launching import IN_FLIGHT, RETRIED, last_run, run_key, tenants_of
 
 # The least time between two investigations of one incident.
 DEBOUNCE_SECONDS = 60
@@ -25,8 +25,8 @@ def new_evidence(context: dg.SensorEvaluationContext) -> dg.SensorResult:
             break
         last = last_run(context, INVESTIGATION_JOB, {"dagster/partition": key})
         if not last or _may_follow(last, evidence):
-            run_key = f"{key} after {last.dagster_run.run_id if last else 'none'}"
-            requests.append(dg.RunRequest(run_key, partition_key=key, tags={"evidence": evidence, **RETRIED}))
+            tags = {"evidence": evidence, **RETRIED}
+            requests.append(dg.RunRequest(run_key(key, last), partition_key=key, tags=tags))
     keys = [str(request.partition_key) for request in requests]
     return dg.SensorResult(requests, dynamic_partitions_requests=[incidents.build_add_request(keys)] if keys else [])
 

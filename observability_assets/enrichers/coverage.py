@@ -65,8 +65,7 @@ def of_record(tenant: Tenant, table: str, window: Window) -> Coverage:
 
 
 def _watched(tenant: Tenant, table: str, window: Window) -> Coverage:
-    watches = [watch for watch in tenant.undated.manifest().watches if watch.table == table]
-    watched = [hour for hour in window.hours() if any(watch.start <= hour < watch.end for watch in watches)]
+    watched = tenant.watched(table, window)
     if not watched:
         return Coverage(table, "missing", "nobody looked")
     manifests = [manifest for hour in watched if (manifest := tenant.partition(hour).manifest()).segments_of(table)]

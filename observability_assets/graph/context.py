@@ -10,7 +10,7 @@ from pyoxigraph import Literal, RdfFormat, parse
 
 from ontology.gate import Violation, violations
 from ontology.vocabulary import RDF, RDFS
-from resources.graph_store import GRAPH_SUFFIX
+from resources.graph_store import graphs_in
 from resources.partition import Partition
 
 # A tenant's own Turtle is loaded as an enricher whose name begins with this.
@@ -27,12 +27,7 @@ class _Known:
 
 
 def graph_files(partitions: Iterable[Partition], but: str = "") -> list[Path]:
-    return [
-        partition.folder / versions[-1].file
-        for partition in partitions
-        for dataset, versions in partition.manifest().versions.items()
-        if dataset.endswith(GRAPH_SUFFIX) and dataset != but + GRAPH_SUFFIX
-    ]
+    return [path for partition in partitions for enricher, path in graphs_in(partition).items() if enricher != but]
 
 
 def violations_in(triples: str, graphs: Iterable[Path]) -> list[Violation]:

@@ -64,9 +64,10 @@ def _alone(home: Home) -> Iterator[None]:
         lock.acquire()
     except Timeout:
         raise InputError(f"`ontoscope up` is already running for {home.path}") from None
-    with contextlib.ExitStack() as stack:
-        stack.callback(lock.release)
+    try:
         yield
+    finally:
+        lock.release()
 
 
 def _listen(host: str, port: int, flag: str) -> socket.socket:

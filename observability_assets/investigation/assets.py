@@ -28,15 +28,7 @@ def investigation(context: dg.AssetExecutionContext, lake: LakeResource) -> None
     """An incident's likeliest causes, with their evidence. It first builds what it needs of the open hour."""
     tenant, incident_id = context.partition_key.split(":")
     answer = live.investigate(lake.opened.tenant(tenant), incident_id)
-    causes = [
-        {
-            "suspect": cause.service or cause.component,
-            "reason": cause.reason,
-            "chance": f"{cause.probability:.0%}",
-            "why": answer.evidence[cause.evidence[0]].summary,
-        }
-        for cause in answer.causes
-    ]
+    causes = [answer.row(cause) for cause in answer.causes]
     tables = {"causes": causes, "coverage": [vars(each) for each in answer.coverage]}
     shown = {name: table(pl.DataFrame(rows)) for name, rows in tables.items() if rows}
     context.add_asset_metadata({"verdict": answer.verdict, "as of": iso(answer.end), **shown})

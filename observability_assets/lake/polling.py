@@ -42,12 +42,13 @@ def _poll(tenant: Tenant, partition: Partition, name: str, source: Source, last:
         return last
     start = hour.start if now >= hour.end + SETTLING else min(max(hour.start, until - SETTLING), hour.end - SETTLING)
     stored = tenant.undated.file(f"source-{name}")
+    remembered = stored.read_text(encoding="utf-8") if stored else "{}"
     with scratch_folder(tenant.home) as folder:
-        memory = json.loads(stored.read_bytes()) if stored else {}
+        memory = json.loads(remembered)
         options = ReadOptions(settings=tenant.settings)
         visit = Visit(Window(start, min(hour.end, now)), recent, tenant.home.first_hour(), folder, options, memory)
         rows, failure = _visit(tenant, name, source, visit, [partition.hour] * poller.by_the_hour)
-    if memory != (json.loads(stored.read_bytes()) if stored else {}):
+    if memory != json.loads(remembered):
         tenant.undated.publish_text(f"source-{name}", json.dumps(memory), ".json", len(memory))
     tables = sorted({*poller.tables(source), *visit.tables})
     for table in (table for table in tables if TABLES[table].record and not failure):

@@ -57,3 +57,12 @@ class Answer(BaseModel, frozen=True):
     causes: list[Cause]
     evidence: dict[str, Evidence]
     coverage: list[Coverage]
+
+    def row(self, cause: Cause) -> dict[str, str]:
+        """A cause in brief, for a table."""
+        return {
+            "suspect": cause.service or cause.component,
+            "reason": cause.reason,
+            "chance": f"{cause.probability:.0%}",
+            "why": self.evidence[cause.evidence[0]].summary,
+        }

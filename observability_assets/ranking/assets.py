@@ -26,13 +26,7 @@ def chain_ranking(context: dg.AssetExecutionContext, lake: LakeResource) -> None
 def _build(tenant: Tenant, partition: Partition) -> Metadata:
     answers = hourly.build(tenant, partition)
     causes = [
-        {
-            "onset": f"{cause.onset:%H:%M}",
-            "suspect": cause.service or cause.component,
-            "reason": cause.reason,
-            "chance": f"{cause.probability:.0%}",
-            "why": answer.evidence[cause.evidence[0]].summary,
-        }
+        {"onset": f"{cause.onset:%H:%M}", **answer.row(cause)}
         for answer in answers
         for cause in answer.causes
         if cause.separate_fault

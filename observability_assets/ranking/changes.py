@@ -8,7 +8,7 @@ from datetime import datetime, timedelta
 
 from observability_assets.ranking import thresholds
 from observability_assets.signals.signal import Component, Family, Signal
-from resources.clock import HOUR, MINUTE, Window, parse_time
+from resources.clock import HOUR, MINUTE, Window, floor, parse_time
 from resources.database import named_text
 from resources.graph_store import GraphStore
 from resources.lake import Tenant
@@ -38,21 +38,15 @@ class History:
     @property
     def base_rate(self) -> float:
         """The share of watched hours that have a change to anything."""
-        hours = {
-            change.at.replace(minute=0, second=0, microsecond=0) for each in self.changes.values() for change in each
-        }
+        hours = {floor(change.at, HOUR) for each in self.changes.values() for change in each}
         return min(len(hours) / max(self.watched_hours, 1), 1)
 
 
 def read_history(tenant: Tenant, end: datetime, spelling: Mapping[str, str]) -> History | None:
     """As of `end`. `spelling` gives telemetry's name for each of the graph's."""
     period = Window(end - thresholds.CHANGE_HISTORY, end)
-    watches = [watch for watch in tenant.undated.manifest().watches if watch.table == "changes"]
-    hours = [
-        hour
-        for hour in period.hours()
-        if any(watch.start <= hour < watch.end for watch in watches) or tenant.files("changes", [hour])
-    ]
+    watched = set(tenant.watched("changes", period))
+    hours = [hour for hour in period.hours() if hour in watched or tenant.files("changes", [hour])]
     if not hours:
         return None
     changes = defaultdict(list)

@@ -10,7 +10,7 @@ from pydantic import BaseModel
 
 from resources.sources.labels import COLLECTORS, INSTANCE, NODE, POD, SERVICE, label
 from resources.sources.reading import Reading, ReadOptions, files_under
-from resources.sources.records import Row, chunk_of, json_documents, parsed
+from resources.sources.records import Row, chunk_of, json_items, parsed
 
 # `job` is last because it often names only the exporter.
 _COMPONENT = pl.coalesce(label(*POD, *SERVICE, ignoring=COLLECTORS), label(*NODE, *INSTANCE, *POD, *SERVICE, "job"))
@@ -32,10 +32,8 @@ def read(path: Path, options: ReadOptions) -> Iterator[Reading]:
 
 
 def _rows(file: Path, options: ReadOptions) -> Iterator[Row]:
-    for line, document in json_documents(file, options.encoding):
-        batch = document.get("alerts") if isinstance(document, dict) else None
-        for alert in batch if isinstance(batch, list) else [document]:
-            yield from parsed(_Alert, line, alert, _row)
+    for line, item in json_items(file, options.encoding, "alerts"):
+        yield from parsed(_Alert, line, item, _row)
 
 
 def _row(alert: _Alert) -> Iterator[Row]:

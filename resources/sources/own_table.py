@@ -10,11 +10,10 @@ import pyarrow.parquet as pq
 from resources.errors import InputError
 from resources.sources.columns import COLUMNS, DURATIONS
 from resources.sources.csv_file import find_header, missing_columns, plain, read_cells
-from resources.sources.decoding import select
+from resources.sources.decoding import JSON_SUFFIXES, select
 from resources.sources.reading import Reading, ReadOptions, files_under, suffix
 from resources.sources.text_file import is_gzip, line_chunks, naming
 
-JSON_LINES = (".jsonl", ".ndjson", ".json")
 PARQUET_CHUNK_ROWS = 200_000
 
 
@@ -27,8 +26,8 @@ def read(table: str, path: Path, options: ReadOptions) -> Iterator[Reading]:
         )
     theirs = {name: mapping.get(name, name) for name in COLUMNS[table].names}
     required = [theirs[name] for name in theirs if name in COLUMNS[table].required or name in mapping]
-    for file in files_under(path, [".csv", ".tsv", ".parquet", *JSON_LINES]):
-        reader = _parquet if suffix(file) == ".parquet" else json_lines if suffix(file) in JSON_LINES else _csv
+    for file in files_under(path, [".csv", ".tsv", ".parquet", *JSON_SUFFIXES]):
+        reader = _parquet if suffix(file) == ".parquet" else json_lines if suffix(file) in JSON_SUFFIXES else _csv
         yield Reading(file, table, reader(file, options.encoding, theirs, required))
 
 

@@ -7,7 +7,7 @@ from typing import Literal
 from pydantic import BaseModel, Field
 
 from resources.sources.reading import Reading, ReadOptions, files_under
-from resources.sources.records import Row, chunk_of, json_documents, parsed
+from resources.sources.records import Row, chunk_of, json_items, parsed
 
 
 class _Item(BaseModel):
@@ -25,10 +25,8 @@ def read(path: Path, options: ReadOptions) -> Iterator[Reading]:
 
 
 def _rows(file: Path, options: ReadOptions) -> Iterator[Row]:
-    for line, document in json_documents(file, options.encoding):
-        items = document.get("items") if isinstance(document, dict) else None
-        for item in items if isinstance(items, list) else [document]:
-            yield from parsed(_Item, line, item, _row)
+    for line, item in json_items(file, options.encoding, "items"):
+        yield from parsed(_Item, line, item, _row)
 
 
 def _row(item: _Item) -> Iterator[Row]:

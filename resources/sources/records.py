@@ -22,6 +22,13 @@ def json_documents(path: Path, encoding: str) -> Iterator[tuple[int, Any]]:
         yield from ((line, each) for each in (document if isinstance(document, list) else [document]))
 
 
+def json_items(path: Path, encoding: str, key: str) -> Iterator[tuple[int, Any]]:
+    """What each document lists under `key`, or the document itself if it is one such item."""
+    for line, document in json_documents(path, encoding):
+        items = document.get(key) if isinstance(document, dict) else None
+        yield from ((line, each) for each in (items if isinstance(items, list) else [document]))
+
+
 def documents_in(path: Path, encoding: str) -> Iterator[tuple[int, Any, str]]:
     """Each document's line, value and text."""
     text, decoder = read_text(path, encoding), json.JSONDecoder()
