@@ -27,6 +27,16 @@ WHERE {
     }
 } ;
 
+# And a data centre that only those hosts were part of.
+DELETE { GRAPH ?g { ?site ?p ?o } }
+WHERE {
+    GRAPH ?g {
+        [] harvest:hour [] .
+        ?site a ops:DataCentre ; ?p ?o .
+        FILTER NOT EXISTS { [] ?mentions ?site }
+    }
+} ;
+
 # A run that is left with no facts would give away that something is to come.
 DELETE { GRAPH ?g { ?s ?p ?o } }
 WHERE {

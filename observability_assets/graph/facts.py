@@ -49,6 +49,11 @@ def describe(directory: Directory, thing: Component | Entity) -> Iterator[Triple
     yield Triple(iri, OPS.name, Literal(entity.name))
     if isinstance(thing, Component) and thing.level == "node":
         yield Triple(iri, RDF.type, OPS.Node)
+    host = directory.naming.host(entity.name) if entity.kind in ("host", "node") else None
+    if host and host.data_centre:
+        site = Entity(host.data_centre, "data_centre")
+        yield from describe(directory, site)
+        yield Triple(iri, OPS.partOf, component_iri(directory, site))
 
 
 def stated(iri: NamedNode, about: About) -> Iterator[Triple]:

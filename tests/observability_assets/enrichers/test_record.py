@@ -7,7 +7,7 @@ from observability_assets.identity.linking import CONFIDENCE
 from ontology.closed_lists import allowed
 from ontology.vocabulary import CODE, CORR, RCA, SLACK
 from resources.clock import iso
-from tests.telemetry import at, land_texts, prepare_for_ranking, select
+from tests.telemetry import at, configured, land_texts, prepare_for_ranking, select
 
 SHA = "abc1234" + "0" * 33
 REPORT = """{{Incident scorecard
@@ -101,3 +101,12 @@ def test_impact_is_against_the_same_hour_of_the_same_weekday(tenant):
     assert select(tenant, "SELECT ?usual ?short { [] users:usualViews ?usual ; users:shortfall ?short }") == [
         ("120", "0.75")
     ]
+
+
+def test_a_host_that_only_a_change_names_is_in_its_data_centre_once_that_is_known(tenant):
+    tenant = configured(tenant, 'naming = ["wikimedia"]')
+    rows = [{"time": at(5), "summary": "depool db1127"}, {"time": at(20), "summary": "depool db2099"}]
+    prepare_for_ranking(tenant, changes=rows)
+    placed = "SELECT ?host ?site { [] ops:name ?host ; ops:partOf/ops:name ?site }"
+    assert select(tenant, placed) == [("db1127", "eqiad"), ("db2099", "codfw")]
+    assert select(tenant, "SELECT ?site { [] a ops:DataCentre ; ops:name ?site }", at(10)) == [("eqiad",)]
