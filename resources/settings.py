@@ -10,7 +10,8 @@ from typing import Annotated, Literal
 from pydantic import AfterValidator, BeforeValidator, Field, ValidationError
 
 from resources.errors import InputError
-from resources.source_settings import Section, Source, Variable
+from resources.model.settings import ModelSettings
+from resources.source_settings import Section, Source, Url, Variable
 
 # Lower case only: two names must stay two folders on a file system that ignores case.
 NAME = r"[a-z0-9][a-z0-9_-]{0,62}"
@@ -66,13 +67,23 @@ class TenantSettings(Section):
     host_patterns: list[Annotated[Pattern, AfterValidator(_capturing)]] = []
     naming: list[Literal["kubernetes", "fqdn", "wikimedia"]] | None = None
     people: list[str] = []
-    switched_off: list[Literal["changes", "alerts", "chat", "reports", "usage"]] = []
+    switched_off: list[Literal["changes", "alerts", "chat", "reports", "usage", "model"]] = []
     metric_families: dict[FamilyName, list[Pattern]] = {}
+
+
+class SelfTelemetry(Section):
+    # Where Ontoscope's own spans go, and the variable that holds that server's headers as name=value,name=value.
+    otlp_url: Url | None = None
+    headers_env: Variable | None = None
+    # For /metrics and /health.
+    token_env: Variable | None = None
 
 
 class Settings(Section):
     first_day: date | None = None
     memory_limit_mb: int = Field(default=1000, ge=256)
+    model: ModelSettings = ModelSettings()
+    self_telemetry: SelfTelemetry = SelfTelemetry()
     tenants: dict[Name, TenantSettings] = {}
 
 

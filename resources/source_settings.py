@@ -14,7 +14,7 @@ class Section(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True)
 
 
-def _url(text: str) -> str:
+def checked_url(text: str) -> str:
     parts = urlsplit(text)
     if parts.scheme not in ("http", "https") or not parts.hostname or parts.port == 0 or parts.query:
         raise ValueError("write it like http://host:9090")
@@ -31,6 +31,7 @@ def _absolute(path: Path) -> Path:
 
 # The name of the environment variable that holds a secret.
 Variable = Annotated[str, Field(pattern=r"^[A-Za-z_][A-Za-z0-9_]*$")]
+Url = Annotated[str, AfterValidator(checked_url)]
 WholePath = Annotated[Path, AfterValidator(_absolute)]
 
 
@@ -43,7 +44,7 @@ def secret(variable: str) -> str:
 
 
 class Server(Section):
-    url: Annotated[str, AfterValidator(_url)]
+    url: Url
     token_env: Variable | None = None
     username: str | None = None
     password_env: Variable | None = None

@@ -1,0 +1,1 @@
+"""The database that processes share: the ledger, the cache, and what Ontoscope records of itself."""
