@@ -11,12 +11,14 @@ warnings.filterwarnings("ignore", category=dg.BetaWarning)
 from observability_assets.enrichers import assets as enrichers
 from observability_assets.exam.assets import exam_result
 from observability_assets.incidents.assets import incidents
-from observability_assets.investigation.assets import investigation, priors
+from observability_assets.investigation.assets import evidence_bundle, investigation, priors
 from observability_assets.lake import assets as lake
 from observability_assets.ranking import assets as ranking
 from observability_assets.signals import assets as signals
 from resources.orchestration import partitions
 from resources.orchestration.lake_resource import LakeResource
+from resources.orchestration.model_resource import ModelResource
+from resources.orchestration.trace_resource import TraceResource
 from sensors.daily_retention import daily_retention
 from sensors.hourly_harvest import hourly_harvest
 from sensors.incident_refresh import incident_refresh
@@ -34,21 +36,21 @@ _JOBS = {
     partitions.PRIORS_JOB: ([priors], "Learns from a tenant's confirmed incidents."),
     partitions.EXAM_JOB: ([exam_result], "Scores every ranker on a tenant's answer key."),
     partitions.RETENTION_JOB: ([lake.retention], "Deletes a tenant's expired hours."),
-    partitions.INVESTIGATION_JOB: ([investigation], "Ranks an incident's causes."),
+    partitions.INVESTIGATION_JOB: ([evidence_bundle, investigation], "Ranks an incident's causes."),
 }
 # The queue keeps a place that bulk work cannot take, so an investigation never waits for a backfill.
 _BULK, _URGENT = {"ontoscope/bulk": "true"}, {"dagster/priority": "10"}
 
 defs = dg.Definitions(
-    assets=[*PIPELINE, incidents, investigation, priors, exam_result, lake.retention],
+    assets=[*PIPELINE, incidents, evidence_bundle, investigation, priors, exam_result, lake.retention],
     asset_checks=[*lake.CHECKS, *enrichers.CHECKS, *ranking.CHECKS],
     jobs=[
-        dg.define_asset_job(name, assets, description=about, tags=_URGENT if assets[0] is investigation else _BULK)
+        dg.define_asset_job(name, assets, description=about, tags=_URGENT if assets[-1] is investigation else _BULK)
         for name, (assets, about) in _JOBS.items()
     ],
     schedules=[hourly_harvest, daily_retention],
     sensors=[new_data, incident_refresh, new_evidence],
-    resources={"lake": LakeResource()},
+    resources={"lake": LakeResource(), "model": ModelResource(), "trace": TraceResource()},
     # A process for each step would cost far more than the steps. Runs are what go in parallel.
     executor=dg.in_process_executor,
 )

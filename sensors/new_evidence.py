@@ -4,8 +4,11 @@ from datetime import UTC, datetime, timedelta
 
 import dagster as dg
 
+from resources.home import open_home
 from resources.incident_files import entries, outcomes
 from resources.orchestration.partitions import INVESTIGATION_JOB, incident_key, incidents
+from resources.orchestration.trace_resource import TRACEPARENT_TAG
+from resources.self_telemetry import incident_trace, tracing
 from sensors.launching import IN_FLIGHT, RETRIED, last_run, run_key, tenants_of
 
 # The least time between two investigations of one incident.
@@ -25,7 +28,7 @@ def new_evidence(context: dg.SensorEvaluationContext) -> dg.SensorResult:
             break
         last = last_run(context, INVESTIGATION_JOB, {"dagster/partition": key})
         if not last or _may_follow(last, evidence):
-            tags = {"evidence": evidence, **RETRIED}
+            tags = {"evidence": evidence, TRACEPARENT_TAG: _noticed(key), **RETRIED}
             requests.append(dg.RunRequest(run_key(key, last), partition_key=key, tags=tags))
     keys = [str(request.partition_key) for request in requests]
     return dg.SensorResult(requests, dynamic_partitions_requests=[incidents.build_add_request(keys)] if keys else [])
@@ -37,6 +40,13 @@ def _unanswered(context: dg.SensorEvaluationContext) -> Iterator[tuple[datetime,
         for entry in entries(tenant):
             if entry.evidence and entry.evidence != answered.get(entry.id):
                 yield entry.start, incident_key(tenant.name, entry.id), entry.evidence
+
+
+def _noticed(key: str) -> str:
+    """Adds the sensor's span to the incident's trace, and returns it as a traceparent."""
+    home = open_home()
+    with tracing.span(home, "sensor new_evidence", {}, incident_trace.opening_of(home, *key.split(":"))):
+        return tracing.traceparent()
 
 
 def _may_follow(last: dg.RunRecord, evidence: str) -> bool:

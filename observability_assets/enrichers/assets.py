@@ -6,7 +6,7 @@ from pathlib import Path
 import dagster as dg
 import polars as pl
 
-from observability_assets.enrichers import ENRICHERS, coverage
+from observability_assets.enrichers import ENRICHERS, chat, chat_links, coverage
 from observability_assets.enrichers.enricher import Enricher
 from observability_assets.graph import delta
 from ontology.vocabulary import CORR
@@ -22,6 +22,7 @@ from resources.orchestration.building import (
     table,
 )
 from resources.orchestration.lake_resource import LakeResource
+from resources.orchestration.model_resource import ModelResource
 from resources.orchestration.partitions import partitions_of, with_hour_before
 from resources.partition import Partition
 
@@ -99,6 +100,21 @@ def coverage_asset(context: dg.AssetExecutionContext, lake: LakeResource) -> Non
     build_each(context, lake, build)
 
 
+@partitioned_asset(
+    chat_links.DATASET,
+    "facts",
+    "A model's links for the conversations that the cheaper rungs left open. Without a model it does nothing.",
+    deps=["chat", "catalogue_graph", *map(with_hour_before, chat.ENRICHER.consults)],
+    kinds={"openai"},
+)
+def chat_links_asset(context: dg.AssetExecutionContext, lake: LakeResource, model: ModelResource) -> None:
+    def build(tenant: Tenant, partition: Partition) -> Metadata:
+        gateway = model.gateway(tenant)
+        return asdict(chat_links.build(gateway, tenant, partition)) if gateway else {"note": "there is no model"}
+
+    build_each(context, lake, build)
+
+
 def _triples(path: Path | None) -> Metadata:
     if not path:
         return {"triples": 0}
@@ -111,5 +127,5 @@ def _triples(path: Path | None) -> Metadata:
     return {"triples": text.count("\n"), "path": dg.MetadataValue.path(path), **counts}
 
 
-ASSETS = [*map(facts_asset, ENRICHERS), *map(load_asset, ENRICHERS), coverage_asset]
+ASSETS = [*map(facts_asset, ENRICHERS), *map(load_asset, ENRICHERS), coverage_asset, chat_links_asset]
 CHECKS = [*map(gate, ENRICHERS)]

@@ -33,11 +33,17 @@ FAILURE_MODES = {
 
 
 def facts(tenant: Tenant, partition: Partition) -> Iterator[Triple]:
+    for report, entries in reports_in(tenant, partition):
+        yield from _incident(tenant, partition, report, entries)
+
+
+def reports_in(tenant: Tenant, partition: Partition) -> Iterator[tuple[Row, list[Row]]]:
+    """Each with its timeline."""
     rows = rows_of(tenant, "reports", [partition.hour], order=["segment", "entry_time"])
     # A report that is ingested again after an edit replaces itself.
     for name, revision in {row["report"]: row["revision"] for row in rows}.items():
         report, *entries = (row for row in rows if (row["report"], row["revision"]) == (name, revision))
-        yield from _incident(tenant, partition, report, entries)
+        yield report, entries
 
 
 def _incident(tenant: Tenant, partition: Partition, report: Row, entries: Sequence[Row]) -> Iterator[Triple]:

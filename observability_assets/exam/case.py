@@ -28,6 +28,7 @@ class Case(BaseModel, frozen=True):
     faults: list[Fault]
     # What OpenRCA asks of this case: each fault, with only the elements that earn a point.
     asked: list[Fault] = []
+    labelled_by: str = ""
 
 
 CASES = TypeAdapter(list[Case])

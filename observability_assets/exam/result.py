@@ -8,6 +8,28 @@ from observability_assets.exam.statistics import Comparison, Estimate
 DATASET = "exam_result"
 
 
+class ModelUse(BaseModel, frozen=True):
+    """A reply from the cache counts at what it first cost."""
+
+    fallbacks: Estimate | None
+    replies_a_case: float
+    tokens_a_case: float
+    # Null without a price for each model.
+    cost_a_case: float | None
+    # The share of replies that cite an id which they were not given.
+    unseen_citations: Estimate | None
+    rejected: dict[str, int]
+
+
+class Repeatability(BaseModel, frozen=True):
+    """How often two samples agree, in the whole answer and in its component."""
+
+    closed_answer: Estimate
+    closed_component: Estimate
+    free_answer: Estimate
+    free_component: Estimate
+
+
 class ArmResult(BaseModel, frozen=True):
     """A measure is null where no case, or the arm itself, gives it meaning."""
 
@@ -41,6 +63,25 @@ class Result(BaseModel, frozen=True):
     # Null without changes that were watched in other weeks too.
     placebo: Placebo | None
     cases: list[CaseResult]
+    # The cases whose answer came from a model.
+    model_labelled: int = 0
+    # The model for each role, and what each arm made of it.
+    models: dict[str, str] = {}
+    model_use: dict[str, ModelUse] = {}
+    repeatability: Repeatability | None = None
+
+    def model_table(self) -> list[dict[str, str]]:
+        return [
+            {
+                "arm": name,
+                "nothing passed": _percent(use.fallbacks, interval=True),
+                "unseen citations": _percent(use.unseen_citations),
+                "replies a case": f"{use.replies_a_case:.1f}",
+                "tokens a case": f"{use.tokens_a_case:,.0f}",
+                "cost a case": "no price" if use.cost_a_case is None else f"{use.cost_a_case:.4f}",
+            }
+            for name, use in self.model_use.items()
+        ]
 
     def table(self) -> list[dict[str, str]]:
         """One row for each arm, without the columns that are empty."""

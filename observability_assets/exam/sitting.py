@@ -2,14 +2,15 @@
 
 import hashlib
 import json
-from collections import Counter
-from collections.abc import Sequence
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from datetime import timedelta
 
-from observability_assets.exam import openrca_score, statistics
+from observability_assets.exam import openrca_score, repeatability, statistics
 from observability_assets.exam.arms import ARMS, OURS, Paper, Reply
 from observability_assets.exam.case import CASES, Case, cases_of, desk
+from observability_assets.exam.model_arms import WITH_MODEL, Candidate, Sitting, use_of
 from observability_assets.exam.placebo import placebo_test
 from observability_assets.exam.result import DATASET, ArmResult, CaseResult, Result
 from observability_assets.incidents.episodes import episodes
@@ -20,6 +21,11 @@ from observability_assets.signals import sweep, thresholds, weights
 from resources.clock import HOUR, Window
 from resources.errors import InputError
 from resources.lake import Tenant
+from resources.model.gateway import Gateway
+from resources.model.settings import Role
+from resources.self_telemetry import tracing
+
+ROLES: tuple[Role, ...] = ("answer", "specialist", "reconciler")
 
 
 @dataclass(frozen=True)
@@ -34,11 +40,25 @@ class Marked:
         return statistics.place_of(self.causes, self.reply.scores)
 
 
-def sit(tenant: Tenant) -> Result:
+def sit(tenant: Tenant, gateway: Gateway | None = None, agents: bool = False) -> Result:
+    """With `agents`, the model also sits by itself, in every arrangement."""
     cases = cases_of(tenant)
     if not cases:
         raise InputError(f"{tenant.name} has no exam; set one with `ontoscope exam --cases`")
-    marked = _mark(tenant, cases)
+    marked: dict[str, list[Marked]] = defaultdict(list)
+    sittings: dict[str, list[Sitting]] = defaultdict(list)
+    agreements = []
+    for case, key, paper in _papers(tenant, cases):
+        for name, arm in ARMS.items():
+            marked[name].append(Marked(case, key, arm(paper)))
+        if not gateway:
+            continue
+        with tracing.span(tenant.home, "exam case", {"ontoscope.tenant": tenant.name, "ontoscope.case": case.name}):
+            candidate = Candidate(gateway, case.question, paper)
+            for name, sitting in [(WITH_MODEL, candidate.with_ours()), *(candidate.alone() if agents else ())]:
+                marked[name].append(Marked(case, key, sitting.reply))
+                sittings[name].append(sitting)
+            agreements += [repeatability.sample(gateway, candidate.view)] if agents else []
     firsts = {name: [each.place == 1 for each in replies if each.causes] for name, replies in marked.items()}
     incidents = [Window(each.start, each.end) for each in episodes(tenant.files(sweep.DATASET, tenant.hours()))]
     faulty = [case.question.look.window for case in cases if case.faults]
@@ -52,6 +72,10 @@ def sit(tenant: Tenant) -> Result:
             tenant, [(each.case.question.look.window, each.causes) for each in marked[OURS] if each.causes]
         ),
         cases=[_case_result({name: replies[n] for name, replies in marked.items()}) for n in range(len(cases))],
+        model_labelled=sum(case.labelled_by.startswith("model") for case in cases),
+        models={role: gateway.model_for(role) for role in ROLES} if gateway else {},
+        model_use={name: use_of(each) for name, each in sittings.items()},
+        repeatability=repeatability.summary([*filter(None, agreements)]),
     )
     desk(tenant).publish_text(DATASET, result.model_dump_json(), ".json", len(cases))
     return result
@@ -63,7 +87,7 @@ def last_result(tenant: Tenant) -> Result:
     return Result.model_validate_json(path.read_bytes())
 
 
-def _mark(tenant: Tenant, cases: Sequence[Case]) -> dict[str, list[Marked]]:
+def _papers(tenant: Tenant, cases: Sequence[Case]) -> Iterator[tuple[Case, dict[str, str | None], Paper]]:
     # Each case is examined twice, so that only one case's telemetry is in memory at a time.
     lessons, keys = [], []
     for case in cases:
@@ -71,14 +95,10 @@ def _mark(tenant: Tenant, cases: Sequence[Case]) -> dict[str, list[Marked]]:
         keys.append({found.owner_of(fault.component): fault.reason for fault in case.faults if fault.component})
         lessons.append(learning.Lesson(found.signals, found.scene, frozenset(keys[-1])))
     answers = Counter(name for key in keys for name in key)
-    marked: dict[str, list[Marked]] = {name: [] for name in ARMS}
     for case, key, lifts in zip(
         cases, keys, learning.held_out(lessons, lambda rest: learning.validated(rest).in_use), strict=True
     ):
-        paper = Paper(case.question.look, examine(tenant, case.question, {}), answers, lifts)
-        for name, arm in ARMS.items():
-            marked[name].append(Marked(case, key, arm(paper)))
-    return marked
+        yield case, key, Paper(case.question.look, examine(tenant, case.question, {}), answers, lifts)
 
 
 def _summary(replies: Sequence[Marked], cases: Sequence[Case]) -> ArmResult:

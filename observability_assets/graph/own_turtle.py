@@ -11,6 +11,7 @@ from ontology.gate import BadShapes, Violation, by_pyshacl
 from ontology.vocabulary import PREFIXES
 from resources.errors import InputError
 from resources.lake import Tenant
+from resources.self_telemetry import audit
 from resources.sources.text_file import read_text
 
 _DECLARED = "".join(f"@prefix {name}: <{base}> . " for name, base in PREFIXES.items())
@@ -43,6 +44,7 @@ def add(path: Path, tenant: Tenant) -> list[Violation]:
         with tenant.undated.locked():
             delta.record(name, tenant.undated, delta.write(name, tenant.undated, triples, [path]), found)
             delta.load(name, tenant, tenant.undated)
+        audit.note(tenant, "graph extended", path.name, triples=len(triples))
     return found
 
 

@@ -16,6 +16,7 @@ from resources.errors import InputError
 from resources.graph_store import GRAPH_SUFFIX, GraphStore
 from resources.lake import Tenant
 from resources.partition import UNDATED, Manifest
+from resources.self_telemetry import audit
 
 
 @dataclass(frozen=True)
@@ -54,6 +55,7 @@ def roll_back(tenant: Tenant, run: str) -> datetime:
             raise InputError(f"what was there before {run} is no longer kept")
         manifest.versions = {name: kept for name, kept in {**manifest.versions, dataset: earlier}.items() if kept}
         manifest.rolled_back.append(facts)
+    audit.note(tenant, "load rolled back", run)
     return hour
 
 
@@ -66,6 +68,7 @@ def allow_again(tenant: Tenant, run: str) -> datetime:
         manifest.rolled_back.remove(facts)
     with partition.locked():
         delta.load(enricher, tenant, partition)
+    audit.note(tenant, "rollback undone", run)
     return hour
 
 

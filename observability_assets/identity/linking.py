@@ -11,7 +11,7 @@ from observability_assets.identity.directory import Directory, Entity
 from observability_assets.identity.pods import service_of
 from resources.settings import TenantSettings
 
-CONFIDENCE = {"pattern": 0.95, "catalogue": 0.9, "fuzzy": 0.7, "identity": 0.6, "correlation": 0.3}
+CONFIDENCE = {"pattern": 0.95, "catalogue": 0.9, "fuzzy": 0.7, "identity": 0.6, "correlation": 0.3, "model": 0.3}
 # Measured by tests/benchmarks/fuzzy_threshold.py. A shorter word is too near too many others.
 FUZZY_THRESHOLD = 92
 SHORTEST_FUZZY = 7
@@ -67,6 +67,10 @@ class Ladder:
             self._by_key |= dict.fromkeys(keys, unique)
         known = not line.named or any(found for _, found in self._by_name([line.named], line.at, field=True))
         return Link(unique, rung, None if known else line.named)
+
+    def services_at(self, at: datetime) -> list[Entity]:
+        known = (self._known(name, at) for name in (*self._directory.services, *self._seen))
+        return sorted({entity for entity in known if entity and entity.kind == "service"})
 
     def _rungs(self, line: Line, keys: Sequence[str]) -> Iterable[tuple[str, list[Entity]]]:
         words = WORD.findall(line.text) + [each for each in self._directory.phrases if each in line.text.casefold()]

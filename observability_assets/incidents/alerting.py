@@ -6,10 +6,10 @@ from resources import inbox
 from resources.lake import Tenant
 
 
-def register_received_alerts(tenant: Tenant) -> None:
+def register_received_alerts(tenant: Tenant, heard: str = "") -> None:
     for hour in {parcel.hour for parcel in inbox.waiting(tenant, table="alerts")}:
         deliveries.collect(tenant, tenant.partition(hour), "alerts")
     # A run may have collected them first.
     for partition in map(tenant.partition, {*inbox.due(tenant), *tenant.hours()[-2:]}):
         compaction.keep_up("alerts", tenant, partition)
-    register.refresh(tenant)
+    register.refresh(tenant, heard)

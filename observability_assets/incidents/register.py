@@ -17,6 +17,7 @@ from resources.clock import HOUR, LATEST, Window, minute_number
 from resources.errors import InputError
 from resources.incident_files import REGISTER
 from resources.lake import Tenant
+from resources.self_telemetry.incident_trace import note_change, note_opening
 
 INCIDENTS = TypeAdapter(list[Incident])
 _COUNTS = {rollups.SPAN_MINUTES: "spans", rollups.LOG_MINUTES: "lines", rollups.METRIC_MINUTES: "samples"}
@@ -31,8 +32,11 @@ def stored(tenant: Tenant) -> list[Incident]:
     return INCIDENTS.validate_json(path.read_bytes()) if path else []
 
 
-def refresh(tenant: Tenant) -> list[Incident]:
-    """Bring the register up to date, from the first hour that has changed since the last time."""
+def refresh(tenant: Tenant, heard: str = "") -> list[Incident]:
+    """Bring the register up to date, from the first hour that has changed since the last time.
+
+    `heard` is the traceparent of the webhook that brought the newest alerts.
+    """
     stamp = tenant.undated.folder / ".incidents-refreshed"
     with tenant.undated.locked(REGISTER):
         began, known = time.time() - _TICK_SECONDS, stored(tenant)
@@ -41,6 +45,8 @@ def refresh(tenant: Tenant) -> list[Incident]:
         found = _with_lasting_ids(incidents_from(tenant, since), redone)
         incidents = [each for each in known if each.start < since]
         incidents += [each.model_copy(update={"evidence": _evidence(tenant, each)}) for each in found]
+        # Before the register, which wakes a sensor that looks for each incident's trace.
+        _audit(tenant, redone, incidents[len(known) - len(redone) :], heard)
         tenant.undated.publish_text(REGISTER, INCIDENTS.dump_json(incidents).decode(), ".json", len(incidents))
         stamp.touch()
         os.utime(stamp, (began, began))
@@ -52,6 +58,17 @@ def find(tenant: Tenant, incident_id: str) -> Incident:
         if incident_id in (incident.id, *incident.merged):
             return incident
     raise InputError(f"there is no incident {incident_id!r}; `ontoscope incidents --tenant {tenant.name}` lists them")
+
+
+def _audit(tenant: Tenant, before: Sequence[Incident], after: Sequence[Incident], heard: str) -> None:
+    statuses = {each.id: each.status for each in before}
+    for incident in after:
+        if incident.id not in statuses:
+            note_opening(tenant, incident.id, incident.origin, heard if incident.origin == "alert" else "")
+        elif statuses[incident.id] != incident.status:
+            note_change(tenant, incident.id, "incident reopened" if incident.status == "open" else "incident resolved")
+        for absorbed in statuses.keys() & set(incident.merged):
+            note_change(tenant, absorbed, "incident merged", into=incident.id)
 
 
 def _first_unsettled(tenant: Tenant, known: Sequence[Incident], refreshed: float) -> datetime:

@@ -1,18 +1,19 @@
 """Dagster runs in this process. They show in the UI like any other."""
 
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from datetime import datetime
 from typing import Any
 
 import dagster as dg
 
 from observability_assets.definitions import HOURLY_ASSETS, PIPELINE, defs
-from observability_assets.enrichers import ENRICHERS
+from observability_assets.enrichers import ENRICHERS, chat_links
 from observability_assets.graph.delta import FACTS_SUFFIX
 from observability_assets.lake.tables import TABLES
 from resources.errors import InputError
 from resources.graph_store import GRAPH_SUFFIX
 from resources.lake import Tenant
+from resources.model.gateway import gateway_for
 from resources.orchestration import partitions
 from resources.orchestration.building import on_partition_built
 from resources.orchestration.instance import open_instance
@@ -28,6 +29,8 @@ def assets_after(tenant: Tenant, tables: Collection[str], hours: Sequence[dateti
     present = {segment.table for hour in hours for segment in tenant.partition(hour).manifest().segments}
     idle = [each.name for each in ENRICHERS if each.name in TABLES and each.name not in present]
     skipped = {dg.AssetKey(name + suffix) for name in idle for suffix in (FACTS_SUFFIX, GRAPH_SUFFIX)}
+    if "chat" in idle or not gateway_for(tenant):
+        skipped.add(dg.AssetKey(chat_links.DATASET))
     fed = dg.AssetSelection.assets(*tables).downstream().resolve(PIPELINE)
     return [asset.key for asset in HOURLY_ASSETS if asset.key in fed - skipped]
 
@@ -49,8 +52,9 @@ def materialize(
         _check(result, "the rows have landed, but ")
 
 
-def run_job(tenant: Tenant, job: str) -> None:
-    _check(_execute(tenant, job, partition_key=tenant.name))
+def run_job(tenant: Tenant, job: str, **configs: Mapping[str, object]) -> None:
+    """`configs` are by asset."""
+    _check(_execute(tenant, job, configs=configs, partition_key=tenant.name))
 
 
 def _runs(tenant: Tenant, hours: Sequence[datetime]) -> list[dict[str, Any]]:
@@ -62,8 +66,14 @@ def _runs(tenant: Tenant, hours: Sequence[datetime]) -> list[dict[str, Any]]:
     return [{"partition_key": batch[-1], "also": batch[:-1]} for batch in batches]
 
 
-def _execute(tenant: Tenant, job: str, also: Sequence[str] = (), **options: Any) -> dg.ExecuteInProcessResult:
-    config = {**_QUIET, **partitions.also_building(also)}
+def _execute(
+    tenant: Tenant, job: str, also: Sequence[str] = (), configs: Mapping[str, object] = {}, **options: Any
+) -> dg.ExecuteInProcessResult:
+    config = {
+        **_QUIET,
+        **partitions.also_building(also),
+        "ops": {name: {"config": each} for name, each in configs.items()},
+    }
     options["tags"] = {**options.get("tags", {}), "tenant": tenant.name}
     with open_instance(tenant.home) as instance:
         return defs.resolve_job_def(job).execute_in_process(config, instance, raise_on_error=False, **options)

@@ -40,7 +40,7 @@ def serve(home: Home, port: int, web_host: str, web_port: int, say: Callable[[st
         _alone(home),
         _listen(web_host, web_port, "--web-port") as listener,
         open_instance(home) as instance,
-        serving(home, listener),
+        serving(home, listener, instance),
     ):
         say(f"The receivers are at http://{web_host}:{web_port}/t/<tenant>/. Starting Dagster…")
         upkeep.fail_unstarted_runs(instance)
@@ -51,6 +51,8 @@ def serve(home: Home, port: int, web_host: str, web_port: int, say: Callable[[st
 
 def _check_tokens(home: Home, host: str) -> None:
     tokens = [secret(each.token_env) for each in home.settings.tenants.values() if each.token_env]
+    if (variable := home.settings.self_telemetry.token_env) and secret(variable) in tokens:
+        raise InputError(f"a tenant has the same token as {variable}; give each its own")
     if len(set(tokens)) < len(tokens):
         raise InputError("two tenants have the same token; give each its own")
     if not tokens and not is_loopback(host):

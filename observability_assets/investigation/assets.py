@@ -1,14 +1,28 @@
+from collections.abc import Mapping, Sequence
+
 import dagster as dg
 import polars as pl
 
-from observability_assets.investigation import learning, live
+from observability_assets.investigation import bundle, inquiry, learning, live
+from observability_assets.investigation.agents.consulting import Consultation
+from observability_assets.investigation.evidence import briefing
 from observability_assets.ranking.priors import DATASET
 from resources.clock import iso
 from resources.lake import Tenant
+from resources.model.messages import tokens_in
 from resources.orchestration.building import Metadata, build_each, partitioned_asset, table
 from resources.orchestration.lake_resource import LakeResource
+from resources.orchestration.model_resource import ModelResource
 from resources.orchestration.partitions import incidents
+from resources.orchestration.trace_resource import TraceResource
 from resources.partition import Partition
+
+MOST_TOKENS = 3000
+MOST_FALLBACKS = 0.05
+CHECKS = {
+    "tokens_a_request": f"No request to the model took over {MOST_TOKENS:,} tokens, with its reply.",
+    "fallback_rate": f"At most {MOST_FALLBACKS:.0%} of the tenant's latest investigations with a model fell back.",
+}
 
 
 @partitioned_asset(
@@ -23,15 +37,71 @@ def priors(context: dg.AssetExecutionContext, lake: LakeResource) -> None:
     build_each(context, lake, _build)
 
 
-@dg.asset(name=live.DATASET, group_name="incidents", deps=["incidents"], kinds={"python"}, partitions_def=incidents)
-def investigation(context: dg.AssetExecutionContext, lake: LakeResource) -> None:
-    """An incident's likeliest causes, with their evidence. It first builds what it needs of the open hour."""
-    tenant, incident_id = context.partition_key.split(":")
-    answer = live.investigate(lake.opened.tenant(tenant), incident_id)
-    causes = [answer.row(cause) for cause in answer.causes]
-    tables = {"causes": causes, "coverage": [vars(each) for each in answer.coverage]}
-    shown = {name: table(pl.DataFrame(rows)) for name, rows in tables.items() if rows}
-    context.add_asset_metadata({"verdict": answer.verdict, "as of": iso(answer.end), **shown})
+@dg.asset(name=bundle.DATASET, group_name="incidents", deps=["incidents"], kinds={"duckdb"}, partitions_def=incidents)
+def evidence_bundle(context: dg.AssetExecutionContext, lake: LakeResource, trace: TraceResource) -> None:
+    """An incident's ranking and evidence as of one time. It first builds what it needs of the open hour."""
+    with trace.asset(context):
+        view = _bundle(context, lake, rebuild=True)[1].view
+    shown = briefing.brief(view)
+    rows = [{"id": item.id, "about": ", ".join(item.about), "evidence": item.evidence.summary} for item in shown]
+    sizes = {"items": len(view.items), "tokens": tokens_in(briefing.heading(view) + briefing.lines(view, shown))}
+    context.add_asset_metadata({"as of": iso(view.end), **sizes, **_tables(shown=rows)})
+
+
+@dg.asset(
+    name=live.DATASET,
+    group_name="incidents",
+    deps=[evidence_bundle],
+    kinds={"python"},
+    partitions_def=incidents,
+    check_specs=[
+        dg.AssetCheckSpec(name, asset=live.DATASET, description=about, partitions_def=incidents)
+        for name, about in CHECKS.items()
+    ],
+)
+def investigation(
+    context: dg.AssetExecutionContext, lake: LakeResource, model: ModelResource, trace: TraceResource
+) -> dg.MaterializeResult[None]:
+    """An incident's likeliest causes, with their evidence and whatever a model adds that can be verified."""
+    with trace.asset(context):
+        tenant, evidence = _bundle(context, lake, rebuild=False)
+        done = live.investigate(tenant, evidence, model.gateway(tenant))
+    return dg.MaterializeResult(metadata=_about(done), check_results=_checks(tenant, done))
+
+
+def _bundle(context: dg.AssetExecutionContext, lake: LakeResource, rebuild: bool) -> tuple[Tenant, bundle.Bundle]:
+    name, incident_id = context.partition_key.split(":")
+    tenant = lake.opened.tenant(name)
+    kept = None if rebuild else bundle.stored(tenant, incident_id)
+    return tenant, kept or bundle.build(tenant, incident_id, context.run.root_run_id or context.run.run_id)
+
+
+def _about(done: Consultation) -> Metadata:
+    answer = done.answer
+    tables = _tables(
+        causes=[answer.row(cause) for cause in answer.causes],
+        narrative=[{"statement": each.text} for each in answer.narrative],
+        coverage=[vars(each) for each in answer.coverage],
+    )
+    about = {"verdict": answer.verdict, "as of": iso(answer.end), "method": answer.method, "trace": answer.trace_id}
+    return {**about, **({"why": answer.fallback.why} if answer.fallback else {}), **tables}
+
+
+def _checks(tenant: Tenant, done: Consultation) -> list[dg.AssetCheckResult]:
+    largest = max((use.input_tokens + use.output_tokens for use in done.uses), default=0)
+    fallbacks, asked = inquiry.recent_fallbacks(tenant)
+    found = [
+        (largest <= MOST_TOKENS, {"requests": len(done.uses), "tokens in the largest": largest}),
+        (fallbacks <= MOST_FALLBACKS * asked, {"fallbacks": fallbacks, "investigations with a model": asked}),
+    ]
+    return [
+        dg.AssetCheckResult(check_name=name, passed=passed, severity=dg.AssetCheckSeverity.WARN, metadata=metadata)
+        for name, (passed, metadata) in zip(CHECKS, found, strict=True)
+    ]
+
+
+def _tables(**tables: Sequence[Mapping[str, str]]) -> Metadata:
+    return {name: table(pl.DataFrame(rows)) for name, rows in tables.items() if rows}
 
 
 def _build(tenant: Tenant, partition: Partition) -> Metadata:

@@ -6,6 +6,7 @@ from pydantic import BaseModel, TypeAdapter
 
 from observability_assets.ranking.window import Question
 from resources.lake import Tenant
+from resources.self_telemetry import audit
 
 DATASET = "confirmed"
 
@@ -30,3 +31,5 @@ def confirm(tenant: Tenant, new: Sequence[Confirmed]) -> None:
         by_window = {each.question.look.window: each for each in (*confirmed(tenant), *new)}
         ordered = sorted(by_window.values(), key=lambda each: each.question.look.window.start)
         tenant.undated.publish_text(DATASET, _CONFIRMED.dump_json(ordered).decode(), ".json", len(ordered))
+    for each in new:
+        audit.note(tenant, "cause confirmed", str(each.question.look.window), component=each.component)

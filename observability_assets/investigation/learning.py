@@ -14,6 +14,7 @@ from observability_assets.ranking.scene import Scene
 from observability_assets.ranking.window import examine
 from observability_assets.signals.signal import Signal
 from resources.lake import Tenant
+from resources.self_telemetry import audit
 
 FOLDS = 5
 # Each rate starts from this many imaginary cases in which cause and bystander are alike.
@@ -37,6 +38,7 @@ def build(tenant: Tenant) -> Priors:
     learnt = validated(lessons)
     inputs = [path] if (path := tenant.undated.file(DATASET)) else []
     tenant.undated.publish_text(priors.DATASET, learnt.model_dump_json(), ".json", len(learnt.lifts), inputs)
+    audit.note(tenant, "priors promoted" if learnt.promoted else "priors held back", "priors", incidents=len(lessons))
     return learnt
 
 

@@ -4,8 +4,9 @@ import shutil
 from datetime import UTC, datetime, timedelta
 
 from resources import inbox
-from resources.clock import HOUR, floor
+from resources.clock import HOUR, floor, iso
 from resources.lake import Tenant, scratch_folder
+from resources.self_telemetry import audit
 
 
 def expire(tenant: Tenant) -> int:
@@ -27,4 +28,6 @@ def expire(tenant: Tenant) -> int:
     for path in tenant.rejects_folder.glob("*.parquet"):
         if path.stat().st_mtime < horizon.timestamp():
             path.unlink()
+    if old:
+        audit.note(tenant, "hours deleted", f"before {iso(horizon)}", hours=len(old))
     return len(old)

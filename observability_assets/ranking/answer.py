@@ -45,6 +45,30 @@ class Cause(BaseModel, frozen=True):
     chain: list[str]
     chain_score: float
 
+    @property
+    def owner(self) -> str:
+        return self.service or self.component
+
+
+class Hypothesis(BaseModel, frozen=True):
+    """A model's claim that has passed the verifier."""
+
+    proposed_by: str
+    component: str
+    reason: str
+    onset: datetime
+    evidence: list[str]
+
+
+class Statement(BaseModel, frozen=True):
+    text: str
+    evidence: list[str]
+
+
+class Fallback(BaseModel, frozen=True):
+    cause: str
+    why: str
+
 
 class Answer(BaseModel, frozen=True):
     start: datetime
@@ -53,15 +77,25 @@ class Answer(BaseModel, frozen=True):
     baseline_end: datetime
     trace_id: str
     verdict: Verdict
-    method: Literal["deterministic"] = "deterministic"
+    method: Literal["deterministic", "model", "fallback"] = "deterministic"
     causes: list[Cause]
     evidence: dict[str, Evidence]
     coverage: list[Coverage]
+    # The rest is empty unless a model was asked.
+    narrative: list[Statement] = []
+    hypotheses: list[Hypothesis] = []
+    # How many replies were rejected, by cause.
+    rejected: dict[str, int] = {}
+    fallback: Fallback | None = None
+
+    @property
+    def likeliest(self) -> str | None:
+        return self.causes[0].owner if self.verdict == "cause_found" else None
 
     def row(self, cause: Cause) -> dict[str, str]:
         """A cause in brief, for a table."""
         return {
-            "suspect": cause.service or cause.component,
+            "suspect": cause.owner,
             "reason": cause.reason,
             "chance": f"{cause.probability:.0%}",
             "why": self.evidence[cause.evidence[0]].summary,

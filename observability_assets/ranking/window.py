@@ -19,7 +19,7 @@ from observability_assets.ranking.priors import promoted_lifts
 from observability_assets.ranking.scene import Scene
 from observability_assets.ranking.topology import read_topology
 from observability_assets.signals.detectors import detect
-from observability_assets.signals.signal import Family, Look, Signal
+from observability_assets.signals.signal import Component, Family, Look, Signal
 from observability_assets.signals.telemetry import Telemetry
 from resources.lake import Tenant
 
@@ -38,6 +38,8 @@ class Findings:
     telemetry: Telemetry
     signals: list[Signal]
     scene: Scene
+    # Telemetry's name for each of the graph's.
+    spelling: Mapping[str, str]
 
     @cached_property
     def owners(self) -> dict[str, str]:
@@ -46,6 +48,9 @@ class Findings:
 
     def owner_of(self, component: str) -> str:
         return self.owners.get(component, component)
+
+    def service_of(self, owner: str) -> str | None:
+        return None if Component(owner, None) in self.telemetry.components else owner
 
 
 def rank_window(tenant: Tenant, question: Question) -> Answer:
@@ -69,7 +74,7 @@ def examine(tenant: Tenant, question: Question, priors: Mapping[str, float]) -> 
         changes=read_history(tenant, look.window.end, spelling),
         priors=priors,
     )
-    return Findings(telemetry, detect(telemetry, look), scene)
+    return Findings(telemetry, detect(telemetry, look), scene, spelling)
 
 
 def answer_from(tenant: Tenant, question: Question, found: Findings) -> Answer:
@@ -103,12 +108,16 @@ def answer_from(tenant: Tenant, question: Question, found: Findings) -> Answer:
         end=look.window.end,
         baseline_start=look.baseline.start,
         baseline_end=look.baseline.end,
-        trace_id=uuid.uuid5(uuid.NAMESPACE_URL, f"{tenant.name} {look.window} {look.baseline}").hex,
+        trace_id=trace_id_of(tenant, look),
         verdict="cause_found" if faults else _without_a_cause(found.telemetry, look),
         causes=causes,
         evidence={signal.id: Evidence.of(signal) for signal in cited},
         coverage=[*coverage(tenant, look.window, look.baseline), *_unknown_symptom(found)],
     )
+
+
+def trace_id_of(tenant: Tenant, look: Look) -> str:
+    return uuid.uuid5(uuid.NAMESPACE_URL, f"{tenant.name} {look.window} {look.baseline}").hex
 
 
 def _without_a_cause(telemetry: Telemetry, look: Look) -> Verdict:

@@ -55,6 +55,14 @@ def gateway_for(tenant: Tenant) -> Gateway | None:
     return Gateway(tenant) if switched_on else None
 
 
+def required_gateway(tenant: Tenant, purpose: str) -> Gateway:
+    if not (gateway := gateway_for(tenant)):
+        off = "model" in tenant.settings.switched_off
+        way_out = f"it is switched off for {tenant.name}" if off else "set LLM_BASE_URL and LLM_MODEL"
+        raise InputError(f"{purpose} needs a model; {way_out}")
+    return gateway
+
+
 class Account:
     """The requests of one piece of work. Threads may share it."""
 

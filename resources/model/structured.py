@@ -33,7 +33,7 @@ class Invalid(Exception):
         self.cause = cause
 
 
-def prompt(package: str, name: str, **values: object) -> str:
+def prompt(package: str, name: str, /, **values: object) -> str:
     return _TEMPLATES.from_string(named_text(package, f"prompts/{name}.jinja")).render(values).strip()
 
 

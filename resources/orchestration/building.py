@@ -17,7 +17,7 @@ from resources.partition import UNDATED, Partition
 PREVIEW_ROWS = 8
 Metadata = Mapping[str, Any]
 Build = Callable[[Tenant, Partition], Metadata]
-AssetBody = Callable[[dg.AssetExecutionContext, LakeResource], None]
+AssetBody = Callable[..., None]
 
 # A command that runs a job in its own process hears of each partition that each asset finishes.
 on_partition_built: ContextVar[Callable[[str], None]] = ContextVar("on_partition_built", default=lambda asset: None)

@@ -7,6 +7,7 @@ from contextlib import closing, suppress
 from datetime import UTC, datetime
 from logging.handlers import RotatingFileHandler
 from pathlib import Path
+from traceback import format_tb
 
 from filelock import FileLock
 
@@ -39,6 +40,10 @@ def write(home: Home, /, event: str, **fields: str) -> None:
         closing(_Appender(_path(home), maxBytes=FILE_BYTES, backupCount=OLD_FILES)) as file,
     ):
         file.emit(logging.makeLogRecord({"msg": line}))
+
+
+def failure(home: Home, event: str, error: Exception) -> None:
+    write(home, event, error=f"{type(error).__name__}: {error}", where="".join(format_tb(error.__traceback__, -3)))
 
 
 def read(home: Home, trace_id: str) -> Iterator[dict[str, str]]:

@@ -11,6 +11,7 @@ from pydantic import BaseModel
 from resources.errors import InputError
 from resources.home import Home
 from resources.self_telemetry import audit, counting, log
+from resources.self_telemetry.incident_trace import OPENED
 from resources.state import tables
 from resources.state.connection import reading
 
@@ -60,7 +61,8 @@ def _step(at: float, layer: Literal["span", "log", "audit"], name: str, detail: 
 
 
 def _find(home: Home, name: str) -> str:
-    found = {entry.trace_id for entry in audit.latest(home, None, subject=name, action="incident opened")}
+    openings = {entry.tenant: entry.trace_id for entry in audit.latest(home, None, subject=name, action=OPENED)}
+    found = set(openings.values())
     if not found and re.fullmatch(r"[0-9a-fA-F]{6,32}", name):
         with reading(home) as state:
             for ids in (tables.spans.c.trace_id, tables.audit.c.trace_id):

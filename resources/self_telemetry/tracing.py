@@ -51,6 +51,13 @@ def span(home: Home, name: str, attributes: Attributes, parent: str = "", new_tr
             raise
 
 
+@contextmanager
+def within(parent: str) -> Iterator[None]:
+    """Joins a trace without adding a span to it."""
+    with trace.use_span(trace.get_current_span(_W3C.extract({"traceparent": parent}))):
+        yield
+
+
 def traceparent(of: trace.Span | None = None) -> str:
     carrier: dict[str, str] = {}
     _W3C.inject(carrier, trace.set_span_in_context(of) if of else None)

@@ -25,6 +25,7 @@ def show(answer: Answer) -> None:
                 _show_cause(answer, cause)
     else:
         out.print(HEADLINES[answer.verdict] + (" The faintest suspects:" if answer.causes else ""), style="bold")
+    _show_model(answer)
     if answer.causes:
         out.print(_table(answer))
     for status in ("ok", "partial", "missing"):
@@ -32,7 +33,7 @@ def show(answer: Answer) -> None:
         notes = [each.source + f" ({each.note})" * (each.note not in PLAIN_ABSENCES) for each in sources]
         if notes:
             out.print(printable(f"Coverage {status}: {', '.join(notes)}"))
-    out.print()
+    out.print(f"Trace {answer.trace_id}\n")
 
 
 def _show_cause(answer: Answer, cause: Cause) -> None:
@@ -41,6 +42,18 @@ def _show_cause(answer: Answer, cause: Cause) -> None:
     out.print(f"{title}: {where}, {cause.reason}, since {cause.onset:%H:%M:%S}", style="bold")
     for number, step in enumerate(answer.evidence[name] for name in cause.chain):
         out.print(printable(f"  {'→' if number else ' '} {step.service or step.component}: {step.summary}"))
+
+
+def _show_model(answer: Answer) -> None:
+    if answer.narrative:
+        out.print("\nWhat the model picked out, checked against the evidence", style="bold")
+    for statement in answer.narrative:
+        out.print(printable(f"  {statement.text}"))
+    if answer.fallback:
+        out.print(printable(f"This is the ranking without the model: {answer.fallback.why}"))
+    if answer.rejected:
+        counts = (f"{cause.replace('_', ' ')} {count}" for cause, count in answer.rejected.items())
+        out.print(f"Replies rejected: {', '.join(counts)}")
 
 
 def _table(answer: Answer) -> Table:

@@ -18,7 +18,8 @@ def demo(
     from observability_assets.demo.simulation import write_record, write_telemetry
     from observability_assets.interfaces.cli.answer_view import show
     from observability_assets.interfaces.ingestion import ingest
-    from observability_assets.ranking.window import Question, rank_window
+    from observability_assets.investigation.inquiry import investigate_window
+    from observability_assets.ranking.window import Question
     from observability_assets.signals.signal import look_at
     from resources.home import open_home
     from resources.lake import open_lake
@@ -33,7 +34,7 @@ def demo(
         folder = home.path / "synthetic" / tenant.name
         files = write_telemetry(scenario, folder) | write_record(scenario, folder)
         ingest(tenant, {table: [path] for table, path in files.items()}, ReadOptions(), bars)
-        answer = rank_window(tenant, Question(look_at(scenario.window)))
+        answer = investigate_window(tenant, Question(look_at(scenario.window)))
     planted = {"service": scenario.fault.service, "reason": scenario.fault.reason}
     if as_json:
         about = {"planted": planted, "tenant": tenant.name, "synthetic": True}

@@ -10,6 +10,9 @@ from resources.errors import InputError
 def exam(
     tenant: TenantName,
     cases: Annotated[Path, typer.Option(help="A CSV of start,end,component, or a public data set's folder.")],
+    agents: Annotated[
+        bool, typer.Option("--agents", help="Also examine the model by itself, which takes many more calls.")
+    ] = False,
     as_json: AsJson = False,
 ) -> None:
     """Score every ranker on an answer key."""
@@ -19,20 +22,33 @@ def exam(
     from observability_assets.exam.sitting import last_result
     from observability_assets.interfaces.runs import run_job
     from resources.lake import open_tenant
+    from resources.model.gateway import required_gateway
     from resources.orchestration.partitions import EXAM_JOB
 
     with open_tenant(tenant) as target:
+        if agents:
+            required_gateway(target, "--agents")
         key, hours = read_key(cases), set(target.hours())
         if not any(hour in hours for case in key for hour in case.question.look.window.hours()):
             raise InputError(f"{tenant} has no data for any case in {cases}; ingest it first, or check --tenant")
         set_cases(target, key)
         with err.status(f"Examining {len(key)} cases"):
-            run_job(target, EXAM_JOB)
+            run_job(target, EXAM_JOB, exam_result={"agents": agents})
         result = last_result(target)
     if as_json:
         print(result.model_dump_json())
         return
     print_table(result.table())
+    if result.model_use:
+        print_table(result.model_table())
+    if same := result.repeatability:
+        out.print(
+            f"Two samples give the same closed answer {same.closed_answer.value:.0%} of the time, and the same free "
+            f"one {same.free_answer.value:.0%}. They name the same component {same.closed_component.value:.0%} and "
+            f"{same.free_component.value:.0%} of the time."
+        )
+    if result.model_labelled:
+        out.print(f"{result.model_labelled} of the {len(result.cases)} cases are model-labelled.")
     for case in result.cases:
         if case.places[OURS] != 1 and (case.causes or case.our_answer):
             key_says, we_say = " and ".join(case.causes) or "no fault", case.our_answer or "nothing"
@@ -46,3 +62,40 @@ def exam(
             f"and {placebo.in_other_weeks.value:.0%} of the same times in other weeks (p={placebo.p:.2g})."
         )
     out.print(f"Fingerprint {result.fingerprint}")
+
+
+def label(
+    tenant: TenantName,
+    output: Annotated[Path, typer.Option(help="The CSV of cases to write. It must not exist yet.")],
+    as_json: AsJson = False,
+) -> None:
+    """Have two models label each incident report's cause, and write what is undisputed as an answer key."""
+    from observability_assets.exam.labelling import label_reports
+    from resources.files import replace_text
+    from resources.lake import open_tenant
+    from resources.model.gateway import required_gateway
+
+    if output.exists():
+        raise InputError(f"{output} exists already; name another file")
+    with open_tenant(tenant) as target, err.status("Labelling"):
+        labels = label_reports(required_gateway(target, "labelling"))
+    if len(cases := labels.cases()):
+        replace_text(output, cases.write_csv())
+    if as_json:
+        print(labels.model_dump_json())
+        return
+    rows = []
+    for each in labels.reports:
+        said = (
+            f"{one.component or 'no component'}, {one.reason}"
+            for one in ([each.label] if each.label else each.opinions)
+        )
+        rows.append({"report": each.report, "status": each.status, "label": " or ".join(said) or each.note})
+    print_table(rows)
+    component, reason = (
+        "undefined" if k is None else f"{k:.2f}" for k in (labels.kappa_component, labels.kappa_reason)
+    )
+    out.print(f"Cohen's kappa is {component} for the component and {reason} for the reason.")
+    out.print(
+        printable(f"Model-labelled cases in {output}: {len(cases)}." if len(cases) else "No case is left to write.")
+    )

@@ -19,6 +19,9 @@ def investigate(
         str | None, typer.Option(help="A known-good period, in place of the hour before.")
     ] = None,
     baseline_end: Annotated[str | None, typer.Option(help="That period's end.")] = None,
+    specialists: Annotated[
+        bool, typer.Option("--specialists", help="Ask the model's specialists, in place of one prompt.")
+    ] = False,
     as_json: AsJson = False,
 ) -> None:
     """Rank the likely causes of what happened in a window, with evidence."""
@@ -29,18 +32,25 @@ def investigate(
 
     from observability_assets.incidents import register
     from observability_assets.interfaces.cli.answer_view import show
-    from observability_assets.investigation.live import question_of
+    from observability_assets.investigation.bundle import question_of
+    from observability_assets.investigation.inquiry import investigate_window
     from observability_assets.investigation.questions import read_questions
-    from observability_assets.ranking.window import Question, rank_window
+    from observability_assets.ranking.window import Question
     from observability_assets.signals.signal import look_at
     from resources.lake import open_tenant
+    from resources.model.gateway import required_gateway
+    from resources.self_telemetry.incident_trace import opening_of
 
     with open_tenant(tenant) as target:
+        if specialists:
+            required_gateway(target, "--specialists")
+        found = register.find(target, incident) if incident is not None else None
+        parent = opening_of(target.home, target.name, found.id) if found else ""
         questions = [Question(look_at(window, baseline), symptom)] if window else []
-        questions += [question_of(register.find(target, incident), symptom, baseline)] if incident is not None else []
+        questions += [question_of(found, symptom, baseline)] if found else []
         questions += read_questions(windows, symptom, baseline) if windows else []
         for question in questions:
-            answer = rank_window(target, question)
+            answer = investigate_window(target, question, specialists, parent)
             if as_json:
                 print(answer.model_dump_json(), flush=True)
             else:

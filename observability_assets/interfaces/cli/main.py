@@ -4,7 +4,18 @@ import sys
 
 import typer
 
-from observability_assets.interfaces.cli import demo, exam, graph, incidents, ingest, investigate, query, settings, up
+from observability_assets.interfaces.cli import (
+    demo,
+    exam,
+    graph,
+    incidents,
+    ingest,
+    investigate,
+    query,
+    settings,
+    trace,
+    up,
+)
 from observability_assets.interfaces.cli.terminal import printable
 from resources.errors import InputError
 
@@ -31,6 +42,9 @@ for command in (
     graph.provenance,
     graph.rollback,
     exam.exam,
+    exam.label,
+    trace.trace,
+    trace.spending,
 ):
     app.command()(command)
 

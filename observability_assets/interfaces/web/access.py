@@ -1,4 +1,4 @@
-"""Who may send to a tenant, and how much."""
+"""Who may use the web app, and how much they may send."""
 
 import hmac
 import ipaddress
@@ -13,7 +13,7 @@ from resources.source_settings import secret
 
 LARGEST_BODY = 16 << 20
 _TOO_LARGE = f"the body is over {LARGEST_BODY >> 20} MiB; send smaller batches"
-_NO_TOKEN = "this needs the tenant's token, as 'Authorization: Bearer <token>'"
+_NO_TOKEN = "this needs its token, as 'Authorization: Bearer <token>'"
 _GZIP_OR_ZLIB = zlib.MAX_WBITS | 32
 
 
@@ -28,16 +28,11 @@ async def admitted_body(request: Request, home: Home, tenant: str, on_loopback: 
     """The body, unpacked, of a request that may write to the tenant."""
     variable = home.settings.tenants[tenant].token_env if tenant in home.settings.tenants else None
     if not variable:
-        # A proxy, or a page whose name was pointed at loopback, shows in the Host header.
-        if not (on_loopback and is_loopback(request.url.hostname or "")):
-            raise HTTPException(401, _NO_TOKEN)
+        _require_local(request, on_loopback)
         if tenant not in home.tenants():
             raise HTTPException(404, "there is no such tenant; add it with `ontoscope init --tenant NAME`")
         return await _body(request)
-    try:
-        token = secret(variable)
-    except InputError:
-        raise HTTPException(503, "the tenant's token is not in the server's environment") from None
+    token = _token(variable)
     # GitHub cannot send a token, and signs the body with it instead.
     if not (signature := request.headers.get("X-Hub-Signature-256")):
         _match(request.headers.get("Authorization", ""), f"Bearer {token}")
@@ -45,6 +40,27 @@ async def admitted_body(request: Request, home: Home, tenant: str, on_loopback: 
     if signature:
         _match(signature, "sha256=" + hmac.new(token.encode(), body, "sha256").hexdigest())
     return body
+
+
+def admit_operator(request: Request, home: Home, on_loopback: bool) -> None:
+    """To what Ontoscope says of itself, which no tenant's token opens."""
+    if variable := home.settings.self_telemetry.token_env:
+        _match(request.headers.get("Authorization", ""), f"Bearer {_token(variable)}")
+    else:
+        _require_local(request, on_loopback)
+
+
+def _require_local(request: Request, on_loopback: bool) -> None:
+    # A proxy, or a page whose name was pointed at loopback, shows in the Host header.
+    if not (on_loopback and is_loopback(request.url.hostname or "")):
+        raise HTTPException(401, _NO_TOKEN)
+
+
+def _token(variable: str) -> str:
+    try:
+        return secret(variable)
+    except InputError:
+        raise HTTPException(503, "the token is not in the server's environment") from None
 
 
 def _match(given: str, expected: str) -> None:

@@ -3,12 +3,14 @@ import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+import dagster as dg
 import uvicorn
 from starlette.applications import Starlette
 from starlette.routing import Route
 
 from observability_assets.interfaces.web.access import is_loopback
 from observability_assets.interfaces.web.follow_up import FollowUp
+from observability_assets.interfaces.web.health import Health
 from observability_assets.interfaces.web.receivers import Receivers
 from resources.home import Home
 
@@ -16,11 +18,18 @@ SHUTDOWN_SECONDS = 5
 
 
 @contextmanager
-def serving(home: Home, listener: socket.socket) -> Iterator[None]:
+def serving(home: Home, listener: socket.socket, instance: dg.DagsterInstance) -> Iterator[None]:
     """Serve on the socket, in the background."""
     follow_up = FollowUp(home)
-    receivers = Receivers(home, is_loopback(listener.getsockname()[0]), follow_up.on_rows)
-    app = Starlette(routes=[Route("/t/{tenant}/{receiver:path}", receivers.receive, methods=["POST"])])
+    on_loopback = is_loopback(listener.getsockname()[0])
+    receivers, health = Receivers(home, on_loopback, follow_up.on_rows), Health(home, on_loopback, instance)
+    app = Starlette(
+        routes=[
+            Route("/t/{tenant}/{receiver:path}", receivers.receive, methods=["POST"]),
+            Route("/metrics", health.metrics),
+            Route("/health", health.health),
+        ]
+    )
     config = uvicorn.Config(app, log_level="error", proxy_headers=False, timeout_graceful_shutdown=SHUTDOWN_SECONDS)
     server = uvicorn.Server(config)
     threads = [threading.Thread(target=server.run, args=([listener],)), threading.Thread(target=follow_up.run)]

@@ -9,6 +9,7 @@ from observability_assets.lake.tables import TABLES
 from resources.clock import Window
 from resources.home import Home, open_home
 from resources.lake import open_lake
+from resources.self_telemetry import tracing
 
 IDLE_SECONDS = 30
 
@@ -16,14 +17,16 @@ IDLE_SECONDS = 30
 class FollowUp:
     def __init__(self, home: Home) -> None:
         self._path, self._woken, self._stopped = home.path, threading.Event(), False
-        self._alerted: set[str] = set()
+        # For each tenant, the traceparent of the first webhook that has not been followed up.
+        self._alerted: dict[str, str] = {}
         # A sender that has been heard from is taken to be connected for as long as we keep listening.
         self._listening: dict[tuple[str, str], datetime] = {}
 
     def on_rows(self, tenant: str, table: str) -> None:
         if TABLES[table].record:
             self._listening.setdefault((tenant, table), datetime.now(UTC))
-            self._alerted.update([tenant] * (table == "alerts"))
+            if table == "alerts":
+                self._alerted.setdefault(tenant, tracing.traceparent())
             self._woken.set()
 
     def stop(self) -> None:
@@ -47,4 +50,5 @@ class FollowUp:
             for (name, table), since in list(self._listening.items()):
                 lake.tenant(name).watch(table, Window(since, datetime.now(UTC)))
             while self._alerted:
-                register_received_alerts(lake.tenant(self._alerted.pop()))
+                name, heard = self._alerted.popitem()
+                register_received_alerts(lake.tenant(name), heard)

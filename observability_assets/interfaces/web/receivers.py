@@ -3,6 +3,7 @@
 import json
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 import anyio
@@ -19,6 +20,7 @@ from observability_assets.lake.deliveries import Receipt, deliver
 from resources.errors import InputError
 from resources.home import Home, open_home
 from resources.lake import open_lake, scratch_folder
+from resources.self_telemetry import tracing
 from resources.sources import alertmanager, github, otlp, own_table
 from resources.sources.reading import Format, Reading, ReadOptions
 from resources.sources.records import json_documents
@@ -87,7 +89,11 @@ class Receivers:
         body = await admitted_body(request, home, tenant, self._on_loopback)
         if request.headers.get("X-GitHub-Event", GITHUB_EVENTS[0]) not in GITHUB_EVENTS:
             body = b""
-        receipt = await anyio.to_thread.run_sync(self._store, home, tenant, receiver, body, kind, limiter=self._limit)
+        store = partial(self._store, home, tenant, receiver, body, kind)
+        # Only an alert starts a trace. A span for each batch of spans might be sent back to us without end.
+        if receiver is RECEIVERS["alertmanager"]:
+            store = partial(_traced, home, tenant, request.headers.get("traceparent", ""), store)
+        receipt = await anyio.to_thread.run_sync(store, limiter=self._limit)
         if receipt.first_reject and not receipt.rows:
             raise HTTPException(400, receipt.first_reject)
         return _acknowledgement(receipt, receiver, kind)
@@ -108,13 +114,18 @@ class Receivers:
         return receipt
 
 
+def _traced(home: Home, tenant: str, parent: str, store: Callable[[], Receipt]) -> Receipt:
+    with tracing.span(home, "webhook alertmanager", {"ontoscope.tenant": tenant}, parent):
+        return store()
+
+
 def _acknowledgement(receipt: Receipt, receiver: Receiver, kind: str) -> Response:
     if not receiver.otlp_count:
         return JSONResponse({"rows": receipt.rows, "rejected": receipt.rejected, "first_reject": receipt.first_reject})
     # The three replies differ only in the name of this field, which protobuf does not send.
     count = "rejectedSpans" if kind == PROTOBUF else receiver.otlp_count
-    partial = {"partialSuccess": {count: str(receipt.rejected), "errorMessage": receipt.first_reject}}
-    reply = partial if receipt.rejected else {}
+    in_part = {"partialSuccess": {count: str(receipt.rejected), "errorMessage": receipt.first_reject}}
+    reply = in_part if receipt.rejected else {}
     if kind == PROTOBUF:
         return Response(ParseDict(reply, ExportTraceServiceResponse()).SerializeToString(), media_type=PROTOBUF)
     return JSONResponse(reply)

@@ -1,0 +1,98 @@
+"""One agent: what it has been given, its rounds of tools, and its verified answer."""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, field
+
+from observability_assets.investigation.agents import calling
+from observability_assets.investigation.agents.tools import MOST_ROWS, Arguments
+from observability_assets.investigation.agents.verifier import Claim, Verified, schema_for, verify
+from observability_assets.investigation.evidence.briefing import heading, lines
+from observability_assets.investigation.evidence.view import Item, View
+from ontology.closed_lists import allowed
+from ontology.vocabulary import RCA
+from resources.errors import InputError
+from resources.model.gateway import Account
+from resources.model.messages import Json, Reply, Request, ToolCall, said
+from resources.model.settings import Role
+from resources.model.structured import TRIES, Invalid, ask_for, note_invalid, objects_in, parse, prompt
+from resources.self_telemetry import counting, log, tracing
+from resources.self_telemetry.counting import Metric
+
+REPEATED = "error: that was asked already. Give your answer."
+# Gives the rows for a call, or raises an InputError.
+Run = Callable[[ToolCall], Sequence[Item]]
+
+
+@dataclass
+class Agent:
+    account: Account
+    view: View
+    role: Role
+    name: str
+    # Anything more that the prompt should say: hypotheses to weigh, or a question.
+    hypotheses: list[Verified] = field(default_factory=list)
+    question: str = ""
+    given: dict[str, Item] = field(default_factory=dict)
+
+    def give(self, items: Iterable[Item]) -> None:
+        self.given |= {item.id: item for item in items}
+
+    def answer(self, tries: int = TRIES) -> Verified | None:
+        """In one prompt. None if a specialist finds nothing."""
+        return ask_for(self.account, self.request(), self._accept, tries)
+
+    def request(self) -> Request:
+        return Request(self.role, self._messages(), schema_for(self.view, self.given, self._may_abstain))
+
+    def look_and_answer(self, tools: Sequence[type[Arguments]], run: Run, rounds: int) -> Verified | None:
+        messages, asked = self._messages(tools), set[tuple[str, str]]()
+        for _ in range(rounds):
+            reply = self.account.ask(Request(self.role, messages, tools=[tool.declaration() for tool in tools]))
+            if not (calls := calling.calls_in(reply)):
+                try:
+                    return self._accept(reply)
+                except Invalid as invalid:
+                    note_invalid(self.account, self.role, invalid)
+                    return self.answer(TRIES - 1)
+            results = [self._result(call, run, asked, tools) for call in calls]
+            if REPEATED in results:
+                break
+            messages = [*messages, *calling.exchange(calls, results)]
+        return self.answer()
+
+    @property
+    def _may_abstain(self) -> bool:
+        return self.role == "specialist"
+
+    def _accept(self, reply: Reply) -> Verified | None:
+        if self._may_abstain and any(found.get("component", "") is None for found in objects_in(reply.text)):
+            return None
+        return verify(parse(Claim, reply), self.view, self.given, self.name)
+
+    def _messages(self, tools: Sequence[type[Arguments]] = ()) -> list[Json]:
+        offered = [(tool.tool_name(), calling.signature(tool), tool.__doc__) for tool in tools]
+        rules = {"role": self.role, "name": self.name, "reasons": sorted(allowed(RCA.reason)), "tools": offered}
+        case = {"heading": heading(self.view), "rows": lines(self.view, self.given.values())}
+        told = {"hypotheses": self.hypotheses, "question": self.question}
+        return [
+            said("system", prompt(__package__, "rules", **rules)),
+            said("user", prompt(__package__, "case", **case, **told)),
+        ]
+
+    def _result(self, call: ToolCall, run: Run, asked: set[tuple[str, str]], tools: Sequence[type[Arguments]]) -> str:
+        home = self.account.tenant.home
+        # A label or a span's name holds nothing that a model made up.
+        tool = call.name if call.name in (each.tool_name() for each in tools) else "unknown"
+        identity = call.name, str(sorted(next(objects_in(call.arguments), {}).items()))
+        about = {"gen_ai.operation.name": "execute_tool", "gen_ai.tool.name": tool}
+        with tracing.span(home, f"execute_tool {tool}", about):
+            try:
+                rows = [] if identity in asked else run(call)[:MOST_ROWS]
+                self.give(rows)
+                outcome, text = ("repeated", REPEATED) if identity in asked else ("ok", lines(self.view, rows))
+            except InputError as error:
+                outcome, text = "error", f"error: {error}"
+            asked.add(identity)
+            counting.add(home, Metric.TOOL_CALLS, tool=tool, outcome=outcome)
+            log.write(home, "tool ran", agent=self.name, input=f"{call.name}({call.arguments})", output=text)
+        return text or "nothing found"

@@ -1,0 +1,115 @@
+"""An incident's evidence bundle: the ranking and the view, from data as fresh as can be had."""
+
+import hashlib
+from datetime import UTC, datetime, timedelta
+from importlib.metadata import version
+
+from pydantic import BaseModel
+
+from observability_assets.enrichers import alerts, changes, chat, topology
+from observability_assets.enrichers.coverage import coverage
+from observability_assets.graph import delta
+from observability_assets.incidents import register
+from observability_assets.incidents.incident import Incident
+from observability_assets.investigation.evidence.gathering import gather
+from observability_assets.investigation.evidence.record import LOOK_BACK
+from observability_assets.investigation.evidence.view import View
+from observability_assets.lake import compaction, deliveries, polling
+from observability_assets.lake.tables import TABLES
+from observability_assets.ranking import priors
+from observability_assets.ranking.answer import Answer
+from observability_assets.ranking.thresholds import CHANGE_HISTORY
+from observability_assets.ranking.window import Question, answer_from, examine
+from observability_assets.signals import rollups
+from observability_assets.signals.signal import look_at
+from resources.clock import Window
+from resources.graph_store import GRAPH_SUFFIX, graphs_in
+from resources.lake import Tenant
+from resources.partition import Partition
+
+DATASET = "evidence_bundle"
+# For a later incident, the hourly harvest has asked the sources.
+LIVE = timedelta(hours=1)
+ENRICHERS = (topology.ENRICHER, changes.ENRICHER, alerts.ENRICHER, chat.ENRICHER)
+
+
+class Bundle(BaseModel, frozen=True):
+    # The incident's id, which differs from the one asked for after a merger, and its `evidence` at the time.
+    incident: str
+    evidence: str
+    # The run that built it, and a hash of what it was built from.
+    run: str
+    fingerprint: str
+    answer: Answer
+    view: View
+
+
+def question_of(incident: Incident, symptom: str | None = None, baseline: Window | None = None) -> Question:
+    return Question(look_at(incident.opening(), baseline), symptom or incident.symptom)
+
+
+def stored(tenant: Tenant, incident_id: str) -> Bundle | None:
+    path = tenant.incident(incident_id).file(DATASET)
+    return Bundle.model_validate_json(path.read_bytes()) if path else None
+
+
+def build(tenant: Tenant, incident_id: str, run: str) -> Bundle:
+    """A retry of `run` gets the same bundle, and asks no source again."""
+    with tenant.incident(incident_id).locked(DATASET):
+        if (last := stored(tenant, incident_id)) and last.run == run:
+            return last
+        look = question_of(register.find(tenant, incident_id)).look
+        for partition in map(tenant.partition, Window(look.baseline.start, look.window.end).hours()):
+            if datetime.now(UTC) - look.window.end < LIVE:
+                polling.poll(tenant, partition)
+            if partition.folder.exists():
+                _build_on_demand(tenant, partition)
+        incident = register.find(tenant, incident_id)
+        question = Question(look, incident.symptom)
+        fingerprint = _fingerprint(tenant, question)
+        if last and last.fingerprint == fingerprint:
+            answer, view = last.answer, last.view
+        else:
+            found = examine(tenant, question, priors.promoted_lifts(tenant))
+            answer = answer_from(tenant, question, found)
+            view = gather(tenant, question, found, answer)
+        bundle = Bundle(
+            incident=incident.id, evidence=incident.evidence, run=run, fingerprint=fingerprint, answer=answer, view=view
+        )
+        tenant.incident(incident_id).publish_text(DATASET, bundle.model_dump_json(), ".json", len(view.items))
+    return bundle
+
+
+def _fingerprint(tenant: Tenant, question: Question) -> str:
+    window = question.look.window
+    hours = Window(window.start - max(*LOOK_BACK.values(), CHANGE_HISTORY), window.end).hours()
+    read = {*TABLES, *(rollup.name for rollup in rollups.ROLLUPS), *(each.name + GRAPH_SUFFIX for each in ENRICHERS)}
+    files = [
+        (name, versions[-1].file)
+        for hour in hours
+        for name, versions in sorted(tenant.partition(hour).manifest().versions.items())
+        if name in read
+    ]
+    undated = [*graphs_in(tenant.undated).values(), tenant.undated.file(priors.DATASET)]
+    parts = [version("ontoscope"), question, tenant.settings, files, undated, coverage(tenant, window)]
+    return hashlib.sha256(repr(parts).encode()).hexdigest()
+
+
+def _build_on_demand(tenant: Tenant, partition: Partition) -> None:
+    """Only what a bundle reads. A harvest run first would double the wait, and one follows for the rest."""
+    deliveries.collect(tenant, partition)
+    for table in (name for name, table in TABLES.items() if table.hourly):
+        compaction.keep_up(table, tenant, partition)
+    for rollup in rollups.ROLLUPS:
+        with partition.locked(rollup.name):
+            if not rollups.is_built(rollup, tenant, partition):
+                rollups.build(rollup, tenant, partition)
+    for enricher in ENRICHERS:
+        with partition.locked(enricher.name + delta.FACTS_SUFFIX):
+            if not partition.is_built(enricher.name + delta.FACTS_SUFFIX, enricher.inputs(partition)):
+                enricher.build(tenant, partition)
+            facts = partition.file(enricher.name + delta.FACTS_SUFFIX)
+            if facts and not partition.is_built(enricher.name + GRAPH_SUFFIX, [facts]):
+                verdict = delta.judge(enricher.name, tenant, partition)
+                if verdict and verdict.passed:
+                    delta.load(enricher.name, tenant, partition)

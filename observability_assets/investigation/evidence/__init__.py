@@ -1,0 +1,1 @@
+"""All that a model may be told of a window, gathered once."""

@@ -1,0 +1,109 @@
+"""From a ranked window to its view."""
+
+from collections.abc import Iterator
+
+from observability_assets.enrichers.coverage import Coverage
+from observability_assets.investigation.evidence.failing_paths import failing_paths
+from observability_assets.investigation.evidence.record import record_items
+from observability_assets.investigation.evidence.view import Item, Source, Suspect, View, note, numbered
+from observability_assets.ranking.answer import Answer, Evidence
+from observability_assets.ranking.reasons import REASONS
+from observability_assets.ranking.window import Findings, Question
+from observability_assets.signals.signal import Component, Signal
+from resources.graph_store import GraphStore
+from resources.lake import Tenant
+from resources.self_telemetry import log
+
+SOURCES: dict[str, Source] = {"metric": "metrics", "silence": "metrics", "error_log": "logs", "skipped_log": "logs"}
+NEIGHBOURS_NAMED = 6
+_TEAMS = "SELECT DISTINCT ?name ?team { [] ops:name ?name ; ops:ownedBy/ops:name ?team } ORDER BY ?name ?team"
+
+
+def gather(tenant: Tenant, question: Question, found: Findings, answer: Answer) -> View:
+    owners = {each.owner.name: each.owner for each in found.telemetry.components}
+    reach = {
+        name: {each.name for each in found.scene.topology.affected_by(owners[name], None)} - {name}
+        for name in {signal.component.owner.name for signal in found.signals} & owners.keys()
+    }
+    parts = {
+        "failing paths": failing_paths(tenant, question.look, found),
+        "signals": _signals(found, answer),
+        "operations record": record_items(tenant, found, answer),
+        "surroundings": _surroundings(tenant, found, answer, owners),
+    }
+    items, gaps = list[Item](), [each for each in answer.coverage if each.status != "ok"]
+    for name, part in parts.items():
+        try:
+            items += part
+        # The ranking is done, and must not be lost for want of an extra.
+        except Exception as error:  # noqa: BLE001
+            log.failure(tenant.home, f"gathering {name} failed", error)
+            gaps.append(Coverage(name, "missing", "could not be read"))
+    items += (_gap(each, answer) for each in gaps)
+    return View(
+        start=answer.start,
+        end=answer.end,
+        symptom=found.scene.symptom,
+        suspects=[Suspect(name=each.owner, reason=each.reason, probability=each.probability) for each in answer.causes],
+        components=found.owners,
+        reach={name: sorted(others) for name, others in sorted(reach.items())},
+        items=numbered(items),
+    )
+
+
+def _signals(found: Findings, answer: Answer) -> Iterator[Item]:
+    """Those that the ranker went by come first, and one pod speaks for its replicas."""
+    places = {key: place for place, key in enumerate(key for cause in answer.causes for key in cause.evidence)}
+    diagnosed = {cause.evidence[0]: [cause.reason] for cause in answer.causes if cause.reason != "change"}
+    distinct: dict[object, Signal] = {}
+    for signal in sorted(found.signals, key=lambda signal: places.get(signal.id, len(places))):
+        distinct.setdefault((signal.component.owner, signal.kind, signal.subject), signal)
+    for signal in distinct.values():
+        yield Item(
+            source=SOURCES.get(signal.detector, "traces"),
+            key=signal.id,
+            evidence=Evidence.of(signal),
+            about=[signal.component.owner.name],
+            reasons=diagnosed.get(signal.id, []) + _reasons(signal),
+            is_signal=True,
+        )
+
+
+def _reasons(signal: Signal) -> list[str]:
+    if signal.detector == "outbound_call":
+        return ["dependency"]
+    return [REASONS[signal.family]] if signal.family in REASONS else []
+
+
+def _surroundings(tenant: Tenant, found: Findings, answer: Answer, owners: dict[str, Component]) -> Iterator[Item]:
+    teams = {found.spelling.get(name, name): team for name, team in GraphStore(tenant, []).rows(_TEAMS)}
+    topology = found.scene.topology
+    for name, owner in sorted(owners.items()):
+        beside = {
+            "calls": topology.callees(name, 1),
+            "is called by": topology.callers(name, 1),
+            "runs on": topology.nodes_of(owner),
+            "hosts": topology.services_on(name),
+        }
+        told: dict[Source, str] = {
+            "owners": f"is owned by {teams[name]}" if name in teams else "",
+            "neighbours": "; ".join(f"{verb} {_some(names)}" for verb, names in beside.items() if names),
+        }
+        for source, text in told.items():
+            if text:
+                yield Item(
+                    source=source,
+                    key=f"{source}-{name}",
+                    evidence=note(source, text, answer.start, owner),
+                    about=[name],
+                )
+
+
+def _some(names: list[str]) -> str:
+    more = len(names) - NEIGHBOURS_NAMED
+    return ", ".join(names[:NEIGHBOURS_NAMED]) + f" and {more} more" * (more > 0)
+
+
+def _gap(found: Coverage, answer: Answer) -> Item:
+    evidence = note("gap", f"{found.source} {found.status}: {found.note}", answer.start)
+    return Item(source="gaps", key=f"gap-{found.source}", evidence=evidence, about=[])

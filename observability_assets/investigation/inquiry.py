@@ -1,0 +1,57 @@
+"""One investigation of a window, with a model if there is one, and its record."""
+
+import time
+from collections.abc import Callable
+from contextlib import suppress
+
+from observability_assets.investigation.agents.consulting import Consultation, consult
+from observability_assets.investigation.evidence.gathering import gather
+from observability_assets.ranking.answer import Answer
+from observability_assets.ranking.priors import promoted_lifts
+from observability_assets.ranking.window import Question, answer_from, examine, trace_id_of
+from resources.clock import iso
+from resources.errors import InputError
+from resources.lake import Tenant
+from resources.model.gateway import gateway_for
+from resources.self_telemetry import audit, counting, tracing
+from resources.self_telemetry.counting import Metric
+
+ANSWERED = "answered"
+RECENT_ANSWERS = 100
+
+
+def investigate_window(tenant: Tenant, question: Question, specialists: bool = False, parent: str = "") -> Answer:
+    """Stores nothing in the tenant's folder. With no `parent`, a window always has the same trace id."""
+
+    def work() -> Consultation:
+        found = examine(tenant, question, promoted_lifts(tenant))
+        answer = answer_from(tenant, question, found)
+        if gateway := gateway_for(tenant):
+            return consult(gateway, answer, lambda: gather(tenant, question, found, answer), specialists)
+        return Consultation(answer, [])
+
+    about = {"ontoscope.tenant": tenant.name, "ontoscope.window": str(question.look.window)}
+    with tracing.span(tenant.home, "investigate", about, parent, new_trace=trace_id_of(tenant, question.look)):
+        return recorded(tenant, str(question.look.window), work).answer
+
+
+def recorded(tenant: Tenant, subject: str, work: Callable[[], Consultation]) -> Consultation:
+    """Counts and audits the answer, and gives it the current trace's id."""
+    began, done = time.monotonic(), work()
+    answer, home = done.answer.model_copy(update={"trace_id": tracing.trace_id() or done.answer.trace_id}), tenant.home
+    counting.add(home, Metric.INVESTIGATIONS, method=answer.method)
+    counting.add(home, Metric.INVESTIGATION_SECONDS, time.monotonic() - began, method=answer.method)
+    if answer.fallback:
+        counting.add(home, Metric.FALLBACKS, cause=answer.fallback.cause)
+    why = {"why": answer.fallback.why} if answer.fallback else {}
+    audit.note(tenant, ANSWERED, subject, as_of=iso(answer.end), cause=answer.likeliest, method=answer.method, **why)
+    return Consultation(answer, done.uses)
+
+
+def recent_fallbacks(tenant: Tenant) -> tuple[int, int]:
+    """Among the latest answers, those that fell back and those for which a model was asked."""
+    with suppress(InputError):
+        entries = audit.latest(tenant.home, RECENT_ANSWERS, tenant=tenant.name, action=ANSWERED)
+        methods = [entry.detail["method"] for entry in entries]
+        return methods.count("fallback"), len(methods) - methods.count("deterministic")
+    return 0, 0
