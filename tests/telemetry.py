@@ -2,6 +2,7 @@
 
 import json
 import tempfile
+import uuid
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
@@ -9,6 +10,7 @@ import polars as pl
 
 from observability_assets.enrichers import ENRICHERS, catalogue
 from observability_assets.graph import delta
+from observability_assets.investigation import bundle, live
 from observability_assets.lake import compaction, deliveries, landing, polling
 from observability_assets.lake.tables import TABLES
 from observability_assets.signals import rollups, sweep
@@ -114,6 +116,10 @@ def prepare_for_ranking(tenant, **tables):
 def sweep_hours(tenant):
     for hour in tenant.hours():
         sweep.build(tenant, tenant.partition(hour))
+
+
+def investigated(tenant, incident_id):
+    return live.investigate(tenant, bundle.build(tenant, incident_id, uuid.uuid4().hex), None).answer
 
 
 def configured(tenant, toml):

@@ -61,7 +61,7 @@ def evidence_bundle(context: dg.AssetExecutionContext, lake: LakeResource, trace
 )
 def investigation(
     context: dg.AssetExecutionContext, lake: LakeResource, model: ModelResource, trace: TraceResource
-) -> dg.MaterializeResult[None]:
+) -> dg.MaterializeResult:  # type: ignore[type-arg]
     """An incident's likeliest causes, with their evidence and whatever a model adds that can be verified."""
     with trace.asset(context):
         tenant, evidence = _bundle(context, lake, rebuild=False)

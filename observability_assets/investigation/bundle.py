@@ -91,7 +91,15 @@ def _fingerprint(tenant: Tenant, question: Question) -> str:
         if name in read
     ]
     undated = [*graphs_in(tenant.undated).values(), tenant.undated.file(priors.DATASET)]
-    parts = [version("ontoscope"), question, tenant.settings, files, undated, coverage(tenant, window)]
+    parts = [
+        version("ontoscope"),
+        str(window),
+        question.symptom,
+        tenant.settings,
+        files,
+        undated,
+        coverage(tenant, window),
+    ]
     return hashlib.sha256(repr(parts).encode()).hexdigest()
 
 

@@ -5,7 +5,6 @@ import pytest
 
 from observability_assets.definitions import defs
 from observability_assets.incidents import register
-from observability_assets.investigation import live
 from resources import inbox
 from resources.clock import HOUR, floor
 from resources.orchestration import upkeep
@@ -13,7 +12,7 @@ from resources.orchestration.instance import open_instance
 from resources.orchestration.partitions import HARVEST_JOB, INVESTIGATION_JOB, key_of
 from sensors import new_evidence
 from sensors.new_data import new_data
-from tests.telemetry import T0, at, land, prepare_for_ranking, series, with_source
+from tests.telemetry import T0, at, investigated, land, prepare_for_ranking, series, with_source
 
 STATUS = dg.DagsterRunStatus
 
@@ -68,12 +67,12 @@ def test_an_incident_gets_a_partition_and_a_run_and_new_evidence_another_after_t
     first = requests_after(alerts=[{"time": at(5), "name": "Down"}], metrics=series("web", "cpu", [1] * 3))
     (incident,), (request,) = register.stored(tenant), first.run_requests
     assert first.dynamic_partitions_requests[0].partition_keys == [request.partition_key] == [f"shop:{incident.id}"]
-    live.investigate(tenant, incident.id)
+    investigated(tenant, incident.id)
     launch(instance, INVESTIGATION_JOB, request, STATUS.SUCCESS)
     assert requests_after(metrics=series("web", "cpu", [1] * 6)).run_requests == []
     monkeypatch.setattr(new_evidence, "DEBOUNCE_SECONDS", -5)
     assert len(requests_after().run_requests) == 1
-    live.investigate(tenant, incident.id)
+    investigated(tenant, incident.id)
     assert requests_after().run_requests == []
 
 

@@ -31,13 +31,18 @@ def init(tenant: Annotated[str, typer.Option(help="The tenant to add.")] = "main
 def doctor(
     tenant: Annotated[str | None, typer.Option(help="Only this tenant.")] = None, as_json: AsJson = False
 ) -> None:
-    """Check the settings, and try each source on the last few minutes. Nothing is landed."""
-    from observability_assets.lake.diagnosis import diagnose
+    """Check the settings, and try the model, and each source on the last few minutes. Nothing is landed."""
+    from observability_assets.lake.diagnosis import Diagnosis, diagnose
     from resources.home import open_home
     from resources.lake import open_lake
+    from resources.model.gateway import gateway_for
+    from resources.model.trial import try_models
 
     with open_lake(open_home()) as lake:
         found = [each for name in ([tenant] if tenant else lake.home.tenants()) for each in diagnose(lake.tenant(name))]
+        # No tenant's data is sent, so the model is tried once for all.
+        if gateway := gateway_for(lake.tenant_to_fill(tenant or "doctor")):
+            found += [Diagnosis(tenant or "all", f"model {name}".strip(), *rest) for name, *rest in try_models(gateway)]
     if as_json:
         print(json.dumps([asdict(each) for each in found]))
     elif found:

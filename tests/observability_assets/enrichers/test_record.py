@@ -2,7 +2,7 @@ from datetime import timedelta
 
 import pytest
 
-from observability_assets.enrichers import changes, chat, reports
+from observability_assets.enrichers import changes, conversations, reports
 from observability_assets.identity.linking import CONFIDENCE
 from ontology.closed_lists import allowed
 from ontology.vocabulary import CODE, CORR, RCA, SLACK
@@ -22,9 +22,12 @@ REPORT = """{{Incident scorecard
 
 
 def test_classifiers_use_exactly_the_shapes_closed_lists():
-    assert (set(chat.CATEGORIES), set(chat.SENTIMENTS)) == (allowed(SLACK.category), allowed(SLACK.sentiment))
+    assert (set(conversations.CATEGORIES), set(conversations.SENTIMENTS)) == (
+        allowed(SLACK.category),
+        allowed(SLACK.sentiment),
+    )
     assert {*changes.KINDS, "other"} == allowed(CODE.kind)
-    assert set(CONFIDENCE) < allowed(CORR.linkedBy)
+    assert set(CONFIDENCE) == allowed(CORR.linkedBy)
     assert set(reports.FAILURE_MODES) < allowed(RCA.reason)
 
 

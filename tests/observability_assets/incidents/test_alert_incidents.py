@@ -5,14 +5,23 @@ import pytest
 
 from observability_assets.incidents import firings, register
 from observability_assets.incidents.alerting import register_received_alerts
-from observability_assets.investigation import live
 from observability_assets.lake.deliveries import deliver
 from resources.errors import InputError
 from resources.incident_files import outcomes
 from resources.sources import alertmanager
 from resources.sources.reading import ReadOptions
 from tests.alerts import alert, webhook
-from tests.telemetry import at, call, configured, land, land_texts, prepare_for_ranking, series, sweep_hours
+from tests.telemetry import (
+    at,
+    call,
+    configured,
+    investigated,
+    land,
+    land_texts,
+    prepare_for_ranking,
+    series,
+    sweep_hours,
+)
 
 CALLS = [("web", "cart"), ("web", "search"), ("cart", "db"), ("billing", "db")]
 CATALOGUE = [{"name": caller, "kind": "service", "calls": callee} for caller, callee in CALLS]
@@ -106,7 +115,7 @@ def test_a_watchdog_is_known_by_its_labels(tenant):
 def test_an_alert_from_a_clock_that_runs_ahead_is_investigated_as_of_now(tenant, tmp_path):
     now = datetime.now(UTC)
     (found,) = receive(tenant, tmp_path, alert(now + timedelta(minutes=20), service="cart"))
-    answer = live.investigate(tenant, found.id)
+    answer = investigated(tenant, found.id)
     assert now - timedelta(seconds=1) <= answer.end <= datetime.now(UTC)
     assert answer.verdict == "insufficient_data"
     with pytest.raises(InputError, match="is in the future"):
@@ -138,7 +147,7 @@ def test_an_investigation_builds_rows_that_have_only_landed_and_new_rows_are_new
 
     land(tenant, spans=calls(range(30), "ok") + calls(range(30, 33), "error"))
     (found,) = receive(tenant, tmp_path, alert(at(32), service="web"))
-    assert live.investigate(tenant, found.id).causes[0].service == "db"
+    assert investigated(tenant, found.id).causes[0].service == "db"
     outcome = outcomes(tenant)[found.id]
     assert (outcome.likeliest, outcome.evidence) == ("db", register.find(tenant, found.id).evidence)
     prepare_for_ranking(tenant, spans=calls([34], "error"))

@@ -4,6 +4,7 @@ import json
 import socket
 from datetime import UTC, datetime
 
+import dagster as dg
 import httpx
 import pytest
 from opentelemetry.exporter.otlp.proto.http import Compression
@@ -41,9 +42,9 @@ def client(home, monkeypatch, on_loopback):
     monkeypatch.setenv("B_TOKEN", "bbb")
     monkeypatch.setattr(app, "is_loopback", lambda host: on_loopback)
     home.settings_file.write_text('[tenants]\nshop = {}\na.token_env = "A_TOKEN"\nb.token_env = "B_TOKEN"')
-    with socket.create_server(("127.0.0.1", 0)) as listener:
+    with socket.create_server(("127.0.0.1", 0)) as listener, dg.DagsterInstance.ephemeral() as instance:
         url = f"http://127.0.0.1:{listener.getsockname()[1]}/t/"
-        with app.serving(home, listener), httpx.Client(base_url=url, timeout=60) as opened:
+        with app.serving(home, listener, instance), httpx.Client(base_url=url, timeout=60) as opened:
             yield opened
 
 
