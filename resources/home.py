@@ -43,7 +43,8 @@ class Home:
 
     def tenants(self) -> list[str]:
         """Those with data, and those in the settings."""
-        stored = (folder.parent.name for kind in ("hours", "undated") for folder in self.path.glob(f"tenants/*/{kind}"))
+        kinds = "hours", "undated", "knowledge"
+        stored = (folder.parent.name for kind in kinds for folder in self.path.glob(f"tenants/*/{kind}"))
         return sorted({*stored, *self.settings.tenants})
 
     def hours(self, tenant: str) -> list[datetime]:

@@ -43,6 +43,10 @@ class Tenant:
     def undated(self) -> Partition:
         return Partition(self.home.tenant_folder(self.name) / "undated", UNDATED)
 
+    @property
+    def knowledge(self) -> Partition:
+        return Partition(self.home.tenant_folder(self.name) / "knowledge", UNDATED)
+
     def partition(self, hour: datetime) -> Partition:
         if hour == UNDATED:
             return self.undated

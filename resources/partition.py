@@ -147,3 +147,9 @@ class Partition:
         draft = self.draft()
         draft.write_text(text, encoding="utf-8")
         return self.publish(dataset, draft, suffix, rows, inputs)
+
+    def forget(self, dataset: str) -> None:
+        with self.editing() as manifest:
+            versions = manifest.versions.pop(dataset, [])
+        for version in versions:
+            (self.folder / version.file).unlink(missing_ok=True)

@@ -51,6 +51,17 @@ def _typed_by_name(sources: object) -> object:
     return {name: {"type": name, **each} if isinstance(each, dict) else each for name, each in sources.items()}
 
 
+class Fixes(Section):
+    """What an approved runbook may use. Nothing, until it is listed."""
+
+    programs: list[str] = []
+    hosts: list[str] = []
+    # For a host, the variable that holds its bearer token.
+    tokens: dict[str, Variable] = {}
+    # The variables that programs are given, beside PATH, HOME and LANG.
+    variables: list[Variable] = []
+
+
 class TenantSettings(Section):
     sources: Annotated[dict[Name, Source], BeforeValidator(_typed_by_name)] = {}
     token_env: Variable | None = None
@@ -69,6 +80,19 @@ class TenantSettings(Section):
     people: list[str] = []
     switched_off: list[Literal["changes", "alerts", "chat", "reports", "usage", "model"]] = []
     metric_families: dict[FamilyName, list[Pattern]] = {}
+    environment: str = Field(default="production", min_length=1)
+    # Phrases that mean the same, under a reason or any other name.
+    glossary: dict[str, Annotated[list[Annotated[str, Field(pattern=r"^\S(.*\S)?$")]], Field(min_length=1)]] = {}
+    # Each business period's first and last day.
+    periods: dict[str, tuple[date, date]] = {}
+    fixes: Fixes = Fixes()
+
+
+class MemorySettings(Section):
+    # A name on the Hugging Face hub, a folder's whole path, or empty for BM25 alone.
+    embedding_model: str = "Xenova/all-MiniLM-L6-v2"
+    # The variable that holds a PostgreSQL URL, to search there in place of DuckDB.
+    postgres_env: Variable | None = None
 
 
 class SelfTelemetry(Section):
@@ -83,6 +107,7 @@ class Settings(Section):
     first_day: date | None = None
     memory_limit_mb: int = Field(default=1000, ge=256)
     model: ModelSettings = ModelSettings()
+    memory: MemorySettings = MemorySettings()
     self_telemetry: SelfTelemetry = SelfTelemetry()
     tenants: dict[Name, TenantSettings] = {}
 

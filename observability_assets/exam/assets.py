@@ -4,6 +4,7 @@ import dagster as dg
 import polars as pl
 from pydantic import Field
 
+from observability_assets.exam import retrieval
 from observability_assets.exam.plot import first_place_plot
 from observability_assets.exam.result import DATASET
 from observability_assets.exam.sitting import sit
@@ -39,3 +40,16 @@ def exam_result(
             "fingerprint": result.fingerprint,
         }
     )
+
+
+@partitioned_asset(
+    retrieval.DATASET,
+    "learning",
+    "BM25, vectors and the hybrid, scored on the queries that `ontoscope exam` was last given.",
+    deps=["knowledge_index"],
+    kinds={"scipy"},
+    hourly=False,
+)
+def memory_exam_result(context: dg.AssetExecutionContext, lake: LakeResource) -> None:
+    result = retrieval.sit(lake.opened.tenant(context.partition_key))
+    context.add_asset_metadata({"arms": table(pl.DataFrame(result.table())), "cases": len(result.cases)})

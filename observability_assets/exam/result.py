@@ -74,8 +74,8 @@ class Result(BaseModel, frozen=True):
         return [
             {
                 "arm": name,
-                "nothing passed": _percent(use.fallbacks, interval=True),
-                "unseen citations": _percent(use.unseen_citations),
+                "nothing passed": percent(use.fallbacks, interval=True),
+                "unseen citations": percent(use.unseen_citations),
                 "replies a case": f"{use.replies_a_case:.1f}",
                 "tokens a case": f"{use.tokens_a_case:,.0f}",
                 "cost a case": "no price" if use.cost_a_case is None else f"{use.cost_a_case:.4f}",
@@ -89,14 +89,14 @@ class Result(BaseModel, frozen=True):
         rows = [
             {
                 "arm": name,
-                "AC@1": _percent(arm.ac_at_1, interval=True),
-                "AC@3": _percent(arm.ac_at_3, interval=True),
-                "Avg@5": _percent(arm.avg_at_5, interval=True),
-                "reason": _percent(arm.reason_accuracy),
+                "AC@1": percent(arm.ac_at_1, interval=True),
+                "AC@3": percent(arm.ac_at_3, interval=True),
+                "Avg@5": percent(arm.avg_at_5, interval=True),
+                "reason": percent(arm.reason_accuracy),
                 "Brier": f"{arm.brier.value:.2f}" if arm.brier else "",
-                "false alarms": _percent(arm.false_alarms),
-                "strict": _percent(arm.openrca_strict),
-                "partial": _percent(arm.openrca_partial),
+                "false alarms": percent(arm.false_alarms),
+                "strict": percent(arm.openrca_strict),
+                "partial": percent(arm.openrca_partial),
                 "ours is better": verdicts.get(name, ""),
             }
             for name, arm in self.arms.items()
@@ -104,7 +104,7 @@ class Result(BaseModel, frozen=True):
         return [{column: cell for column, cell in row.items() if any(r[column] for r in rows)} for row in rows]
 
 
-def _percent(estimate: Estimate | None, interval: bool = False) -> str:
+def percent(estimate: Estimate | None, interval: bool = False) -> str:
     if not estimate:
         return ""
     return f"{estimate.value:.0%}" + (f" ({100 * estimate.low:.0f}–{100 * estimate.high:.0f})" if interval else "")

@@ -24,6 +24,8 @@ class Firing:
     # The service or machine that it is about, by the graph's name, and the node that its labels give.
     owner: str | None
     node: str | None
+    # As JSON.
+    labels: str = "{}"
 
 
 def firings(tenant: Tenant, hours: Sequence[datetime]) -> list[Firing]:
@@ -43,14 +45,17 @@ def firings(tenant: Tenant, hours: Sequence[datetime]) -> list[Firing]:
         # A later firing of the same alert shows that this one ended, although the notice was lost.
         alerts = alerts.join(_abandoned(tenant, hours), on=_IDENTITY, how="left", maintain_order="left")
         alerts = alerts.with_columns(end=pl.coalesce("end", pl.col("time").shift(-1).over("labels"), "heard"))
-    rows = alerts.select("name", "time", "end", pl.coalesce(service(COLLECTORS), "component"), label(*NODE).alias("n"))
+    rows = alerts.select(
+        "name", "time", "end", pl.coalesce(service(COLLECTORS), "component"), label(*NODE).alias("n"), "labels"
+    )
     directory = directory_of(tenant)
     named = {
         name: directory.seen(service_of(name, tenant.settings), "service").name
         for name in {*rows[:, 3], *rows["n"]} - {None}
     }
     return [
-        Firing(name, start, end, named.get(about), named.get(node)) for name, start, end, about, node in rows.rows()
+        Firing(name, start, end, named.get(about), named.get(node), labels)
+        for name, start, end, about, node, labels in rows.rows()
     ]
 
 

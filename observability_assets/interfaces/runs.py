@@ -8,8 +8,11 @@ import dagster as dg
 
 from observability_assets.definitions import HOURLY_ASSETS, PIPELINE, defs
 from observability_assets.enrichers import ENRICHERS, chat_links
+from observability_assets.fixes import execution
 from observability_assets.graph.delta import FACTS_SUFFIX
+from observability_assets.investigation.assets import CHECKS as INVESTIGATION_CHECKS
 from observability_assets.lake.tables import TABLES
+from observability_assets.memory.assets import CHECKS as MEMORY_CHECKS
 from resources.errors import InputError
 from resources.graph_store import GRAPH_SUFFIX
 from resources.lake import Tenant
@@ -21,6 +24,7 @@ from resources.orchestration.instance import open_instance
 # With more stretches than this, scattered hours share runs, which hold this many.
 FEW_STRETCHES = 4
 SCATTERED_HOURS_A_RUN = 200
+_ADVISORY = {*MEMORY_CHECKS, *INVESTIGATION_CHECKS}
 _QUIET = {"loggers": {"console": {"config": {"log_level": "CRITICAL"}}}}
 
 
@@ -57,6 +61,36 @@ def run_job(tenant: Tenant, job: str, **configs: Mapping[str, object]) -> None:
     _check(_execute(tenant, job, configs=configs, partition_key=tenant.name))
 
 
+def index_knowledge(tenant: Tenant) -> None:
+    """From what is shelved, without reading any folder again."""
+    run_job(tenant, partitions.KNOWLEDGE_JOB, knowledge_index={"reread": False})
+
+
+def learn_from_verdicts(tenant: Tenant) -> None:
+    index_knowledge(tenant)
+    run_job(tenant, partitions.PRIORS_JOB)
+
+
+def investigate_incident(tenant: Tenant, incident_id: str) -> None:
+    key = partitions.incident_key(tenant.name, incident_id)
+    with open_instance(tenant.home) as instance:
+        instance.add_dynamic_partitions(str(partitions.incidents.name), [key])
+    _check(_execute(tenant, partitions.INVESTIGATION_JOB, partition_key=key))
+
+
+def run_fix(tenant: Tenant, incident_id: str) -> execution.Run:
+    """A step that fails is in the result. A refusal is raised."""
+    config = {"tenant": tenant.name, "incident": incident_id, "dry_run": False}
+    result = _execute(tenant, partitions.FIX_JOB, configs={"run_steps": config})
+    for failure in (event.step_failure_data.user_failure_data for event in result.get_step_failure_events()):
+        if failure and "steps" not in failure.metadata:
+            raise InputError(failure.description)
+    if not (done := execution.last_run(tenant, incident_id)) or not done.failures:
+        _check(result)
+    assert done
+    return done
+
+
 def _runs(tenant: Tenant, hours: Sequence[datetime]) -> list[dict[str, Any]]:
     stretches = list(partitions.runs_over(hours))
     if len(stretches) <= FEW_STRETCHES:
@@ -86,7 +120,7 @@ def _check(result: dg.ExecuteInProcessResult, preface: str = "") -> None:
 
 def _problem(result: dg.ExecuteInProcessResult) -> str | None:
     for check in result.get_asset_check_evaluations():
-        if not check.passed:
+        if not check.passed and check.check_name not in _ADVISORY:
             return f"{check.asset_key.to_user_string()} failed its {check.check_name} check for {check.partition}"
     for event in result.get_step_failure_events():
         error = event.step_failure_data.error

@@ -10,7 +10,7 @@ from observability_assets.ranking.priors import DATASET
 from resources.clock import iso
 from resources.lake import Tenant
 from resources.model.messages import tokens_in
-from resources.orchestration.building import Metadata, build_each, partitioned_asset, table
+from resources.orchestration.building import Metadata, build_each, partitioned_asset, table, warnings
 from resources.orchestration.lake_resource import LakeResource
 from resources.orchestration.model_resource import ModelResource
 from resources.orchestration.partitions import incidents
@@ -81,6 +81,7 @@ def _about(done: Consultation) -> Metadata:
     tables = _tables(
         causes=[answer.row(cause) for cause in answer.causes],
         narrative=[{"statement": each.text} for each in answer.narrative],
+        similar=[{"title": each.title, "source": each.citation} for each in answer.similar],
         coverage=[vars(each) for each in answer.coverage],
     )
     about = {"verdict": answer.verdict, "as of": iso(answer.end), "method": answer.method, "trace": answer.trace_id}
@@ -94,10 +95,7 @@ def _checks(tenant: Tenant, done: Consultation) -> list[dg.AssetCheckResult]:
         (largest <= MOST_TOKENS, {"requests": len(done.uses), "tokens in the largest": largest}),
         (fallbacks <= MOST_FALLBACKS * asked, {"fallbacks": fallbacks, "investigations with a model": asked}),
     ]
-    return [
-        dg.AssetCheckResult(check_name=name, passed=passed, severity=dg.AssetCheckSeverity.WARN, metadata=metadata)
-        for name, (passed, metadata) in zip(CHECKS, found, strict=True)
-    ]
+    return warnings(CHECKS, found)
 
 
 def _tables(**tables: Sequence[Mapping[str, str]]) -> Metadata:

@@ -14,8 +14,10 @@ from observability_assets.incidents.incident import Incident
 from observability_assets.investigation.evidence.gathering import gather
 from observability_assets.investigation.evidence.record import LOOK_BACK
 from observability_assets.investigation.evidence.view import View
+from observability_assets.investigation.recall import UNREAD, remembering
 from observability_assets.lake import compaction, deliveries, polling
 from observability_assets.lake.tables import TABLES
+from observability_assets.memory import index
 from observability_assets.ranking import priors
 from observability_assets.ranking.answer import Answer
 from observability_assets.ranking.thresholds import CHANGE_HISTORY
@@ -67,11 +69,15 @@ def build(tenant: Tenant, incident_id: str, run: str) -> Bundle:
         incident = register.find(tenant, incident_id)
         question = Question(look, incident.symptom)
         fingerprint = _fingerprint(tenant, question)
-        if last and last.fingerprint == fingerprint:
+        if (
+            last
+            and last.fingerprint == fingerprint
+            and UNREAD not in ((c.source, c.status) for c in last.answer.coverage)
+        ):
             answer, view = last.answer, last.view
         else:
             found = examine(tenant, question, priors.promoted_lifts(tenant))
-            answer = answer_from(tenant, question, found)
+            answer = remembering(tenant, answer_from(tenant, question, found), incident)
             view = gather(tenant, question, found, answer)
         bundle = Bundle(
             incident=incident.id, evidence=incident.evidence, run=run, fingerprint=fingerprint, answer=answer, view=view
@@ -90,9 +96,14 @@ def _fingerprint(tenant: Tenant, question: Question) -> str:
         for name, versions in sorted(tenant.partition(hour).manifest().versions.items())
         if name in read
     ]
-    undated = [*graphs_in(tenant.undated).values(), tenant.undated.file(priors.DATASET)]
+    undated = [
+        *graphs_in(tenant.undated).values(),
+        tenant.undated.file(priors.DATASET),
+        tenant.knowledge.file(index.DATASET),
+    ]
     parts = [
         version("ontoscope"),
+        tenant.home.settings.memory,
         str(window),
         question.symptom,
         tenant.settings,

@@ -15,6 +15,9 @@ class Confirmed(BaseModel, frozen=True):
     question: Question
     # The service, pod or node at fault.
     component: str
+    reason: str | None = None
+    # Set if it comes from the verdict on an incident's card.
+    incident: str | None = None
 
 
 _CONFIRMED = TypeAdapter(list[Confirmed])
@@ -28,8 +31,18 @@ def confirmed(tenant: Tenant) -> list[Confirmed]:
 def confirm(tenant: Tenant, new: Sequence[Confirmed]) -> None:
     """Confirming a window again corrects it."""
     with tenant.undated.locked():
-        by_window = {each.question.look.window: each for each in (*confirmed(tenant), *new)}
-        ordered = sorted(by_window.values(), key=lambda each: each.question.look.window.start)
-        tenant.undated.publish_text(DATASET, _CONFIRMED.dump_json(ordered).decode(), ".json", len(ordered))
+        _store(tenant, [*confirmed(tenant), *new])
     for each in new:
         audit.note(tenant, "cause confirmed", str(each.question.look.window), component=each.component)
+
+
+def replace_verdicts(tenant: Tenant, standing: Sequence[Confirmed]) -> None:
+    """A verdict that has been taken back teaches nothing any more."""
+    with tenant.undated.locked():
+        _store(tenant, [*(each for each in confirmed(tenant) if not each.incident), *standing])
+
+
+def _store(tenant: Tenant, given: Sequence[Confirmed]) -> None:
+    by_window = {each.question.look.window: each for each in given}
+    ordered = sorted(by_window.values(), key=lambda each: each.question.look.window.start)
+    tenant.undated.publish_text(DATASET, _CONFIRMED.dump_json(ordered).decode(), ".json", len(ordered))

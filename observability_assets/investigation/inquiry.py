@@ -4,8 +4,10 @@ import time
 from collections.abc import Callable
 from contextlib import suppress
 
+from observability_assets.incidents.incident import Incident
 from observability_assets.investigation.agents.consulting import Consultation, consult
 from observability_assets.investigation.evidence.gathering import gather
+from observability_assets.investigation.recall import following, remembering
 from observability_assets.ranking.answer import Answer
 from observability_assets.ranking.priors import promoted_lifts
 from observability_assets.ranking.window import Question, answer_from, examine, trace_id_of
@@ -15,21 +17,26 @@ from resources.lake import Tenant
 from resources.model.gateway import gateway_for
 from resources.self_telemetry import audit, counting, tracing
 from resources.self_telemetry.counting import Metric
+from resources.self_telemetry.incident_trace import opening_of
 
 ANSWERED = "answered"
 RECENT_ANSWERS = 100
 
 
-def investigate_window(tenant: Tenant, question: Question, specialists: bool = False, parent: str = "") -> Answer:
-    """Stores nothing in the tenant's folder. With no `parent`, a window always has the same trace id."""
+def investigate_window(
+    tenant: Tenant, question: Question, specialists: bool = False, incident: Incident | None = None
+) -> Answer:
+    """Stores nothing in the tenant's folder. With no `incident`, a window always has the same trace id."""
 
     def work() -> Consultation:
         found = examine(tenant, question, promoted_lifts(tenant))
-        answer = answer_from(tenant, question, found)
+        answer = remembering(tenant, answer_from(tenant, question, found), incident)
         if gateway := gateway_for(tenant):
-            return consult(gateway, answer, lambda: gather(tenant, question, found, answer), specialists)
+            done = consult(gateway, answer, lambda: gather(tenant, question, found, answer), specialists)
+            return Consultation(following(tenant, answer, done.answer, incident), done.uses)
         return Consultation(answer, [])
 
+    parent = opening_of(tenant.home, tenant.name, incident.id) if incident else ""
     about = {"ontoscope.tenant": tenant.name, "ontoscope.window": str(question.look.window)}
     with tracing.span(tenant.home, "investigate", about, parent, new_trace=trace_id_of(tenant, question.look)):
         return recorded(tenant, str(question.look.window), work).answer

@@ -1,9 +1,11 @@
 """An incident's investigation, from its bundle."""
 
+from observability_assets.incidents import register
 from observability_assets.investigation import hypotheses
 from observability_assets.investigation.agents.consulting import Consultation, consult, fallen_back
 from observability_assets.investigation.bundle import Bundle
 from observability_assets.investigation.inquiry import recorded
+from observability_assets.investigation.recall import following
 from observability_assets.ranking.answer import Answer
 from resources.incident_files import Outcome, record_outcome
 from resources.lake import Tenant
@@ -23,7 +25,8 @@ def investigate(tenant: Tenant, bundle: Bundle, gateway: Gateway | None) -> Cons
         done = consult(gateway, bundle.answer, lambda: bundle.view)
         if done.answer.hypotheses and (violation := hypotheses.load(tenant, bundle, done.answer)):
             return Consultation(fallen_back(bundle.answer, "gate", violation), done.uses)
-        return done
+        incident = next((each for each in register.stored(tenant) if each.id == bundle.incident), None)
+        return Consultation(following(tenant, bundle.answer, done.answer, incident), done.uses)
 
     with tenant.incident(bundle.incident).locked(DATASET):
         done = recorded(tenant, bundle.incident, work)

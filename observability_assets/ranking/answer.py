@@ -6,6 +6,7 @@ from typing import Literal
 from pydantic import BaseModel
 
 from observability_assets.enrichers.coverage import Coverage
+from observability_assets.memory.query import Hit
 from observability_assets.signals.signal import Component, Family, Signal
 
 Verdict = Literal["cause_found", "no_anomaly", "insufficient_data"]
@@ -81,6 +82,8 @@ class Answer(BaseModel, frozen=True):
     causes: list[Cause]
     evidence: dict[str, Evidence]
     coverage: list[Coverage]
+    # Past incidents and runbooks.
+    similar: list[Hit] = []
     # The rest is empty unless a model was asked.
     narrative: list[Statement] = []
     hypotheses: list[Hypothesis] = []

@@ -1,6 +1,6 @@
 """Runs a plain function for each partition of a Dagster run, and tells Dagster what came of it."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextvars import ContextVar
 from dataclasses import dataclass
 from pathlib import Path
@@ -78,6 +78,14 @@ def check_each(
         return dg.AssetCheckResult(passed=own.passed, severity=severity, metadata=own.metadata)
     metadata: Metadata = {"hours checked": len(findings), "hours failed": ", ".join(failed) or "none"}
     return dg.AssetCheckResult(passed=not failed, severity=severity, metadata=metadata)
+
+
+def warnings(names: Iterable[str], found: Iterable[tuple[bool, Metadata]]) -> list[dg.AssetCheckResult]:
+    """The results of checks that never fail a run."""
+    return [
+        dg.AssetCheckResult(check_name=name, passed=passed, severity=dg.AssetCheckSeverity.WARN, metadata=metadata)
+        for name, (passed, metadata) in zip(names, found, strict=True)
+    ]
 
 
 def parquet_metadata(path: Path | None, first_by: str | None = None) -> Metadata:

@@ -19,6 +19,9 @@ INCIDENTS_JOB = "find_incidents"
 PRIORS_JOB = "learn_priors"
 EXAM_JOB = "sit_exam"
 INVESTIGATION_JOB = "investigate"
+KNOWLEDGE_JOB = "index_knowledge"
+MEMORY_EXAM_JOB = "sit_memory_exam"
+FIX_JOB = "run_fix"
 RETENTION_JOB = "apply_retention"
 FIRST_HOUR = open_home().first_hour()
 

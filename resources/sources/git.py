@@ -57,3 +57,20 @@ def _from_log(log: str, repository: str) -> Iterator[pl.DataFrame]:
 def _from_json(chunk: pl.DataFrame) -> pl.DataFrame:
     files, bugs = (pl.col(name).str.replace_all(r'[\[\]",\s]+', " ") for name in ("files", "bugs"))
     return chunk.with_columns(files, tickets=bugs, kind=pl.lit("commit"))
+
+
+def last_commits(folder: Path) -> dict[str, tuple[str, str]]:
+    """The hash and time of each file under the folder that is as it was committed. None if it is in no repository."""
+    if not any((each / ".git").exists() for each in (folder.resolve(), *folder.resolve().parents)):
+        return {}
+    try:
+        changed = run(folder, ["diff", "--relative", "--name-only", "-z", "HEAD", "--", "."]).split("\0")
+    except InputError:
+        return {}
+    log = run(
+        folder, ["log", "--relative", "--name-only", "-z", "--no-show-signature", "--format=%x1e%H %cI", "--", "."]
+    )
+    found: dict[str, tuple[str, str]] = {}
+    for heading, *names in (entry.replace("\0\n", "\0").split("\0") for entry in log.split("\x1e")[:0:-1]):
+        found |= dict.fromkeys(names, (heading.split()[0], heading.split()[1]))
+    return {name: found[name] for name in found.keys() - changed}

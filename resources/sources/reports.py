@@ -72,8 +72,13 @@ def _wikitext(text: str) -> Document:
     return Document(fields, sections)
 
 
+def stated_fields(markdown: str) -> dict[str, str]:
+    """From lines such as "Start: 2024-07-21 20:59"."""
+    return {name.lower(): value.strip("\"'") for name, value in reversed(_FIELD.findall(markdown))}
+
+
 def _markdown(text: str) -> Document:
-    fields = {name.lower(): value.strip("\"'") for name, value in reversed(_FIELD.findall(text))}
+    fields = stated_fields(text)
     if title := re.search(r"(?m)^# +(.+)", text):
         fields.setdefault("title", title[1].strip())
     lead, *rest = re.split(r"(?m)^## +(.+)$", re.sub(r"\*\*|`", "", text))

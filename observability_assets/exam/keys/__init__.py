@@ -5,9 +5,11 @@ from pathlib import Path
 
 from pydantic import ValidationError
 
-from observability_assets.exam.case import Case
+from observability_assets.exam.case import Case, Fault
 from observability_assets.exam.keys import nezha, openrca, petshop, rcaeval, table
+from observability_assets.investigation.confirmed import confirmed
 from resources.errors import InputError
+from resources.lake import Tenant
 
 # Each by the name of the file that marks its layout.
 READERS = {
@@ -31,6 +33,20 @@ def read_key(path: Path) -> list[Case]:
             f"{path} holds no answer key; it needs files named {', '.join(READERS)}, or give a CSV of cases"
         )
     return table.read(path)
+
+
+def confirmed_cases(tenant: Tenant) -> list[Case]:
+    """What people have confirmed is an answer key too."""
+    if not (known := confirmed(tenant)):
+        raise InputError(f"{tenant.name} has no confirmed incidents; give --cases")
+    return [
+        Case(
+            name=each.incident or str(each.question.look.window),
+            question=each.question,
+            faults=[Fault(component=each.component, reason=each.reason)],
+        )
+        for each in known
+    ]
 
 
 def _read(reader: Callable[[Path], list[Case]], file: Path) -> list[Case]:

@@ -3,6 +3,7 @@
 from rich import box
 from rich.table import Column, Table
 
+from observability_assets.fixes.card import Card
 from observability_assets.interfaces.cli.terminal import out, printable
 from observability_assets.ranking.answer import Answer, Cause
 from resources.clock import iso
@@ -16,7 +17,11 @@ HEADLINES = {
 }
 
 
-def show(answer: Answer) -> None:
+def as_fields(answer: Answer, card: Card) -> dict[str, object]:
+    return {**answer.model_dump(mode="json"), "card": card.model_dump(mode="json")}
+
+
+def show(answer: Answer, card: Card) -> None:
     out.print(f"Window    {iso(answer.start)} to {iso(answer.end)}")
     out.print(f"Baseline  {iso(answer.baseline_start)} to {iso(answer.baseline_end)}\n")
     if answer.verdict == "cause_found":
@@ -28,12 +33,33 @@ def show(answer: Answer) -> None:
     _show_model(answer)
     if answer.causes:
         out.print(_table(answer))
+    for hit in answer.similar:
+        out.print(printable(f"Similar {hit.source_type}: {hit.title} ({hit.citation})"))
+    if card.source:
+        show_card(card, whole=False)
     for status in ("ok", "partial", "missing"):
         sources = [each for each in answer.coverage if each.status == status]
         notes = [each.source + f" ({each.note})" * (each.note not in PLAIN_ABSENCES) for each in sources]
         if notes:
             out.print(printable(f"Coverage {status}: {', '.join(notes)}"))
     out.print(f"Trace {answer.trace_id}\n")
+
+
+def show_card(card: Card, whole: bool) -> None:
+    if whole:
+        cause = f"{card.component}, {card.reason}" if card.component else "no cause was found"
+        out.print(printable(f"Card {card.id}: {cause}"), style="bold")
+        for line in (*card.evidence, *[f"Owner: {card.owner}"] * bool(card.owner)):
+            out.print(printable(f"  {line}"))
+    if card.source:
+        verified = "verified" if card.verified_in_production else "not verified"
+        out.print("\n" + printable(f"Proposed fix, from {card.citation}, {verified} in production"), style="bold")
+    for number, step in enumerate(card.steps, 1):
+        first, *rest = map(printable, step.split("\n"))
+        out.print(f"  {number}. " + "\n     ".join([first, *rest]), soft_wrap=True)
+    for step in card.avoid:
+        out.print(printable(f"  Did not work before: {step}"))
+    out.print(printable(f"Note: {card.note}.") if card.note else "")
 
 
 def _show_cause(answer: Answer, cause: Cause) -> None:

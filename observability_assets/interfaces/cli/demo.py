@@ -16,7 +16,8 @@ def demo(
     """Simulate a shop with a planted fault, ingest it, and find the cause."""
     from observability_assets.demo.scenario import scenario_for
     from observability_assets.demo.simulation import write_record, write_telemetry
-    from observability_assets.interfaces.cli.answer_view import show
+    from observability_assets.fixes.proposal import propose
+    from observability_assets.interfaces.cli.answer_view import as_fields, show
     from observability_assets.interfaces.ingestion import ingest
     from observability_assets.investigation.inquiry import investigate_window
     from observability_assets.ranking.window import Question
@@ -35,13 +36,14 @@ def demo(
         files = write_telemetry(scenario, folder) | write_record(scenario, folder)
         ingest(tenant, {table: [path] for table, path in files.items()}, ReadOptions(), bars)
         answer = investigate_window(tenant, Question(look_at(scenario.window)))
+        card = propose(tenant, answer, None)
     planted = {"service": scenario.fault.service, "reason": scenario.fault.reason}
     if as_json:
         about = {"planted": planted, "tenant": tenant.name, "synthetic": True}
-        print(json.dumps(answer.model_dump(mode="json") | about), flush=True)
+        print(json.dumps(as_fields(answer, card) | about), flush=True)
     else:
         out.print()
-        show(answer)
+        show(answer, card)
         out.print("Planted in this synthetic data, and not told to the ranker: {service}, {reason}.".format(**planted))
     if not no_ui:
         up(port)

@@ -9,28 +9,39 @@ from resources.errors import InputError
 
 def exam(
     tenant: TenantName,
-    cases: Annotated[Path, typer.Option(help="A CSV of start,end,component, or a public data set's folder.")],
+    cases: Annotated[
+        Path | None,
+        typer.Option(
+            help="A CSV of start,end,component or of query,source_id, or a public data set's folder. "
+            "By default, the confirmed incidents."
+        ),
+    ] = None,
     agents: Annotated[
         bool, typer.Option("--agents", help="Also examine the model by itself, which takes many more calls.")
     ] = False,
     as_json: AsJson = False,
 ) -> None:
     """Score every ranker on an answer key."""
+    from observability_assets.exam import retrieval
     from observability_assets.exam.arms import OURS
     from observability_assets.exam.case import set_cases
-    from observability_assets.exam.keys import read_key
+    from observability_assets.exam.keys import confirmed_cases, read_key
     from observability_assets.exam.sitting import last_result
     from observability_assets.interfaces.runs import run_job
     from resources.lake import open_tenant
     from resources.model.gateway import required_gateway
     from resources.orchestration.partitions import EXAM_JOB
 
+    if cases and retrieval.is_key(cases):
+        _examine_memory(tenant, cases, as_json)
+        return
     with open_tenant(tenant) as target:
         if agents:
             required_gateway(target, "--agents")
-        key, hours = read_key(cases), set(target.hours())
+        key, hours = read_key(cases) if cases else confirmed_cases(target), set(target.hours())
         if not any(hour in hours for case in key for hour in case.question.look.window.hours()):
-            raise InputError(f"{tenant} has no data for any case in {cases}; ingest it first, or check --tenant")
+            where = cases or "its confirmed incidents"
+            raise InputError(f"{tenant} has no data for any case in {where}; ingest it first, or check --tenant")
         set_cases(target, key)
         with err.status(f"Examining {len(key)} cases"):
             run_job(target, EXAM_JOB, exam_result={"agents": agents})
@@ -62,6 +73,24 @@ def exam(
             f"and {placebo.in_other_weeks.value:.0%} of the same times in other weeks (p={placebo.p:.2g})."
         )
     out.print(f"Fingerprint {result.fingerprint}")
+
+
+def _examine_memory(tenant: str, cases: Path, as_json: bool) -> None:
+    from observability_assets.exam import retrieval
+    from observability_assets.interfaces.runs import run_job
+    from resources.lake import open_tenant
+    from resources.orchestration.partitions import MEMORY_EXAM_JOB
+
+    with open_tenant(tenant) as target, err.status("Examining the memory"):
+        retrieval.set_key(target, cases)
+        run_job(target, MEMORY_EXAM_JOB)
+        result = retrieval.last_result(target)
+    if as_json:
+        print(result.model_dump_json())
+        return
+    print_table(result.table())
+    if result.no_vectors:
+        out.print(printable(f"BM25 alone: {result.no_vectors}."))
 
 
 def label(

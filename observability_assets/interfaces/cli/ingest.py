@@ -1,13 +1,11 @@
-import codecs
 import json
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from observability_assets.interfaces.cli.terminal import AsJson, TenantName, err, printable, progress
+from observability_assets.interfaces.cli.terminal import AsJson, TenantName, checked_encoding, err, printable, progress
 from resources.clock import zone_named
-from resources.errors import InputError
 
 
 def ingest(
@@ -30,7 +28,7 @@ def ingest(
 
     with open_lake(open_home()) as lake, progress() as bars:
         target = lake.tenant_to_fill(tenant)
-        options = ReadOptions(zone_named(timezone), _codec(encoding), target.settings)
+        options = ReadOptions(zone_named(timezone), checked_encoding(encoding), target.settings)
         done = ingestion.ingest(target, {format_name: paths}, options, bars)
     if done.first_reject:
         err.print(
@@ -59,11 +57,3 @@ def rejects(tenant: TenantName, as_json: AsJson = False) -> None:
                 print(json.dumps(row) if as_json else printable("{file}, line {line}: {reason}".format(**row)))
     if not files:
         err.print("No rows have been rejected.")
-
-
-def _codec(name: str) -> str:
-    try:
-        "a".encode(name)
-    except LookupError:
-        raise InputError(f"there is no text encoding {name!r}; use a name such as utf-8, cp1252 or utf-16") from None
-    return codecs.lookup(name).name

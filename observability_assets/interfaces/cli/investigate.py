@@ -1,3 +1,4 @@
+import json
 from pathlib import Path
 from typing import Annotated
 
@@ -30,8 +31,9 @@ def investigate(
     if [window, windows, incident].count(None) != 2:
         raise typer.BadParameter("give --start and --end, or --windows, or --incident")
 
+    from observability_assets.fixes.proposal import propose
     from observability_assets.incidents import register
-    from observability_assets.interfaces.cli.answer_view import show
+    from observability_assets.interfaces.cli.answer_view import as_fields, show
     from observability_assets.investigation.bundle import question_of
     from observability_assets.investigation.inquiry import investigate_window
     from observability_assets.investigation.questions import read_questions
@@ -39,19 +41,18 @@ def investigate(
     from observability_assets.signals.signal import look_at
     from resources.lake import open_tenant
     from resources.model.gateway import required_gateway
-    from resources.self_telemetry.incident_trace import opening_of
 
     with open_tenant(tenant) as target:
         if specialists:
             required_gateway(target, "--specialists")
         found = register.find(target, incident) if incident is not None else None
-        parent = opening_of(target.home, target.name, found.id) if found else ""
         questions = [Question(look_at(window, baseline), symptom)] if window else []
         questions += [question_of(found, symptom, baseline)] if found else []
         questions += read_questions(windows, symptom, baseline) if windows else []
         for question in questions:
-            answer = investigate_window(target, question, specialists, parent)
+            answer = investigate_window(target, question, specialists, found)
+            card = propose(target, answer, found)
             if as_json:
-                print(answer.model_dump_json(), flush=True)
+                print(json.dumps(as_fields(answer, card)), flush=True)
             else:
-                show(answer)
+                show(answer, card)

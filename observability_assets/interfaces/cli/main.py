@@ -5,12 +5,14 @@ import sys
 import typer
 
 from observability_assets.interfaces.cli import (
+    card,
     demo,
     exam,
     graph,
     incidents,
     ingest,
     investigate,
+    memory,
     query,
     settings,
     trace,
@@ -47,6 +49,8 @@ for command in (
     trace.spending,
 ):
     app.command()(command)
+app.add_typer(memory.app, name="memory")
+app.add_typer(card.app, name="card")
 
 
 def main() -> None:

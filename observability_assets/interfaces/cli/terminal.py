@@ -1,5 +1,6 @@
 """What the commands share: options, and output that keeps the user's text as text."""
 
+import codecs
 import re
 import sys
 from collections.abc import Iterator, Mapping, Sequence
@@ -61,3 +62,11 @@ def window_from(start: str | None, end: str | None, flags: str) -> Window | None
     if (start is None) != (end is None):
         raise typer.BadParameter(f"give both {flags}")
     return Window(parse_time(start), parse_time(end)) if start is not None and end is not None else None
+
+
+def checked_encoding(name: str) -> str:
+    try:
+        "a".encode(name)
+    except LookupError:
+        raise InputError(f"there is no text encoding {name!r}; use a name such as utf-8, cp1252 or utf-16") from None
+    return codecs.lookup(name).name

@@ -23,6 +23,13 @@ REPEATED = "error: that was asked already. Give your answer."
 Run = Callable[[ToolCall], Sequence[Item]]
 
 
+def messages_for(view: View, items: Iterable[Item], **particular: object) -> list[Json]:
+    """With nothing particular, this is the one prompt."""
+    plain = {"role": "answer", "tools": [], "hypotheses": [], "question": "", "reasons": sorted(allowed(RCA.reason))}
+    values = {**plain, "heading": heading(view), "rows": lines(view, items), **particular}
+    return [said("system", prompt(__package__, "rules", **values)), said("user", prompt(__package__, "case", **values))]
+
+
 @dataclass
 class Agent:
     account: Account
@@ -71,13 +78,8 @@ class Agent:
 
     def _messages(self, tools: Sequence[type[Arguments]] = ()) -> list[Json]:
         offered = [(tool.tool_name(), calling.signature(tool), tool.__doc__) for tool in tools]
-        rules = {"role": self.role, "name": self.name, "reasons": sorted(allowed(RCA.reason)), "tools": offered}
-        case = {"heading": heading(self.view), "rows": lines(self.view, self.given.values())}
         told = {"hypotheses": self.hypotheses, "question": self.question}
-        return [
-            said("system", prompt(__package__, "rules", **rules)),
-            said("user", prompt(__package__, "case", **case, **told)),
-        ]
+        return messages_for(self.view, self.given.values(), role=self.role, name=self.name, tools=offered, **told)
 
     def _result(self, call: ToolCall, run: Run, asked: set[tuple[str, str]], tools: Sequence[type[Arguments]]) -> str:
         home = self.account.tenant.home

@@ -91,8 +91,10 @@ def _narrative(view: View, first: Cause, chosen: Verified, overtook: bool) -> It
         text = f"A second opinion, too weak to change the ranking: {name} {TROUBLES[chosen.reason]}."
     text += "".join(f" It {item.evidence.summary}." for item in owners)
     yield Statement(text=text, evidence=[item.key for item in (*own, *owners)])
-    events = [item for item in (*own, *chosen.effects) if item.source not in ("owners", "neighbours")]
+    events = [item for item in (*own, *chosen.effects) if item.source not in ("owners", "neighbours", "knowledge")]
     for item in sorted(events, key=lambda item: (item.evidence.onset, item.source not in ("changes", "code"))):
         at, where = item.evidence.onset, name if name in item.about else f"then {item.about[0]}"
         when = f"{at:%H:%M:%S}" if at.date() == view.end.date() else f"{at:%Y-%m-%d %H:%M:%S}"
         yield Statement(text=f"{when} {where}: {item.evidence.summary}", evidence=[item.key])
+    for item in (item for item in own if item.source == "knowledge"):
+        yield Statement(text=f"See the {item.evidence.summary}.", evidence=[item.key])

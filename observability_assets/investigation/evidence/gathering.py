@@ -30,6 +30,7 @@ def gather(tenant: Tenant, question: Question, found: Findings, answer: Answer) 
         "signals": _signals(found, answer),
         "operations record": record_items(tenant, found, answer),
         "surroundings": _surroundings(tenant, found, answer, owners),
+        "knowledge": _knowledge(answer),
     }
     items, gaps = list[Item](), [each for each in answer.coverage if each.status != "ok"]
     for name, part in parts.items():
@@ -97,6 +98,16 @@ def _surroundings(tenant: Tenant, found: Findings, answer: Answer, owners: dict[
                     evidence=note(source, text, answer.start, owner),
                     about=[name],
                 )
+
+
+def _knowledge(answer: Answer) -> Iterator[Item]:
+    """What was retrieved is all that a model can cite. It bears out no reason by itself."""
+    for hit in answer.similar if answer.likeliest else []:
+        summary = f"{hit.source_type} {hit.title} ({hit.citation})"
+        evidence = note("knowledge", summary, hit.start or answer.start, subject=hit.source_id)
+        yield Item(
+            source="knowledge", key=f"knowledge-{hit.source_id}", evidence=evidence, about=[answer.causes[0].owner]
+        )
 
 
 def _some(names: list[str]) -> str:

@@ -10,7 +10,9 @@ from pydantic import BaseModel
 from observability_assets.ranking.answer import Evidence
 from observability_assets.signals.signal import Component, Family
 
-Source = Literal["metrics", "traces", "logs", "changes", "alerts", "chat", "code", "owners", "neighbours", "gaps"]
+Source = Literal[
+    "metrics", "traces", "logs", "changes", "alerts", "chat", "code", "owners", "neighbours", "knowledge", "gaps"
+]
 MOST_OF_A_SOURCE = 300
 
 

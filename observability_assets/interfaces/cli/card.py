@@ -1,0 +1,122 @@
+"""Reading, judging and running an incident's fix card."""
+
+import getpass
+import json
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from observability_assets.interfaces.cli.terminal import AsJson, TenantName, err, out, print_table, printable
+from resources.clock import iso, parse_time
+from resources.errors import InputError
+
+if TYPE_CHECKING:
+    from observability_assets.fixes.card import Action
+
+app = typer.Typer(help="Read an incident's fix card, give a verdict on it, and run its steps.", no_args_is_help=True)
+IncidentId = Annotated[str, typer.Option("--incident", help="An id from `ontoscope incidents`.")]
+Several = list[str] | None
+VERDICTS: dict["Action", tuple[str, str]] = {
+    "approved": ("approve", "Confirm the card's cause, and allow its steps to be run."),
+    "rejected": ("reject", "Turn the card down. Its source is not proposed for this trouble again."),
+    "corrected": ("correct", "Name the real cause. The card's steps may not be run."),
+}
+
+
+@app.command()
+def show(tenant: TenantName, incident: IncidentId, as_json: AsJson = False) -> None:
+    """Bring the incident's investigation up to date, and print its card."""
+    from observability_assets.fixes import execution, verdicts
+    from observability_assets.fixes.card import stored_card
+    from observability_assets.incidents import register
+    from observability_assets.interfaces.cli.answer_view import show_card
+    from observability_assets.interfaces.runs import investigate_incident
+    from resources.lake import open_tenant
+
+    with open_tenant(tenant) as target, err.status("Investigating"):
+        investigate_incident(target, name := register.find(target, incident).id)
+        card, verdict = stored_card(target, name), verdicts.last_on(target, name)
+        assert card
+        ran = execution.last_run(target, name)
+    if as_json:
+        judged = verdict and {**verdict.model_dump(mode="json", exclude={"card", "lesson"}), "card": verdict.card.id}
+        print(
+            json.dumps({**card.model_dump(mode="json"), "verdict": judged, "run": ran and ran.model_dump(mode="json")})
+        )
+        return
+    show_card(card, whole=True)
+    if verdict:
+        which = "This card" if verdict.card.id == card.id else "An earlier card"
+        out.print(printable(f"{which} was {verdict.action} by {verdict.by}."))
+    if ran:
+        statuses = ", ".join(each.status for each in ran.steps)
+        out.print(f"Its steps were run at {iso(ran.at.replace(microsecond=0))}: {statuses}.")
+
+
+def _judge_command(action: "Action", command: str, about: str) -> None:
+    def judge(
+        tenant: TenantName,
+        incident: IncidentId,
+        card: Annotated[str | None, typer.Option(help="The id of the card that you read.")] = None,
+        component: Annotated[str | None, typer.Option(help="What was at fault.", hidden=action != "corrected")] = None,
+        reason: Annotated[str | None, typer.Option(help="Such as cpu or change.", hidden=action != "corrected")] = None,
+        worked: Annotated[Several, typer.Option(help="Something that fixed it.")] = None,
+        disproved: Annotated[Several, typer.Option(help="Something that did not, or a theory that was wrong.")] = None,
+        guess: Annotated[Several, typer.Option(help="Something that is still only a guess.")] = None,
+        by: Annotated[str | None, typer.Option(help="Who says so. By default, this user.")] = None,
+        known_at: Annotated[str | None, typer.Option(help="For a past incident, when this was known.")] = None,
+        as_json: AsJson = False,
+    ) -> None:
+        if bool(component or reason) != (action == "corrected"):
+            raise typer.BadParameter("--component and --reason are for `correct`, which needs one or both")
+
+        from observability_assets.fixes import judging
+        from observability_assets.fixes.card import Notes
+        from observability_assets.interfaces.runs import learn_from_verdicts
+        from resources.lake import open_tenant
+
+        notes = Notes(worked=worked or [], disproved=disproved or [], guesses=guess or [])
+        when = parse_time(known_at) if known_at else None
+        ruling = judging.Ruling(action, by or getpass.getuser(), notes, card, component, reason, when)
+        with open_tenant(tenant) as target, err.status("Learning from it"):
+            verdict = judging.judge(target, incident, ruling)
+            learn_from_verdicts(target)
+        if as_json:
+            print(verdict.model_dump_json(exclude={"lesson"}))
+        else:
+            cause = f" The cause is {each.component}, {each.reason}." if (each := verdict.lesson) else ""
+            out.print(printable(f"Card {verdict.card.id} is {action}.{cause}"))
+
+    app.command(command, help=about)(judge)
+
+
+for _action, (_command, _about) in VERDICTS.items():
+    _judge_command(_action, _command, _about)
+
+
+@app.command()
+def run(
+    tenant: TenantName,
+    incident: IncidentId,
+    execute: Annotated[bool, typer.Option("--execute", help="Really run them. Without this it is a dry run.")] = False,
+    as_json: AsJson = False,
+) -> None:
+    """Run an approved card's steps, once."""
+    from observability_assets.fixes import execution
+    from observability_assets.incidents import register
+    from observability_assets.interfaces.runs import run_fix
+    from resources.lake import open_tenant
+
+    with open_tenant(tenant) as target:
+        name = register.find(target, incident).id
+        done = run_fix(target, name) if execute else execution.run(target, name)
+    if as_json:
+        print(done.model_dump_json())
+    else:
+        print_table([vars(each) for each in done.steps])
+        for obstacle in done.obstacles:
+            out.print(printable(f"In the way: {obstacle}."))
+        if done.dry_run:
+            out.print("This was a dry run." + " Add --execute to run the steps." * (not done.obstacles))
+    if done.failures:
+        raise InputError(done.failures[0])

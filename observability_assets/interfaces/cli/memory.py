@@ -1,0 +1,172 @@
+"""Adding and searching knowledge."""
+
+import json
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from observability_assets.interfaces.cli.terminal import (
+    AsJson,
+    TenantName,
+    checked_encoding,
+    err,
+    out,
+    printable,
+    progress,
+)
+from resources.clock import parse_time
+from resources.errors import InputError
+
+if TYPE_CHECKING:
+    from observability_assets.memory.query import Found
+    from resources.lake import Tenant
+
+app = typer.Typer(help="Index and search runbooks, postmortems, tickets and confirmed incidents.", no_args_is_help=True)
+Folder = Annotated[Path, typer.Argument(help="A folder, a git repository or a file.")]
+Several = list[str] | None
+WARNINGS_SHOWN = 10
+EXCERPT = 240
+
+
+@app.command()
+def add(
+    tenant: TenantName,
+    path: Folder,
+    encoding: Annotated[str, typer.Option(help="The files' encoding.")] = "utf-8",
+    as_json: AsJson = False,
+) -> None:
+    """Index the files under a path, in place of what was added from it before."""
+    from observability_assets.memory import shelves
+    from resources.embedder import NoEmbedder, open_embedder
+    from resources.home import open_home
+    from resources.lake import open_lake
+
+    with open_lake(open_home()) as lake:
+        target = lake.tenant_to_fill(tenant)
+        shelves.add(target, path, checked_encoding(encoding))
+        try:
+            open_embedder(lake.home.settings.memory.embedding_model, download=True)
+        except NoEmbedder as why:
+            err.print(printable(f"Searches will use BM25 alone: {why}"))
+        _index(target, as_json)
+
+
+@app.command()
+def remove(tenant: TenantName, path: Folder, as_json: AsJson = False) -> None:
+    """Forget what was added from a path."""
+    from observability_assets.memory import shelves
+    from resources.lake import open_tenant
+
+    with open_tenant(tenant) as target:
+        shelves.remove(target, path)
+        _index(target, as_json)
+
+
+@app.command()
+def search(
+    tenant: TenantName,
+    text: Annotated[str | None, typer.Argument(help="What is wrong, or an alert's text.")] = None,
+    queries: Annotated[Path | None, typer.Option(help="A CSV with a query column, in place of the text.")] = None,
+    top: Annotated[int, typer.Option(min=1, max=1000, help="The most documents to give.")] = 5,
+    service: Annotated[Several, typer.Option(help="The service, pod or host in trouble.")] = None,
+    alert_rule: Annotated[Several, typer.Option(help="The alert's name.")] = None,
+    severity: Annotated[Several, typer.Option()] = None,
+    region: Annotated[Several, typer.Option()] = None,
+    environment: Annotated[str | None, typer.Option(help="By default the tenant's, which is production.")] = None,
+    category: Annotated[Several, typer.Option(help="Favour this likely reason, such as cpu.")] = None,
+    period: Annotated[Several, typer.Option(help="Favour this business period.")] = None,
+    as_of: Annotated[str | None, typer.Option(help="Use nothing that was known only after this time.")] = None,
+    verified: Annotated[bool, typer.Option("--verified", help="Only what is marked as verified.")] = False,
+    as_json: AsJson = False,
+) -> None:
+    """Find the documents that bear on a problem."""
+    if (text is None) == (queries is None):
+        raise typer.BadParameter("give a text, or --queries")
+
+    from observability_assets.memory.query import Query
+    from observability_assets.memory.search import open_memory
+    from resources.lake import open_tenant
+    from resources.sources.csv_file import read_records
+
+    asked = Query(
+        text="",
+        service=service or [],
+        alert_rule=alert_rule or [],
+        severity=severity or [],
+        region=region or [],
+        environment=environment,
+        as_of=parse_time(as_of) if as_of else None,
+        verified_only=verified,
+        category=category or [],
+        period=period or [],
+        top=top,
+    )
+    texts = read_records(queries, ["query"], [], lambda row: row["query"]) if queries else [text or ""]
+    with open_tenant(tenant) as target, open_memory(target) as memory:
+        for each in texts:
+            found = memory.search(replace(asked, text=each.encode(errors="replace").decode()))
+            if as_json:
+                print(found.model_dump_json(), flush=True)
+            else:
+                _show(found, each if queries else "")
+
+
+@app.command()
+def export(tenant: TenantName) -> None:
+    """Print each confirmed incident's prompt and right answer as JSON Lines, for tuning a model."""
+    from observability_assets.fixes.verdicts import standing
+    from resources.lake import open_tenant
+
+    with open_tenant(tenant) as target:
+        if not (lessons := [each.lesson for each in standing(target) if each.lesson]):
+            raise InputError(f"{tenant} has no confirmed incidents; see `ontoscope card approve`")
+    for each in (each for each in lessons if each.messages):
+        print(json.dumps({"messages": each.messages}, ensure_ascii=False))
+    if blind := sum(not each.messages for each in lessons):
+        err.print(f"Left out, since the prompt shows no signal on the confirmed cause: {blind}.")
+
+
+def _index(tenant: "Tenant", as_json: bool) -> None:
+    from observability_assets.interfaces.runs import index_knowledge
+    from observability_assets.memory import index
+
+    with progress() as bars:
+        task = bars.add_task("Indexing", total=None)
+        index.on_embedded.set(lambda count, total: bars.update(task, advance=count, total=total))
+        index_knowledge(tenant)
+        bars.remove_task(task)
+    built = index.current(tenant)
+    assert built
+    quality = built.quality
+    warnings = [f"Skipped {each}" for each in built.skipped[:WARNINGS_SHOWN]]
+    warnings += [
+        f"Skipped {more} more; --json lists them" for more in [len(built.skipped) - WARNINGS_SHOWN] if more > 0
+    ]
+    warnings += [f"Something like a secret is in {each}" for each in quality.leftover_secrets[:WARNINGS_SHOWN]]
+    warnings += [f"Not in the graph: {', '.join(quality.unknown_services)}"] * bool(quality.unknown_services)
+    for warning in warnings:
+        err.print(printable(warning), soft_wrap=True)
+    if as_json:
+        print(built.model_dump_json(exclude={"files", "embedder"}))
+    else:
+        out.print(f"Documents: {built.documents:,}. Units: {built.units:,}. Newly embedded: {built.embedded:,}.")
+        out.print("Fields known: " + ", ".join(f"{name} {share:.0%}" for name, share in quality.completeness.items()))
+
+
+def _show(found: "Found", query: str) -> None:
+    if query:
+        out.print(printable(f"? {query}"), style="bold")
+    for place, hit in enumerate(found.hits, 1):
+        about = ", ".join(filter(None, [hit.source_type, hit.mitigation_status, f"score {hit.score:.2f}"]))
+        out.print(printable(f"{place}. {hit.title} ({about})"), style="bold")
+        excerpt = " ".join(hit.text.split())
+        lines = [f"{hit.citation}  {hit.path}", excerpt[:EXCERPT] + "…" * (len(excerpt) > EXCERPT)]
+        for line in (*lines, *(f"Also told in {name}" for name in hit.also)):
+            out.print(printable(f"   {line}"))
+    notes = [f"Widened {name}: {', '.join(values)}" for name, values in found.widened.items()]
+    notes += [f"Relaxed the filter on {name}" for name in found.relaxed]
+    notes += [f"Left out as {why}: {count}" for why, count in found.dropped.items()]
+    for note in (*notes, *found.notes):
+        out.print(printable(note[0].upper() + note[1:] + "."))

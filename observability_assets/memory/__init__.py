@@ -1,0 +1,1 @@
+"""What a team already knows: runbooks, postmortems, tickets and confirmed incidents."""

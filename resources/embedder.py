@@ -1,0 +1,93 @@
+"""Sentence embeddings from a small ONNX model, out of the Hugging Face hub's cache or a folder."""
+
+import os
+from collections.abc import Callable, Sequence
+from functools import lru_cache
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+from resources.files import digest
+
+Vectors = NDArray[np.float32]
+WEIGHTS = ("onnx/model.onnx", "model.onnx")
+MOST_TOKENS = 256
+BATCH = 8
+# With more unknown tokens than this, a text is in a language that the model cannot read.
+MOST_UNKNOWN = 0.1
+
+
+class NoEmbedder(Exception):
+    """The message says why, as a clause."""
+
+
+class Embedder:
+    def __init__(self, tokenizer: Path, weights: Path) -> None:
+        import onnxruntime
+        import tokenizers
+
+        settings = tokenizers.Tokenizer.from_file(str(tokenizer))
+        settings.truncation, settings.padding = tokenizers.Truncation(max_length=MOST_TOKENS), None
+        self._tokenizer = settings.compile()
+        options = onnxruntime.SessionOptions()
+        options.intra_op_num_threads, options.log_severity_level = os.cpu_count() or 1, 3
+        # Its threads would otherwise keep the cores busy while DuckDB needs them.
+        options.add_session_config_entry("session.intra_op.allow_spinning", "0")
+        self._session = onnxruntime.InferenceSession(weights, options, providers=["CPUExecutionProvider"])
+        # Vectors compare only with those of the very same weights.
+        self.identity = digest(weights)
+
+    def reads(self, text: str) -> bool:
+        tokens = self._tokenizer.tokenize(text, add_special_tokens=False)
+        return bool(tokens) and sum(token in ("[UNK]", "<unk>") for token in tokens) <= MOST_UNKNOWN * len(tokens)
+
+    def embed(self, texts: Sequence[str], on_batch: Callable[[int], None] = lambda count: None) -> Vectors:
+        """Of unit length. Texts of like length go together, so that little is padding."""
+        encoded = [each.ids for each in self._tokenizer.encode_batch(list(texts))]
+        order, batches = np.argsort([len(ids) for ids in encoded], kind="stable"), []
+        for first in range(0, len(order), BATCH):
+            batches.append(self._pooled([encoded[n] for n in order[first : first + BATCH]]))
+            on_batch(len(batches[-1]))
+        return np.concatenate(batches)[np.argsort(order)]
+
+    def _pooled(self, batch: list[list[int]]) -> Vectors:
+        lengths = np.array([len(each) for each in batch])
+        mask = np.arange(lengths.max()) < lengths[:, None]
+        ids = np.zeros(mask.shape, np.int64)
+        ids[mask] = np.concatenate(batch)
+        inputs = {"input_ids": ids, "attention_mask": mask.astype(np.int64), "token_type_ids": np.zeros_like(ids)}
+        states = self._session.run(None, {each.name: inputs[each.name] for each in self._session.get_inputs()})[0]
+        sums = (states * mask[:, :, None]).sum(axis=1)
+        return np.asarray(sums / np.linalg.norm(sums, axis=1, keepdims=True), np.float32)
+
+
+@lru_cache(maxsize=2)
+def open_embedder(model: str, download: bool = False) -> Embedder:
+    """`model` is a name on the hub, or a folder."""
+    if not model:
+        raise NoEmbedder("no embedding model is set")
+    try:
+        return Embedder(_file(model, ["tokenizer.json"], download), _file(model, WEIGHTS, download))
+    except ImportError:
+        raise NoEmbedder("the extra `embeddings` is not installed") from None
+    except NoEmbedder:
+        raise
+    # Neither library has an exception of its own for a damaged file.
+    except Exception as error:  # noqa: BLE001
+        raise NoEmbedder(f"{model} cannot be loaded ({str(error).splitlines()[0][:120]})") from None
+
+
+def _file(model: str, names: Sequence[str], download: bool) -> Path:
+    if (folder := Path(model).expanduser()).is_absolute():
+        if not (found := [folder / name for name in names if (folder / name).is_file()]):
+            raise NoEmbedder(f"{folder} has no {names[-1]}")
+        return found[0]
+    import huggingface_hub
+
+    for name in names:
+        if isinstance(cached := huggingface_hub.try_to_load_from_cache(model, name), str):
+            return Path(cached)
+    if not download:
+        raise NoEmbedder(f"{model} is not downloaded; `ontoscope memory add` fetches it")
+    return Path(huggingface_hub.hf_hub_download(model, names[0]))
