@@ -2,6 +2,8 @@
 
 import os
 from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from functools import lru_cache
 from pathlib import Path
 
@@ -11,9 +13,9 @@ from numpy.typing import NDArray
 from resources.files import digest
 
 Vectors = NDArray[np.float32]
-WEIGHTS = ("onnx/model.onnx", "model.onnx")
+# The first is a quarter of the size and twice as fast.
+WEIGHTS = ("onnx/model_quantized.onnx", "onnx/model.onnx", "model.onnx")
 MOST_TOKENS = 256
-BATCH = 8
 # With more unknown tokens than this, a text is in a language that the model cannot read.
 MOST_UNKNOWN = 0.1
 
@@ -31,9 +33,7 @@ class Embedder:
         settings.truncation, settings.padding = tokenizers.Truncation(max_length=MOST_TOKENS), None
         self._tokenizer = settings.compile()
         options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads, options.log_severity_level = os.cpu_count() or 1, 3
-        # Its threads would otherwise keep the cores busy while DuckDB needs them.
-        options.add_session_config_entry("session.intra_op.allow_spinning", "0")
+        options.intra_op_num_threads, options.log_severity_level = 1, 3
         self._session = onnxruntime.InferenceSession(weights, options, providers=["CPUExecutionProvider"])
         # Vectors compare only with those of the very same weights.
         self.identity = digest(weights)
@@ -42,24 +42,22 @@ class Embedder:
         tokens = self._tokenizer.tokenize(text, add_special_tokens=False)
         return bool(tokens) and sum(token in ("[UNK]", "<unk>") for token in tokens) <= MOST_UNKNOWN * len(tokens)
 
-    def embed(self, texts: Sequence[str], on_batch: Callable[[int], None] = lambda count: None) -> Vectors:
-        """Of unit length. Texts of like length go together, so that little is padding."""
-        encoded = [each.ids for each in self._tokenizer.encode_batch(list(texts))]
-        order, batches = np.argsort([len(ids) for ids in encoded], kind="stable"), []
-        for first in range(0, len(order), BATCH):
-            batches.append(self._pooled([encoded[n] for n in order[first : first + BATCH]]))
-            on_batch(len(batches[-1]))
-        return np.concatenate(batches)[np.argsort(order)]
+    def embed(self, texts: Sequence[str], on_each: Callable[[], None] = lambda: None) -> Vectors:
+        """One at a time on each core. That is as fast as batches, and a vector never depends on its neighbours."""
+        vectors = []
+        with ThreadPoolExecutor(os.cpu_count()) as threads:
+            for vector in threads.map(self.vector, texts):
+                vectors.append(vector)
+                on_each()
+        return np.stack(vectors)
 
-    def _pooled(self, batch: list[list[int]]) -> Vectors:
-        lengths = np.array([len(each) for each in batch])
-        mask = np.arange(lengths.max()) < lengths[:, None]
-        ids = np.zeros(mask.shape, np.int64)
-        ids[mask] = np.concatenate(batch)
-        inputs = {"input_ids": ids, "attention_mask": mask.astype(np.int64), "token_type_ids": np.zeros_like(ids)}
+    def vector(self, text: str) -> Vectors:
+        """Of unit length."""
+        ids = np.array([self._tokenizer.encode(text).ids], np.int64)
+        inputs = {"input_ids": ids, "attention_mask": np.ones_like(ids), "token_type_ids": np.zeros_like(ids)}
         states = self._session.run(None, {each.name: inputs[each.name] for each in self._session.get_inputs()})[0]
-        sums = (states * mask[:, :, None]).sum(axis=1)
-        return np.asarray(sums / np.linalg.norm(sums, axis=1, keepdims=True), np.float32)
+        total = states[0].sum(axis=0)
+        return np.asarray(total / np.linalg.norm(total), np.float32)
 
 
 @lru_cache(maxsize=2)
@@ -83,11 +81,14 @@ def _file(model: str, names: Sequence[str], download: bool) -> Path:
         if not (found := [folder / name for name in names if (folder / name).is_file()]):
             raise NoEmbedder(f"{folder} has no {names[-1]}")
         return found[0]
-    import huggingface_hub
+    import huggingface_hub.errors
 
     for name in names:
         if isinstance(cached := huggingface_hub.try_to_load_from_cache(model, name), str):
             return Path(cached)
     if not download:
         raise NoEmbedder(f"{model} is not downloaded; `ontoscope memory add` fetches it")
-    return Path(huggingface_hub.hf_hub_download(model, names[0]))
+    for name in names:
+        with suppress(huggingface_hub.errors.RemoteEntryNotFoundError):
+            return Path(huggingface_hub.hf_hub_download(model, name))
+    raise NoEmbedder(f"{model} has no {names[-1]}")

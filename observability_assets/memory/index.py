@@ -31,8 +31,8 @@ _DOCUMENTS = pl.Schema(
 _UNITS = pl.Schema(
     {"doc": pl.UInt32(), "first_line": pl.Int32(), "last_line": pl.Int32(), "path": pl.String(), "text": pl.String()}
 )
-# A command that builds the index in its own process hears how many units are embedded, and of how many.
-on_embedded: ContextVar[Callable[[int, int], None]] = ContextVar("on_embedded", default=lambda count, total: None)
+# A command that builds the index in its own process hears of each unit embedded, and how many there are.
+on_embedded: ContextVar[Callable[[int], None]] = ContextVar("on_embedded", default=lambda total: None)
 
 
 class Index(BaseModel, frozen=True):
@@ -133,7 +133,7 @@ def _vectors(
     done = {key for table in known for key in table["key"]}
     new = {key: each for key, each in zip(keys, texts, strict=True) if key not in done}
     if new:
-        vectors = embedder.embed(list(new.values()), lambda count: on_embedded.get()(count, len(new)))
+        vectors = embedder.embed(list(new.values()), lambda: on_embedded.get()(len(new)))
         known.append(pl.DataFrame({"key": list(new), "vector": vectors}))
     return wanted.join(pl.concat(filter(len, known)).unique("key"), on="key", maintain_order="left"), len(new)
 

@@ -69,7 +69,7 @@ class Memory:
 
     def _vector(self, text: str) -> tuple[list[float] | None, list[str]]:
         if self._embedder and self._embedder.reads(text):
-            return self._embedder.embed([text])[0].tolist(), []
+            return self._embedder.vector(text).tolist(), []
         return None, [f"BM25 alone: {self.no_vectors or 'the embedding model cannot read this query'}"]
 
 

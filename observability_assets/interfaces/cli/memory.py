@@ -134,7 +134,7 @@ def _index(tenant: "Tenant", as_json: bool) -> None:
 
     with progress() as bars:
         task = bars.add_task("Indexing", total=None)
-        index.on_embedded.set(lambda count, total: bars.update(task, advance=count, total=total))
+        index.on_embedded.set(lambda total: bars.update(task, advance=1, total=total))
         index_knowledge(tenant)
         bars.remove_task(task)
     built = index.current(tenant)
