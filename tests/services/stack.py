@@ -1,5 +1,8 @@
 """Real programs on loopback: Prometheus, Alertmanager, Jaeger and `ontoscope up`."""
 
+import os
+import tempfile
+from pathlib import Path
 import shutil
 import signal
 import subprocess
@@ -106,3 +109,22 @@ def up():
 def survivors(processes):
     _, alive = psutil.wait_procs(processes, timeout=5)
     return [process for process in alive if process.status() != psutil.STATUS_ZOMBIE]
+
+
+@contextmanager
+def postgres():
+    """Yields its URL. It refuses to run as root, and another user cannot reach pytest's folders."""
+    assert shutil.which("initdb"), "PostgreSQL is not installed; .ci/run shows where it comes from"
+    user, port = "nobody" if os.geteuid() == 0 else None, free_port()
+    with tempfile.TemporaryDirectory() as folder:
+        Path(folder).chmod(0o777)
+
+        def call(*command):
+            subprocess.run([*command, "-D", "data"], cwd=folder, user=user, check=True, stdout=subprocess.DEVNULL)
+
+        call("initdb", "--username=ontoscope", "--auth=trust", "--encoding=UTF8", "--no-sync")
+        call("pg_ctl", "start", "-l", "log", "-o", f"-p {port} -h 127.0.0.1 -k {folder} -F")
+        try:
+            yield f"postgresql://ontoscope@127.0.0.1:{port}/postgres"
+        finally:
+            call("pg_ctl", "stop", "-m", "immediate")

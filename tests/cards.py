@@ -1,0 +1,27 @@
+"""An incident on db, investigated, with its card."""
+
+from observability_assets.fixes import judging, proposal
+from observability_assets.fixes.card import Notes
+from observability_assets.incidents import register
+from tests.knowledge import WORDS_ONLY, indexed
+from tests.model import busy_database, with_settings
+from tests.telemetry import at, investigated
+
+
+def incident_with(tenant, files, settings="", labels="{}"):
+    tenant = with_settings(tenant, f"{WORDS_ONLY}[tenants.shop]\n{settings}")
+    alert = {"time": at(33), "end_time": at(38), "name": "DbSlow", "component": "db", "labels": labels}
+    busy_database(tenant, alerts=[alert], chat=[{"time": at(33), "message": "db is rebuilding an index"}])
+    indexed(tenant, files)
+    (incident,) = register.refresh(tenant)
+    return tenant, incident.id
+
+
+def card_of(tenant, incident):
+    investigated(tenant, incident)
+    return proposal.build(tenant, incident)
+
+
+def judge(tenant, card, action="approved", notes=None, **more):
+    ruling = judging.Ruling(action, "on-call", Notes(**notes or {}), card.id, **more)
+    return judging.judge(tenant, card.incident, ruling)
