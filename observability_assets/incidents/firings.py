@@ -46,7 +46,12 @@ def firings(tenant: Tenant, hours: Sequence[datetime]) -> list[Firing]:
         alerts = alerts.join(_abandoned(tenant, hours), on=_IDENTITY, how="left", maintain_order="left")
         alerts = alerts.with_columns(end=pl.coalesce("end", pl.col("time").shift(-1).over("labels"), "heard"))
     rows = alerts.select(
-        "name", "time", "end", pl.coalesce(service(COLLECTORS), "component").alias("about"), label(*NODE).alias("n"), "labels"
+        "name",
+        "time",
+        "end",
+        pl.coalesce(service(COLLECTORS), "component").alias("about"),
+        label(*NODE).alias("n"),
+        "labels",
     )
     directory = directory_of(tenant)
     named = {

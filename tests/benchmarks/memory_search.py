@@ -33,7 +33,12 @@ GENERAL_SHARE = 0.1
 
 def documents(draw):
     pages = (path.read_text().split("---", 2)[-1] for path in sorted((DATA / "runbooks").rglob("*.md")))
-    sections = [unit.text for text in pages for unit in units_of(blocks_of(text)) if len(list(units_of(blocks_of(unit.text)))) == 1]
+    sections = [
+        unit.text
+        for text in pages
+        for unit in units_of(blocks_of(text))
+        if len(list(units_of(blocks_of(unit.text)))) == 1
+    ]
     for number in range(DOCUMENTS):
         body = "".join(f"## Part {n}\n\n{text}\n\n" for n, text in enumerate(draw.sample(sections, SECTIONS)))
         service = None if draw.random() < GENERAL_SHARE else f"s{number % SERVICES}"

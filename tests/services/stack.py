@@ -1,13 +1,13 @@
 """Real programs on loopback: Prometheus, Alertmanager, Jaeger and `ontoscope up`."""
 
 import os
-import tempfile
-from pathlib import Path
 import shutil
 import signal
 import subprocess
+import tempfile
 from contextlib import contextmanager
 from dataclasses import dataclass
+from pathlib import Path
 
 import httpx
 import psutil
