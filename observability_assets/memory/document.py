@@ -1,5 +1,6 @@
 """A piece of knowledge, and the units in which it is indexed."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Literal
@@ -44,6 +45,11 @@ class Document(Fields, frozen=True):
     fix: list[str] = []
     avoid: list[str] = []
     runbook: Runbook | None = None
+
+
+def folded(values: Iterable[str]) -> list[str]:
+    """A field's values as they are compared. PostgreSQL's text cannot hold a NUL."""
+    return [each.casefold().replace("\0", "") for each in values]
 
 
 @dataclass(frozen=True)

@@ -12,7 +12,7 @@ from pydantic import BaseModel
 from observability_assets.memory import shelves
 from observability_assets.memory.accounts import first_accounts
 from observability_assets.memory.checks import Quality, quality_of
-from observability_assets.memory.document import Document, Unit
+from observability_assets.memory.document import Document, Unit, folded
 from observability_assets.memory.fields import Estate
 from observability_assets.memory.glossary import spaced
 from observability_assets.memory.parsing import parse
@@ -112,7 +112,7 @@ def _row(document: Document, account: int) -> dict[str, object]:
         "name": " ".join([stem, *[document.title] * (not repeats), *rules]),
         "document": document.model_dump_json(exclude_defaults=True),
         "known_at": document.known_at.timestamp() if document.known_at else 0,
-        **{name: [each.casefold() for each in values[name]] or None for name in FACETS},
+        **{name: folded(values[name]) or None for name in FACETS},
     }
 
 

@@ -21,7 +21,7 @@ FIX = r"mitigat|remediat|resolution|solution|\bfix|recovery|workaround|what work
 AVOID = r"disproved|did not work|didn't work|无效"
 MOST_STEPS = 12
 _FRONT_MATTER = re.compile(r"\A\s*---[ \t]*\n(.*?\n)?---[ \t]*$", re.DOTALL | re.MULTILINE)
-_FLAT_FIELD = re.compile(r"(?m)^([\w-]+): *(.+)$")
+_FLAT_FIELD = re.compile(r"\A([\w -]+): *(.+)")
 
 
 def parse(text: Text, origin: str, estate: Estate) -> tuple[Document, list[Unit]]:
@@ -59,8 +59,13 @@ def _front_matter(text: str) -> tuple[dict[str, object], str]:
     if not (found := _FRONT_MATTER.match(text)):
         return {}, text
     # A colon in a title breaks the YAML, and must not lose a line such as `environment: test`.
-    front = _mapping(found[1] or "") or {_key(k): v.strip("\"'[] ") for k, v in _FLAT_FIELD.findall(found[1] or "")}
+    entries = map(_entry, re.split(r"(?m)^(?=\w)", found[1] or ""))
+    front = _mapping(found[1] or "") or {key: value for entry in entries for key, value in entry.items()}
     return (front, "\n" * found[0].count("\n") + text[found.end() :]) if front else ({}, text)
+
+
+def _entry(text: str) -> dict[str, object]:
+    return _mapping(text) or {_key(key): value.strip("\"'[] ") for key, value in _FLAT_FIELD.findall(text)}
 
 
 def _mapping(text: str) -> dict[str, object]:

@@ -7,7 +7,7 @@ from typing import Any
 
 import polars as pl
 
-from observability_assets.memory.document import Document, Unit
+from observability_assets.memory.document import Document, Unit, folded
 from observability_assets.memory.glossary import Glossary
 from observability_assets.memory.query import Method, Query
 from observability_assets.memory.stores import Store
@@ -67,7 +67,7 @@ def candidates(
     store: Store, query: Query, wording: Wording, vector: list[float] | None, method: Method
 ) -> Iterator[Candidate]:
     values = {**vars(query), "environment": [query.environment]}
-    wanted = {name: [each.casefold() for each in values[name]] for name in (*FILTERS, "category", "period")}
+    wanted = {name: folded(values[name]) for name in (*FILTERS, "category", "period")}
     filters = "".join(f" AND ({name} IS NULL OR {name} && ${name}::text[])" for name in FILTERS if wanted[name])
     meanings = f"SELECT doc, unit, {store.similarity} AS meaning FROM vectors" if vector else _NO_MEANINGS
     sql = named_text(__package__, "rank.sql").format(filters=filters, meanings=meanings)

@@ -7,7 +7,7 @@ from dataclasses import replace
 from datetime import UTC, datetime
 
 from observability_assets.memory import index
-from observability_assets.memory.document import Document
+from observability_assets.memory.document import Document, folded
 from observability_assets.memory.fields import Estate, environment_named, periods_at
 from observability_assets.memory.query import Found, Hit, Method, Query
 from observability_assets.memory.ranking import Candidate, candidates, wording_of
@@ -82,10 +82,8 @@ def open_memory(tenant: Tenant) -> Iterator[Memory]:
 
 
 def _matches(document: Document, query: Query) -> list[str]:
-    def folded(source: object, name: str) -> set[str]:
-        return {each.casefold() for each in getattr(source, name)}
-
-    return [name for name in ("service", "alert_rule", "category") if folded(document, name) & folded(query, name)]
+    names = "service", "alert_rule", "category"
+    return [name for name in names if {*folded(getattr(document, name))} & {*folded(getattr(query, name))}]
 
 
 def _relevant(ranked: Iterable[Candidate], query: Query, method: Method) -> Iterator[Candidate]:
