@@ -1,15 +1,9 @@
-"""Filtered hybrid searches of 100,000 units: sections of the public runbooks, dealt into 10,000 documents.
-
-With the argument `postgres`, it searches a PostgreSQL server of its own.
-"""
+"""Filtered hybrid searches of 100,000 units: sections of the public runbooks, dealt into documents of ten."""
 
 import os
 import random
-import sys
 import tempfile
 import time
-from contextlib import nullcontext
-from functools import cache
 from pathlib import Path
 
 import numpy as np
@@ -24,9 +18,10 @@ from resources.home import open_home
 from resources.lake import open_lake
 from tests.commands import DATA
 from tests.knowledge import MODEL, page
+from tests.model import with_settings
 from tests.services.stack import postgres
 
-DOCUMENTS, SECTIONS, SERVICES, SEARCHES = 10_000, 10, 50, 500
+DOCUMENTS, SECTIONS, SERVICES, SEARCHES = 10_100, 10, 50, 500
 # These name no service, so every filter keeps them.
 GENERAL_SHARE = 0.1
 
@@ -45,32 +40,28 @@ def documents(draw):
         yield shelves.Text(source_id=f"{number}.md", text=page(body, service=service, environment="production"))
 
 
-def build(tenant, draw):
-    embedder = open_embedder(MODEL, download=True)
-    # A section is embedded once, without its document's name. That spares ten minutes and costs a search nothing.
-    once = cache(embedder.vector)
-    embedder.embed = lambda texts, _: np.stack([once(text.split(". ", 2)[-1]) for text in texts])
-    shelves.put(tenant, shelves.Shelf(origin="benchmark", texts=list(documents(draw))))
-    return index.build(tenant, reread=False)
+def measure(tenant, draw):
+    queries, took = pl.read_csv(DATA / "cases" / "runbooks.csv")["query"].to_list(), []
+    began = time.perf_counter()
+    with open_memory(tenant) as memory:
+        assert memory.search(Query(queries[0], service=["s0"])).method == "hybrid"
+        opening = time.perf_counter() - began
+        for _ in range(SEARCHES):
+            began = time.perf_counter()
+            assert memory.search(Query(draw.choice(queries), service=[f"s{draw.randrange(SERVICES)}"])).hits
+            took.append(1000 * (time.perf_counter() - began))
+    median, tail = np.percentile(took, [50, 99])
+    return f"median {median:.0f} ms, 99th percentile {tail:.0f} ms; opening took {opening:.1f} s"
 
 
 if __name__ == "__main__":
-    draw, on_postgres = random.Random(0), "postgres" in sys.argv
-    queries = pl.read_csv(DATA / "cases" / "runbooks.csv")["query"].to_list()
-    with (
-        postgres() if on_postgres else nullcontext("") as os.environ["MEMORY_URL"],
-        tempfile.TemporaryDirectory() as folder,
-    ):
-        (Path(folder) / "ontoscope.toml").write_text('memory.postgres_env = "MEMORY_URL"' * on_postgres)
-        with open_lake(open_home(Path(folder))) as lake:
-            built, took = build(tenant := lake.tenant_to_fill("bench"), draw), []
-            began = time.perf_counter()
-            with open_memory(tenant) as memory:
-                assert memory.search(Query(queries[0], service=["s0"])).method == "hybrid"
-                opening = time.perf_counter() - began
-                for _ in range(SEARCHES):
-                    began = time.perf_counter()
-                    assert memory.search(Query(draw.choice(queries), service=[f"s{draw.randrange(SERVICES)}"])).hits
-                    took.append(1000 * (time.perf_counter() - began))
-    median, tail = np.percentile(took, [50, 99])
-    print(f"{built.units:,} units: median {median:.0f} ms, 99th percentile {tail:.0f} ms; opening took {opening:.1f} s")
+    open_embedder(MODEL, download=True)
+    with tempfile.TemporaryDirectory() as folder, open_lake(open_home(Path(folder))) as lake:
+        tenant, began = lake.tenant_to_fill("bench"), time.perf_counter()
+        shelves.put(tenant, shelves.Shelf(origin="benchmark", texts=list(documents(random.Random(0)))))
+        built = index.build(tenant, reread=False)
+        print(f"{built.units:,} units, {built.embedded:,} embedded, in {time.perf_counter() - began:.0f} s", flush=True)
+        print("DuckDB:", measure(tenant, random.Random(0)), flush=True)
+        with postgres() as os.environ["MEMORY_URL"]:
+            tenant = with_settings(tenant, 'memory.postgres_env = "MEMORY_URL"')
+            print("PostgreSQL:", measure(tenant, random.Random(0)))

@@ -11,6 +11,7 @@ from pathlib import Path
 
 import httpx
 import psutil
+import pytest
 import yaml
 
 from tests.commands import ONTOSCOPE
@@ -114,7 +115,9 @@ def survivors(processes):
 @contextmanager
 def postgres():
     """Yields its URL. It refuses to run as root, and another user cannot reach pytest's folders."""
-    assert shutil.which("initdb"), "PostgreSQL is not installed; .ci/run shows where it comes from"
+    shared = shutil.which("pg_config") and subprocess.check_output(["pg_config", "--sharedir"], text=True).strip()
+    if not shared or not Path(shared, "extension", "vector.control").exists():
+        pytest.skip("PostgreSQL with pgvector is not installed; .ci/run shows where it comes from")
     user, port = "nobody" if os.geteuid() == 0 else None, free_port()
     with tempfile.TemporaryDirectory() as folder:
         Path(folder).chmod(0o777)

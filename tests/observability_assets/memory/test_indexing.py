@@ -42,7 +42,7 @@ def test_fields_come_from_front_matter_then_the_path_then_the_graph(tenant):
     prepare_for_ranking(tenant, catalogue=[{"name": "cart", "kind": "service", "aliases": "basket"}])
     files = {
         "prod/basket/CartDown.md": "Restart it.",
-        "postmortems/2024-07-21-outage.md": "---\ntitle: Outage: cart\nroot cause:\n- out of memory\n---\nIt fell over.",
+        "postmortems/2024-07-21-out.md": "---\ntitle: Outage: cart\nroot cause:\n- out of memory\n---\nIt fell over.",
     }
     indexed(tenant, files)
     postmortem, runbook = index.documents_named(tenant, *files)
