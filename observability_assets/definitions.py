@@ -16,6 +16,7 @@ from observability_assets.investigation.assets import evidence_bundle, investiga
 from observability_assets.lake import assets as lake
 from observability_assets.memory.assets import knowledge_index
 from observability_assets.ranking import assets as ranking
+from observability_assets.reports.assets import notification, report
 from observability_assets.signals import assets as signals
 from resources.orchestration import partitions
 from resources.orchestration.lake_resource import LakeResource
@@ -42,8 +43,8 @@ _JOBS = {
     partitions.KNOWLEDGE_JOB: ([knowledge_index], "Indexes a tenant's runbooks, postmortems, tickets and incidents."),
     partitions.RETENTION_JOB: ([lake.retention], "Deletes a tenant's expired hours."),
     partitions.INVESTIGATION_JOB: (
-        [evidence_bundle, investigation, fix_card],
-        "Ranks an incident's causes, and proposes a fix.",
+        [evidence_bundle, investigation, fix_card, report, notification],
+        "Ranks an incident's causes, proposes a fix, and tells the team.",
     ),
 }
 # The queue keeps a place that bulk work cannot take, so an investigation never waits for a backfill.

@@ -62,6 +62,13 @@ class Fixes(Section):
     variables: list[Variable] = []
 
 
+class Notify(Section):
+    # The variable that holds the webhook's URL, which is a secret.
+    url_env: Variable
+    format: Literal["slack", "plain"] = "slack"
+    token_env: Variable | None = None
+
+
 class TenantSettings(Section):
     sources: Annotated[dict[Name, Source], BeforeValidator(_typed_by_name)] = {}
     token_env: Variable | None = None
@@ -86,6 +93,7 @@ class TenantSettings(Section):
     # Each business period's first and last day.
     periods: dict[str, tuple[date, date]] = {}
     fixes: Fixes = Fixes()
+    notify: Notify | None = None
 
 
 class MemorySettings(Section):
@@ -103,12 +111,19 @@ class SelfTelemetry(Section):
     token_env: Variable | None = None
 
 
+class Web(Section):
+    # Where people reach the web app and the Dagster UI, if not where `ontoscope up` serves them.
+    url: Url | None = None
+    dagster_url: Url | None = None
+
+
 class Settings(Section):
     first_day: date | None = None
     memory_limit_mb: int = Field(default=1000, ge=256)
     model: ModelSettings = ModelSettings()
     memory: MemorySettings = MemorySettings()
     self_telemetry: SelfTelemetry = SelfTelemetry()
+    web: Web = Web()
     tenants: dict[Name, TenantSettings] = {}
 
 

@@ -8,6 +8,9 @@ from observability_assets.demo import gauges, record
 from observability_assets.demo.requests import Traffic
 from observability_assets.demo.scenario import LENGTH, Scenario
 
+# The same for every fault.
+RUNBOOKS = Path(__file__).with_name("runbooks")
+
 
 def write_telemetry(scenario: Scenario, folder: Path) -> dict[str, Path]:
     traffic = Traffic(scenario)

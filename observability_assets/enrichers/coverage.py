@@ -33,6 +33,11 @@ class Coverage:
     status: Literal["ok", "partial", "missing"]
     note: str = ""
 
+    @property
+    def remark(self) -> str:
+        """The note, if it says more than the status."""
+        return "" if self.note in ("no rows", "no facts", "nobody looked") else self.note
+
 
 def coverage(tenant: Tenant, window: Window, baseline: Window | None = None) -> list[Coverage]:
     manifests = [tenant.partition(hour).manifest() for hour in window.hours()]

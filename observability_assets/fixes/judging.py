@@ -58,7 +58,7 @@ def judge(tenant: Tenant, incident_id: str, ruling: Ruling) -> Verdict:
     listed = directory_of(tenant).listed(ruling.component) if ruling.component else None
     component = names.get(ruling.component.casefold(), listed and listed.name) if ruling.component else card.component
     if not component and ruling.action == "corrected":
-        raise InputError("give --component, as telemetry or the catalogue spells it")
+        raise InputError("name the component as telemetry or the catalogue spells it")
     with tenant.undated.locked(verdicts.DATASET):
         notes, lesson = _with_earlier(ruling, verdicts.last_on(tenant, incident.id)), None
         if component and ruling.action != "rejected":
@@ -75,7 +75,9 @@ def judge(tenant: Tenant, incident_id: str, ruling: Ruling) -> Verdict:
 
 def _check(ruling: Ruling, card: Card) -> None:
     if ruling.card and ruling.card != card.id:
-        raise InputError(f"the card is now {card.id}, not {ruling.card}; read it again with `ontoscope card show`")
+        raise InputError(
+            f"the card is now {card.id}, not {ruling.card}; read it again, on its page or with `card show`"
+        )
     if ruling.action == "approved" and card.plan and not ruling.card:
         raise InputError("this card has steps that can be run; read them, and approve with --card and its id")
     if ruling.reason and ruling.reason not in allowed(RCA.reason):

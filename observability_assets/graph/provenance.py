@@ -35,8 +35,17 @@ def origins(tenant: Tenant, hours: Iterable[datetime], wanted: str) -> list[Orig
     """Of every fact that has this IRI, or this text in one of its literals."""
     store = GraphStore(tenant, hours)
     store.ask_about({CORR.summary: Literal(wanted)})
+    return _with_sources(tenant, store.rows(named_text(__package__, "origins.rq")))
+
+
+def loads(tenant: Tenant, hours: Iterable[datetime]) -> list[Origin]:
+    """Of each named graph as a whole."""
+    return _with_sources(tenant, GraphStore(tenant, hours).rows(named_text(__package__, "loads.rq")))
+
+
+def _with_sources(tenant: Tenant, rows: Iterable[tuple[str, ...]]) -> list[Origin]:
     found = []
-    for fact, run, enricher, version, loaded, triples in store.rows(named_text(__package__, "origins.rq")):
+    for fact, run, enricher, version, loaded, triples in rows:
         manifest = tenant.partition(_parse(tenant, run)[1]).manifest()
         sources = sorted(set(_sources(manifest, manifest.versions[enricher + GRAPH_SUFFIX][-1].file)))
         found.append(Origin(fact, run, enricher, version, loaded, int(triples), sources))

@@ -9,10 +9,13 @@ import dagster as dg
 from observability_assets.definitions import HOURLY_ASSETS, PIPELINE, defs
 from observability_assets.enrichers import ENRICHERS, chat_links
 from observability_assets.fixes import execution
+from observability_assets.fixes.assets import fix_card
 from observability_assets.graph.delta import FACTS_SUFFIX
 from observability_assets.investigation.assets import CHECKS as INVESTIGATION_CHECKS
+from observability_assets.investigation.assets import evidence_bundle, investigation
 from observability_assets.lake.tables import TABLES
 from observability_assets.memory.assets import CHECKS as MEMORY_CHECKS
+from observability_assets.reports.assets import report
 from resources.errors import InputError
 from resources.graph_store import GRAPH_SUFFIX
 from resources.lake import Tenant
@@ -72,10 +75,12 @@ def learn_from_verdicts(tenant: Tenant) -> None:
 
 
 def investigate_incident(tenant: Tenant, incident_id: str) -> None:
+    """Up to its report. Somebody who asks for it need not be notified."""
     key = partitions.incident_key(tenant.name, incident_id)
     with open_instance(tenant.home) as instance:
         instance.add_dynamic_partitions(str(partitions.incidents.name), [key])
-    _check(_execute(tenant, partitions.INVESTIGATION_JOB, partition_key=key))
+    assets = [asset.key for asset in (evidence_bundle, investigation, fix_card, report)]
+    _check(_execute(tenant, partitions.INVESTIGATION_JOB, partition_key=key, asset_selection=assets))
 
 
 def run_fix(tenant: Tenant, incident_id: str) -> execution.Run:

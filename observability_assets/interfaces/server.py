@@ -1,4 +1,4 @@
-"""Runs the receivers, the Dagster UI and its daemon, until it is told to stop."""
+"""Runs the web app with its receivers, the Dagster UI and its daemon, until it is told to stop."""
 
 import contextlib
 import os
@@ -15,6 +15,7 @@ from filelock import FileLock, Timeout
 
 from observability_assets.interfaces.web.access import is_loopback
 from observability_assets.interfaces.web.app import serving
+from observability_assets.reports.links import WEB_URL_VARIABLE
 from resources.database import named_text
 from resources.errors import InputError
 from resources.files import replace_text
@@ -30,8 +31,12 @@ _RELOAD = "mutation { reloadWorkspace { __typename } }"
 _STOPS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 
 
-def serve(home: Home, port: int, web_host: str, web_port: int, say: Callable[[str], None]) -> None:
+def serve(
+    home: Home, port: int, web_host: str, web_port: int, say: Callable[[str], None], on_web: Callable[[str], None]
+) -> None:
+    """`on_web` hears the web app's URL as soon as it answers."""
     _check_tokens(home, web_host)
+    url, web_url = f"http://{HOST}:{port}", str(httpx.URL(scheme="http", host=web_host, port=web_port))
     _listen(HOST, port, "--port").close()
     for stop in _STOPS:
         signal.signal(stop, signal.default_int_handler)
@@ -40,12 +45,13 @@ def serve(home: Home, port: int, web_host: str, web_port: int, say: Callable[[st
         _alone(home),
         _listen(web_host, web_port, "--web-port") as listener,
         open_instance(home) as instance,
-        serving(home, listener, instance),
+        serving(home, listener, instance, url),
     ):
-        say(f"The receivers are at http://{web_host}:{web_port}/t/<tenant>/. Starting Dagster…")
+        on_web(web_url)
+        say(f"Incidents are at {web_url}, and the receivers at {web_url}/t/<tenant>/. Starting Dagster…")
         upkeep.fail_unstarted_runs(instance)
-        with _dagster(home, port) as dagster:
-            _watch(dagster, home, instance, f"http://{HOST}:{port}", say)
+        with _dagster(home, port, web_url) as dagster:
+            _watch(dagster, home, instance, url, say)
         raise InputError(f"Dagster stopped; see {dagster_home(home) / 'server.log'}")
 
 
@@ -56,7 +62,7 @@ def _check_tokens(home: Home, host: str) -> None:
     if len(set(tokens)) < len(tokens):
         raise InputError("two tenants have the same token; give each its own")
     if not tokens and not is_loopback(host):
-        raise InputError(f"on {host}, a tenant needs a token to receive; set its token_env in {home.settings_file}")
+        raise InputError(f"on {host}, a tenant needs a token; set its token_env in {home.settings_file}")
 
 
 @contextlib.contextmanager
@@ -81,14 +87,19 @@ def _listen(host: str, port: int, flag: str) -> socket.socket:
 
 
 @contextlib.contextmanager
-def _dagster(home: Home, port: int) -> Iterator[subprocess.Popen[bytes]]:
+def _dagster(home: Home, port: int, web_url: str) -> Iterator[subprocess.Popen[bytes]]:
     folder = dagster_home(home)
     replace_text(folder / "workspace.yaml", named_text("resources.orchestration", "workspace.yaml"))
     with (folder / "server.log").open("w") as log:
         dagster = subprocess.Popen(
             [sys.executable, "-m", "dagster", "dev", "--host", HOST, "--port", str(port)],
             cwd=folder,
-            env={**os.environ, "DAGSTER_HOME": str(folder), "ONTOSCOPE_HOME": str(home.path)},
+            env={
+                **os.environ,
+                "DAGSTER_HOME": str(folder),
+                "ONTOSCOPE_HOME": str(home.path),
+                WEB_URL_VARIABLE: web_url,
+            },
             stdin=subprocess.DEVNULL,
             stdout=log,
             stderr=log,

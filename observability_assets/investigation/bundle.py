@@ -45,6 +45,10 @@ class Bundle(BaseModel, frozen=True):
     answer: Answer
     view: View
 
+    @property
+    def question(self) -> Question:
+        return Question(look_at(Window(self.view.start, self.view.end)), self.view.symptom)
+
 
 def question_of(incident: Incident, symptom: str | None = None, baseline: Window | None = None) -> Question:
     return Question(look_at(incident.opening(), baseline), symptom or incident.symptom)

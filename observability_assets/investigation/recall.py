@@ -39,7 +39,7 @@ def alerts_behind(tenant: Tenant, answer: Answer, incident: Incident | None) -> 
     """The first firing of each of the incident's rules, or of each rule on the cause's chain. The cause's own lead."""
     window, cause = Window(answer.start - LEAD, answer.end), answer.likeliest
     steps = [answer.evidence[key] for key in answer.causes[0].chain] if cause else []
-    places = {step.service or step.component for step in steps}
+    places = {step.owner for step in steps}
     firsts = {
         each.name: each
         for each in sorted(firings(tenant, window.hours()), key=lambda each: (each.owner != cause, each.start))[::-1]

@@ -8,6 +8,8 @@ from pydantic import BaseModel
 from observability_assets.enrichers.coverage import Coverage
 from observability_assets.memory.query import Hit
 from observability_assets.signals.signal import Component, Family, Signal
+from observability_assets.signals.weights import WEIGHTS
+from observability_assets.signals.wording import chance
 
 Verdict = Literal["cause_found", "no_anomaly", "insufficient_data"]
 
@@ -25,6 +27,15 @@ class Evidence(BaseModel, frozen=True):
     @classmethod
     def of(cls, signal: Signal) -> "Evidence":
         return cls(**{**vars(signal), "component": signal.component.name, "service": signal.component.service})
+
+    @property
+    def owner(self) -> str:
+        return self.service or self.component
+
+    @property
+    def is_signal(self) -> bool:
+        """A detector's finding, and not an entry of the operations record."""
+        return f"{self.detector} {self.family}" in WEIGHTS
 
     def signal(self, detected_at: datetime) -> Signal:
         component, family = Component(self.component, self.service), Family(self.family)
@@ -100,6 +111,6 @@ class Answer(BaseModel, frozen=True):
         return {
             "suspect": cause.owner,
             "reason": cause.reason,
-            "chance": f"{cause.probability:.0%}",
+            "chance": chance(cause.probability),
             "why": self.evidence[cause.evidence[0]].summary,
         }

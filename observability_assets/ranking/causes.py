@@ -37,7 +37,7 @@ def rank(signals: Sequence[Signal], scene: Scene) -> list[Suspect]:
         reason, lead = diagnose(evidence, scene)
         # As a root sum of squares, a few faint signs do not outweigh one clear one.
         score = math.hypot(*(worth[signal] for signal in evidence)) * (
-            1 if _on_path(owner, scene) else thresholds.OFF_PATH
+            1 if on_path(owner, scene) else thresholds.OFF_PATH
         )
         evidence.sort(key=lambda signal: signal is not lead)
         # A change adds to evidence, and is none by itself: in a busy estate there always is one.
@@ -74,7 +74,7 @@ def _may_follow(suspect: Suspect, fault: Suspect, scene: Scene) -> bool:
     return WEIGHTS[lead.kind] < CAUSE or not topology.calls or name in related
 
 
-def _on_path(owner: Component, scene: Scene) -> bool:
+def on_path(owner: Component, scene: Scene) -> bool:
     below = scene.topology.callees(scene.symptom) if scene.symptom else {}
     return not below or owner.service in (None, scene.symptom, *below)
 

@@ -25,13 +25,17 @@ ByOwner = Mapping[Component, Sequence[Signal]]
 Explanations = dict[Signal, float]
 
 
-def worth_of(signals: Sequence[Signal], scene: Scene) -> dict[Signal, float]:
-    """What each signal adds to its owner's score."""
+def explanations_of(signals: Sequence[Signal], scene: Scene) -> dict[Signal, Explanations]:
     by_owner = defaultdict(list)
     for signal in signals:
         by_owner[signal.component.owner].append(signal)
     surges = [signal for signal in signals if _is_surge(signal, scene.topology)]
-    explanations = {signal: dict(_explaining(signal, by_owner, surges, scene.topology)) for signal in signals}
+    return {signal: dict(_explaining(signal, by_owner, surges, scene.topology)) for signal in signals}
+
+
+def worth_of(signals: Sequence[Signal], scene: Scene) -> dict[Signal, float]:
+    """What each signal adds to its owner's score."""
+    explanations = explanations_of(signals, scene)
     kept = {s: 1 - thresholds.EXPLAINED_AWAY * max(explanations[s].values(), default=0) for s in signals}
     full = {s: weight(s, scene.traced) * scene.priors.get(s.kind, 1.0) * s.severity for s in signals}
     for signal in signals:

@@ -7,3 +7,14 @@ def number(value: float) -> str:
 
 def duration(microseconds: float) -> str:
     return f"{number(microseconds / 1e6)} s" if microseconds >= 1e6 else f"{number(microseconds / 1e3)} ms"
+
+
+def brief(value: float) -> str:
+    """For an axis."""
+    size, unit = next((each for each in ((1e9, "G"), (1e6, "M"), (1e3, "k")) if abs(value) >= each[0]), (1, ""))
+    return f"{value / size:.3g}{unit}"
+
+
+def chance(probability: float) -> str:
+    """No evidence makes a cause certain, or impossible."""
+    return "over 99%" if probability > 0.99 else "under 1%" if probability < 0.01 else f"{probability:.0%}"

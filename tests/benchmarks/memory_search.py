@@ -4,6 +4,7 @@ import os
 import random
 import tempfile
 import time
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -18,7 +19,6 @@ from resources.home import open_home
 from resources.lake import open_lake
 from tests.commands import DATA
 from tests.knowledge import MODEL, page
-from tests.model import with_settings
 from tests.services.stack import postgres
 
 DOCUMENTS, SECTIONS, SERVICES, SEARCHES = 10_100, 10, 50, 500
@@ -63,5 +63,6 @@ if __name__ == "__main__":
         print(f"{built.units:,} units, {built.embedded:,} embedded, in {time.perf_counter() - began:.0f} s", flush=True)
         print("DuckDB:", measure(tenant, random.Random(0)), flush=True)
         with postgres() as os.environ["MEMORY_URL"]:
-            tenant = with_settings(tenant, 'memory.postgres_env = "MEMORY_URL"')
+            tenant.home.settings_file.write_text('memory.postgres_env = "MEMORY_URL"')
+            tenant = replace(tenant, home=open_home(Path(folder)))
             print("PostgreSQL:", measure(tenant, random.Random(0)))

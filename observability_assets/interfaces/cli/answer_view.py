@@ -6,11 +6,11 @@ from rich.table import Column, Table
 from observability_assets.fixes.card import Card
 from observability_assets.interfaces.cli.terminal import out, printable
 from observability_assets.ranking.answer import Answer, Cause
+from observability_assets.signals.wording import chance
 from resources.clock import iso
 
 CAUSES_SHOWN = 5
 EVIDENCE_SHOWN = 3
-PLAIN_ABSENCES = ("", "no rows", "no facts", "nobody looked")
 HEADLINES = {
     "no_anomaly": "Nothing stands out from the baseline.",
     "insufficient_data": "There is too little data to say. See the coverage below.",
@@ -39,7 +39,7 @@ def show(answer: Answer, card: Card) -> None:
         show_card(card, whole=False)
     for status in ("ok", "partial", "missing"):
         sources = [each for each in answer.coverage if each.status == status]
-        notes = [each.source + f" ({each.note})" * (each.note not in PLAIN_ABSENCES) for each in sources]
+        notes = [each.source + f" ({each.remark})" * bool(each.remark) for each in sources]
         if notes:
             out.print(printable(f"Coverage {status}: {', '.join(notes)}"))
     out.print(f"Trace {answer.trace_id}\n")
@@ -67,7 +67,7 @@ def _show_cause(answer: Answer, cause: Cause) -> None:
     title = "Likeliest cause" if cause is answer.causes[0] else "A separate fault"
     out.print(f"{title}: {where}, {cause.reason}, since {cause.onset:%H:%M:%S}", style="bold")
     for number, step in enumerate(answer.evidence[name] for name in cause.chain):
-        out.print(printable(f"  {'→' if number else ' '} {step.service or step.component}: {step.summary}"))
+        out.print(printable(f"  {'→' if number else ' '} {step.owner}: {step.summary}"))
 
 
 def _show_model(answer: Answer) -> None:
@@ -88,5 +88,5 @@ def _table(answer: Answer) -> Table:
     for place, cause in enumerate(answer.causes[:CAUSES_SHOWN], 1):
         evidence = "\n".join(printable(answer.evidence[name].summary) for name in cause.evidence[:EVIDENCE_SHOWN])
         name = printable(cause.service or f"node {cause.component}")
-        table.add_row(str(place), name, cause.reason, f"{cause.probability:.0%}", evidence)
+        table.add_row(str(place), name, cause.reason, chance(cause.probability), evidence)
     return table

@@ -1,10 +1,15 @@
 import json
-from typing import Annotated
+import shutil
+import sys
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from observability_assets.interfaces.cli.terminal import DEFAULT_PORT, AsJson, Port, err, out, progress
-from observability_assets.interfaces.cli.up import up
+from observability_assets.interfaces.cli.up import start
+
+if TYPE_CHECKING:
+    from resources.lake import Tenant
 
 
 def demo(
@@ -15,11 +20,12 @@ def demo(
 ) -> None:
     """Simulate a shop with a planted fault, ingest it, and find the cause."""
     from observability_assets.demo.scenario import scenario_for
-    from observability_assets.demo.simulation import write_record, write_telemetry
+    from observability_assets.demo.simulation import RUNBOOKS, write_record, write_telemetry
     from observability_assets.fixes.proposal import propose
     from observability_assets.interfaces.cli.answer_view import as_fields, show
     from observability_assets.interfaces.ingestion import ingest
     from observability_assets.investigation.inquiry import investigate_window
+    from observability_assets.memory import index, shelves
     from observability_assets.ranking.window import Question
     from observability_assets.signals.signal import look_at
     from resources.home import open_home
@@ -35,8 +41,11 @@ def demo(
         folder = home.path / "synthetic" / tenant.name
         files = write_telemetry(scenario, folder) | write_record(scenario, folder)
         ingest(tenant, {table: [path] for table, path in files.items()}, ReadOptions(), bars)
+        shelves.add(tenant, shutil.copytree(RUNBOOKS, folder / "runbooks", dirs_exist_ok=True))
+        index.build(tenant, reread=False)
         answer = investigate_window(tenant, Question(look_at(scenario.window)))
         card = propose(tenant, answer, None)
+        page = "" if no_ui else _investigated_page(tenant)
     planted = {"service": scenario.fault.service, "reason": scenario.fault.reason}
     if as_json:
         about = {"planted": planted, "tenant": tenant.name, "synthetic": True}
@@ -46,4 +55,19 @@ def demo(
         show(answer, card)
         out.print("Planted in this synthetic data, and not told to the ranker: {service}, {reason}.".format(**planted))
     if not no_ui:
-        up(port)
+        start(port, "127.0.0.1", port + 1, lambda url: _open(url + page))
+
+
+def _investigated_page(tenant: "Tenant") -> str:
+    from observability_assets.incidents import register
+    from observability_assets.interfaces.runs import investigate_incident
+
+    incident = max(register.refresh(tenant), key=lambda each: each.alerts)
+    investigate_incident(tenant, incident.id)
+    return f"/t/{tenant.name}/incidents/{incident.id}"
+
+
+def _open(url: str) -> None:
+    err.print(f"\nThe incident's page: {url}\n", style="bold", soft_wrap=True)
+    if sys.stdout.isatty():
+        typer.launch(url)

@@ -9,21 +9,18 @@ from resources.clock import iso
 from resources.errors import InputError
 
 COMPONENTS_SHOWN = 3
-FIELDS = {"id", "start", "end", "last_seen", "status", "origin", "components", "alerts", "alert_names"}
 
 
 def incidents(tenant: TenantName, as_json: AsJson = False) -> None:
     """List the incidents from alerts and from the detectors."""
     from observability_assets.incidents import register
-    from resources.incident_files import outcomes
+    from observability_assets.interfaces.listing import listed
     from resources.lake import open_tenant
 
     with open_tenant(tenant) as target:
-        found = register.refresh(target)
-        causes = {name: outcome.likeliest for name, outcome in outcomes(target).items()}
+        found = listed(target, register.refresh(target))
     if as_json:
-        rows = [each.model_dump(mode="json", include=FIELDS) for each in found]
-        print(json.dumps([{**row, "likeliest_cause": causes.get(row["id"])} for row in rows]))
+        print(json.dumps([each.model_dump(mode="json") for each in found]))
     elif not found:
         out.print("No incidents.")
     else:
@@ -36,7 +33,7 @@ def incidents(tenant: TenantName, as_json: AsJson = False) -> None:
                     "On": ", ".join(each.components[:COMPONENTS_SHOWN])
                     + ", …" * (len(each.components) > COMPONENTS_SHOWN),
                     "Alerts": str(each.alerts),
-                    "Likeliest cause": causes.get(each.id) or "",
+                    "Likeliest cause": each.likeliest_cause or "",
                 }
                 for each in found
             ]

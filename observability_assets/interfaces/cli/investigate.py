@@ -1,10 +1,15 @@
 import json
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from observability_assets.interfaces.cli.terminal import AsJson, TenantName, window_from
+
+if TYPE_CHECKING:
+    from observability_assets.incidents.incident import Incident
+    from observability_assets.reports.report import Report
+    from resources.lake import Tenant
 
 
 def investigate(
@@ -23,6 +28,8 @@ def investigate(
     specialists: Annotated[
         bool, typer.Option("--specialists", help="Ask the model's specialists, in place of one prompt.")
     ] = False,
+    html: Annotated[Path | None, typer.Option(help="Write the report to this file, which needs nothing else.")] = None,
+    postmortem: Annotated[Path | None, typer.Option(help="Write a postmortem draft to this Markdown file.")] = None,
     as_json: AsJson = False,
 ) -> None:
     """Rank the likely causes of what happened in a window, with evidence."""
@@ -38,6 +45,7 @@ def investigate(
     from observability_assets.investigation.inquiry import investigate_window
     from observability_assets.investigation.questions import read_questions
     from observability_assets.ranking.window import Question
+    from observability_assets.reports.composing import compose
     from observability_assets.signals.signal import look_at
     from resources.lake import open_tenant
     from resources.model.gateway import required_gateway
@@ -49,10 +57,30 @@ def investigate(
         questions = [Question(look_at(window, baseline), symptom)] if window else []
         questions += [question_of(found, symptom, baseline)] if found else []
         questions += read_questions(windows, symptom, baseline) if windows else []
-        for question in questions:
+        for row, question in enumerate(questions, 1):
             answer = investigate_window(target, question, specialists, found)
             card = propose(target, answer, found)
             if as_json:
                 print(json.dumps(as_fields(answer, card)), flush=True)
             else:
                 show(answer, card)
+            if html or postmortem:
+                files = [path and _numbered(path, row, len(questions)) for path in (html, postmortem)]
+                _export(target, compose(target, question, answer, card), found, *files)
+
+
+def _numbered(path: Path, row: int, rows: int) -> Path:
+    return path.with_stem(f"{path.stem}-{row}") if rows > 1 else path
+
+
+def _export(
+    tenant: "Tenant", report: "Report", incident: "Incident | None", html: Path | None, postmortem: Path | None
+) -> None:
+    from observability_assets.fixes import verdicts
+    from observability_assets.reports.rendering import as_html, as_markdown
+
+    if html:
+        html.write_text(as_html(report), encoding="utf-8")
+    if postmortem:
+        verdict = verdicts.last_on(tenant, incident.id) if incident else None
+        postmortem.write_text(as_markdown("postmortem.md", report, incident, verdict), encoding="utf-8")

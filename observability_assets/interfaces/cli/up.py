@@ -1,3 +1,4 @@
+from collections.abc import Callable
 from typing import Annotated
 
 import typer
@@ -8,12 +9,16 @@ from observability_assets.interfaces.cli.terminal import DEFAULT_PORT, Port, err
 def up(
     port: Port = DEFAULT_PORT,
     web_port: Annotated[
-        int | None, typer.Option(min=1, max=65535, help="The receivers' port. By default, the one after --port.")
+        int | None, typer.Option(min=1, max=65535, help="The web app's port. By default, the one after --port.")
     ] = None,
-    web_host: Annotated[str, typer.Option(help="The receivers' address. Off loopback they need tokens.")] = "127.0.0.1",
+    web_host: Annotated[str, typer.Option(help="The web app's address. Off loopback it needs tokens.")] = "127.0.0.1",
 ) -> None:
-    """Serve the receivers and the Dagster UI, and run its daemon, until Ctrl-C."""
+    """Serve the incident pages, the receivers and the Dagster UI, and run its daemon, until Ctrl-C."""
+    start(port, web_host, web_port or port + 1, lambda url: None)
+
+
+def start(port: int, web_host: str, web_port: int, on_web: Callable[[str], None]) -> None:
     from observability_assets.interfaces.server import serve
     from resources.home import open_home
 
-    serve(open_home(), port, web_host, web_port or port + 1, lambda text: err.print(text, soft_wrap=True))
+    serve(open_home(), port, web_host, web_port, lambda text: err.print(text, soft_wrap=True), on_web)

@@ -12,19 +12,23 @@ from observability_assets.interfaces.web.access import is_loopback
 from observability_assets.interfaces.web.follow_up import FollowUp
 from observability_assets.interfaces.web.health import Health
 from observability_assets.interfaces.web.receivers import Receivers
+from observability_assets.interfaces.web.routing import Pages
 from resources.home import Home
 
 SHUTDOWN_SECONDS = 5
 
 
 @contextmanager
-def serving(home: Home, listener: socket.socket, instance: dg.DagsterInstance) -> Iterator[None]:
+def serving(
+    home: Home, listener: socket.socket, instance: dg.DagsterInstance, dagster_url: str | None = None
+) -> Iterator[None]:
     """Serve on the socket, in the background."""
     follow_up = FollowUp(home)
     on_loopback = is_loopback(listener.getsockname()[0])
     receivers, health = Receivers(home, on_loopback, follow_up.on_rows), Health(home, on_loopback, instance)
     app = Starlette(
         routes=[
+            *Pages(home, on_loopback, dagster_url).routes(),
             Route("/t/{tenant}/{receiver:path}", receivers.receive, methods=["POST"]),
             Route("/metrics", health.metrics),
             Route("/health", health.health),

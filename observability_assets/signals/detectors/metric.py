@@ -18,7 +18,7 @@ def detect(telemetry: Telemetry, look: Look) -> Iterator[Signal]:
     panel = telemetry.metrics
     if not panel.covers(look):
         return
-    counter, baseline, window = _values(panel, look)
+    counter, baseline, window = levels(panel, look)
     usual = quantile(baseline, 0.5)
     scale = _scale(panel, baseline, window, usual, look)
     direction = panel.keys["direction"].to_numpy()
@@ -41,7 +41,7 @@ def detect(telemetry: Telemetry, look: Look) -> Iterator[Signal]:
             yield signal
 
 
-def _values(panel: Panel, look: Look) -> tuple[Matrix, Matrix, Matrix]:
+def levels(panel: Panel, look: Look) -> tuple[Matrix, Matrix, Matrix]:
     """Which series are counters, then the baseline and the window, with each counter as its rate."""
     level, rate = panel.usual("mean", look), panel.usual("rate", look)
     last = np.hstack([panel.usual("last", look), panel.values("last", look.window)])

@@ -1,0 +1,115 @@
+"""What an assistant may ask of one tenant. Nothing here gives a verdict or runs a fix."""
+
+from typing import Any, Literal
+
+from pydantic import Field, create_model
+
+from observability_assets.fixes.proposal import propose
+from observability_assets.incidents import register
+from observability_assets.incidents.incident import Incident
+from observability_assets.interfaces import sparql
+from observability_assets.interfaces.listing import listed
+from observability_assets.investigation import bundle
+from observability_assets.investigation.agents.tools import MOST_ROWS, Arguments, Tool
+from observability_assets.investigation.evidence.gathering import gather
+from observability_assets.investigation.evidence.view import View
+from observability_assets.investigation.inquiry import investigate_window
+from observability_assets.memory import query
+from observability_assets.memory.search import open_memory
+from observability_assets.ranking.priors import promoted_lifts
+from observability_assets.ranking.window import Question, answer_from, examine
+from observability_assets.reports.sentence import headline
+from observability_assets.signals.signal import look_at
+from resources.clock import Window, parse_time
+from resources.errors import InputError
+from resources.lake import Tenant
+from resources.model.messages import Json
+
+
+class Request(Arguments):
+    def answer(self, tenant: Tenant) -> Json:
+        raise NotImplementedError
+
+
+class Scoped(Request):
+    incident: str = Field(default="", description="An id from the tool `incidents`.")
+    start: str = Field(default="", description="In place of an incident, a window's start, in ISO 8601…")
+    end: str = Field(default="", description="…and its end. Nothing later is used.")
+    symptom: str = Field(default="", description="The service or pod where the trouble was noticed.")
+
+    def question(self, tenant: Tenant) -> tuple[Question, Incident | None]:
+        if bool(self.incident) == bool(self.start) or bool(self.start) != bool(self.end):
+            raise InputError("give an incident, or a start and an end")
+        if not self.incident:
+            return Question(look_at(Window(parse_time(self.start), parse_time(self.end))), self.symptom or None), None
+        found = register.find(tenant, self.incident)
+        return bundle.question_of(found, self.symptom), found
+
+
+class Incidents(Request):
+    """The incidents from alerts and from the detectors, newest first."""
+
+    status: Literal["open", "resolved", "any"] = "any"
+    limit: int = Field(default=20, ge=1, le=200)
+
+    def answer(self, tenant: Tenant) -> Json:
+        found = [each for each in reversed(register.refresh(tenant)) if self.status in (each.status, "any")]
+        rows = [each.model_dump(mode="json") for each in listed(tenant, found[: self.limit])]
+        return {"incidents": rows, "total": len(found)}
+
+
+class Investigate(Scoped):
+    """Rank the likely causes of an incident or a window, with evidence, coverage and a proposed fix."""
+
+    def answer(self, tenant: Tenant) -> Json:
+        question, incident = self.question(tenant)
+        found = investigate_window(tenant, question, incident=incident)
+        card = propose(tenant, found, incident).model_dump(mode="json")
+        return {"headline": headline(found), **found.model_dump(mode="json"), "card": card}
+
+
+class Query(Request, sparql.Asked):
+    """Read the knowledge graph with SPARQL, as it was known at any time."""
+
+    def answer(self, tenant: Tenant) -> Json:
+        return sparql.results(tenant.name, sparql.Asked(**vars(self)))
+
+
+class SearchMemory(Request):
+    """Find the runbooks, postmortems, tickets and confirmed incidents that bear on a problem."""
+
+    text: str = Field(description="What is wrong, or an alert's text.", max_length=4000)
+    service: str = Field(default="", description="The service, pod or host in trouble.")
+    as_of: str = Field(default="", description="Use nothing that was known only after this ISO 8601 time.")
+    top: int = Field(default=5, ge=1, le=50)
+
+    def answer(self, tenant: Tenant) -> Json:
+        as_of, services = parse_time(self.as_of) if self.as_of else None, [self.service] * bool(self.service)
+        with open_memory(tenant) as memory:
+            return memory.search(query.Query(self.text, services, as_of=as_of, top=self.top)).model_dump(mode="json")
+
+
+class Lookup(Scoped, Tool):
+    """A specialist's tool, told which incident or window it is about."""
+
+    def answer(self, tenant: Tenant) -> Json:
+        items = self.rows(self._view(tenant))
+        rows = [{"id": item.key, **item.evidence.model_dump(mode="json")} for item in items[:MOST_ROWS]]
+        return {"rows": rows, "total": len(items)}
+
+    def _view(self, tenant: Tenant) -> View:
+        question, incident = self.question(tenant)
+        kept = bundle.stored(tenant, incident.id) if incident and not self.symptom else None
+        if incident and kept and kept.evidence == incident.evidence:
+            return kept.view
+        found = examine(tenant, question, promoted_lifts(tenant))
+        return gather(tenant, question, found, answer_from(tenant, question, found))
+
+
+_LOOKUPS: list[Any] = [
+    create_model(tool.__name__, __base__=(tool, Lookup), __doc__=tool.__doc__)
+    for tool in Tool.__subclasses__()
+    if tool is not Lookup
+]
+_REQUESTS: list[type[Request]] = [Incidents, Investigate, Query, SearchMemory, *_LOOKUPS]
+TOOLS = {tool.tool_name(): tool for tool in _REQUESTS}

@@ -1,0 +1,97 @@
+"""What a page is given, and how it is sent: as HTML, or as JSON under /api."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from datetime import datetime
+from functools import cache
+from urllib.parse import quote, urlencode
+
+from jinja2 import ChoiceLoader, Environment, PackageLoader
+from pydantic_core import to_json
+from starlette.requests import Request
+from starlette.responses import HTMLResponse, Response
+
+from observability_assets.interfaces.web.sessions import COOKIE_PREFIX
+from observability_assets.investigation.recall import own_id
+from observability_assets.reports import rendering
+from ontology.vocabulary import shorten
+from resources.clock import iso
+from resources.lake import Tenant
+
+HEADERS = {
+    # The rest of the policy is in the page, so that a saved report has it too.
+    "Content-Security-Policy": "frame-ancestors 'none'",
+    "X-Content-Type-Options": "nosniff",
+    "Referrer-Policy": "same-origin",
+    "Cache-Control": "no-store",
+}
+
+
+@dataclass(frozen=True)
+class Site:
+    """Makes a page's links."""
+
+    tenant: str | None
+    signed_in: bool
+    dagster: str | None
+
+    @property
+    def base(self) -> str:
+        return f"/t/{self.tenant}"
+
+    def component(self, name: str, at: datetime | None = None) -> str:
+        return f"{self.base}/component?" + urlencode({"name": name, **({"at": iso(at)} if at else {})})
+
+    def source(self, source_id: str) -> str:
+        if source_id.startswith(own := own_id("")):
+            return f"{self.base}/incidents/{quote(source_id.removeprefix(own), safe='')}"
+        return f"{self.base}/knowledge?" + urlencode({"source_id": source_id})
+
+
+@dataclass(frozen=True)
+class Visit:
+    tenant: Tenant
+    # From the path and the query.
+    asked: Mapping[str, str]
+    # A form's fields, or a JSON body.
+    sent: Mapping[str, object]
+
+
+@dataclass(frozen=True)
+class Page:
+    template: str
+    data: Mapping[str, object]
+    status: int = 200
+
+
+@dataclass(frozen=True)
+class Done:
+    """A change of state. A browser is sent on, and `afterwards` runs once it has been answered."""
+
+    location: str
+    data: object
+    afterwards: Callable[[], object] | None = None
+
+
+def is_api(request: Request) -> bool:
+    return request.url.path.startswith("/api/")
+
+
+def as_json(data: object, status: int = 200) -> Response:
+    return Response(to_json(data), status, media_type="application/json")
+
+
+def send(request: Request, page: Page, tenant: str | None = None, dagster: str | None = None) -> Response:
+    if is_api(request):
+        return as_json(page.data, page.status)
+    site = Site(tenant, any(name.startswith(COOKIE_PREFIX) for name in request.cookies), dagster)
+    return HTMLResponse(_templates().get_template(page.template).render(site=site, **page.data), page.status)
+
+
+@cache
+def _templates() -> Environment:
+    shared = rendering.pages()
+    assert shared.loader
+    environment = shared.overlay(loader=ChoiceLoader([PackageLoader(__package__), shared.loader]))
+    environment.filters["shorten"] = shorten
+    return environment

@@ -1,0 +1,1 @@
+"""An answer as a person reads it: a page, a postmortem draft and a notification."""

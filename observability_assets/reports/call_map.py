@@ -1,0 +1,71 @@
+"""The call graph around a chain, on a grid: the symptom at the top left, and the cause below it."""
+
+from collections import Counter
+from collections.abc import Sequence
+from itertools import pairwise
+
+from observability_assets.graph.topology import Topology
+from observability_assets.ranking.answer import Answer
+from observability_assets.ranking.scene import Scene
+from observability_assets.reports.report import CallMap, Place
+from observability_assets.signals.signal import Component
+from observability_assets.signals.wording import chance
+
+COLUMNS = 4
+MOST_PLACES = 16
+
+
+def call_map(answer: Answer, scene: Scene, components: Sequence[Component]) -> CallMap:
+    topology, chain = scene.topology, _chain(answer, scene)
+    suspects = {cause.owner: cause for cause in answer.causes} if chain else {}
+    entrances = [caller for caller, _ in topology.calls if not topology.callers(caller, 1)]
+    anchors = chain[::-1] or [name for name in (scene.symptom, *entrances) if name and topology.callees(name, 1)][:1]
+    rows = _rows(anchors, topology, list(suspects))
+    top, taken, places = min(rows.values(), default=0), Counter[int](), []
+    for name, row in rows.items():
+        cause, role = suspects.get(name), "chain" if name in chain else "suspect" if name in suspects else "quiet"
+        note = f"{cause.reason.replace('_', ' ')}, {chance(cause.probability)}" if cause and role == "suspect" else ""
+        if chain and name == chain[0]:
+            role, note = "cause", f"cause: {suspects[name].reason.replace('_', ' ')}"
+        elif name in chain:
+            note = "symptom" if name == chain[-1] else "on the way"
+        about = {"name": name, "role": role, "note": note, "row": row - top, "column": taken[row]}
+        places.append(Place.model_validate(about))
+        taken[row] += 1
+    calls = [(caller, callee) for caller, callee in topology.calls if caller in rows and callee in rows]
+    services = {*(each.service for each in components if each.service), *(n for call in topology.calls for n in call)}
+    return CallMap(places=places, calls=calls, chain=chain, services=len(services))
+
+
+def _chain(answer: Answer, scene: Scene) -> list[str]:
+    """The places on the first cause's chain, with those between that showed nothing, and on to the symptom."""
+    if not answer.likeliest:
+        return []
+    steps = (answer.evidence[key] for key in answer.causes[0].chain)
+    stops = list(dict.fromkeys([answer.likeliest, *(step.owner for step in steps if step.is_signal)]))
+    stops += [scene.symptom] if scene.symptom and scene.symptom in scene.topology.callers(stops[-1]) else []
+    between = (name for below, above in pairwise(stops) for name in (*_between(below, above, scene.topology), above))
+    return list(dict.fromkeys([stops[0], *between]))
+
+
+def _between(below: str, above: str, topology: Topology) -> list[str]:
+    """On a shortest way up."""
+    nearest = {name: place for place, name in enumerate([above, *topology.callees(above)])}
+    way = [below]
+    while way[-1] != above and way[-1] in nearest:
+        way.append(min((name for name in topology.callers(way[-1], 1) if name in nearest), key=nearest.__getitem__))
+    return way[1:-1]
+
+
+def _rows(anchors: Sequence[str], topology: Topology, suspects: Sequence[str]) -> dict[str, int]:
+    """Outwards from the cause, with a caller above and a callee below. Suspects get the room first."""
+    rows = {name: row for row, name in enumerate(anchors)}
+    queue = list(anchors[::-1])
+    for wanted in (set(suspects), None):
+        for name in queue:
+            for step, others in ((1, topology.callees(name, 1)), (-1, topology.callers(name, 1))):
+                for other in (each for each in others if each not in rows and (wanted is None or each in wanted)):
+                    if len(rows) < MOST_PLACES and list(rows.values()).count(rows[name] + step) < COLUMNS:
+                        rows[other] = rows[name] + step
+                        queue.append(other)
+    return rows

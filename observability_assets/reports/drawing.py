@@ -1,0 +1,71 @@
+"""Where the marks of a chart and of the call graph go. The templates draw them."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import pairwise
+
+from observability_assets.reports.report import CallMap, Place, Points, Series
+
+# A chart's two panes. The window is usually far shorter than its baseline, so each has its own time scale.
+BASELINE_X, WINDOW_X, TOP, BOTTOM = (46, 222), (234, 334), 8, 72
+BOX_WIDTH, BOX_HEIGHT, COLUMN_STEP, ROW_STEP, MARGIN = 204, 44, 224, 88, 14
+
+
+@dataclass(frozen=True)
+class Chart:
+    baseline: list[tuple[float, float]]
+    window: list[tuple[float, float]]
+    usual_y: float | None
+    lowest: float
+    highest: float
+
+
+def chart(series: Series) -> Chart:
+    values = [value for _, value in (*series.baseline, *series.window)]
+    lowest, highest = min([0, *values]), max([0, *values])
+
+    def y(value: float) -> float:
+        return round(BOTTOM - (BOTTOM - TOP) * (value - lowest) / (highest - lowest or 1), 1)
+
+    def pane(points: Points, left: float, right: float) -> list[tuple[float, float]]:
+        if len(points) < 2:
+            return [((left + right) / 2, y(value)) for _, value in points]
+        first, length = points[0][0], points[-1][0] - points[0][0]
+        return [(round(left + (right - left) * ((at - first) / length), 1), y(value)) for at, value in points]
+
+    usual_y = None if series.usual is None else y(series.usual)
+    return Chart(pane(series.baseline, *BASELINE_X), pane(series.window, *WINDOW_X), usual_y, lowest, highest)
+
+
+@dataclass(frozen=True)
+class Diagram:
+    width: int
+    height: int
+    boxes: list[tuple[Place, int, int]]
+    # SVG paths.
+    calls: list[str]
+    chain: list[str]
+    box_width: int = BOX_WIDTH
+    box_height: int = BOX_HEIGHT
+
+
+def diagram(calls: CallMap) -> Diagram:
+    corners = {each.name: (MARGIN + each.column * COLUMN_STEP, MARGIN + each.row * ROW_STEP) for each in calls.places}
+    return Diagram(
+        width=max(x for x, _ in corners.values()) + BOX_WIDTH + MARGIN,
+        height=max(y for _, y in corners.values()) + BOX_HEIGHT + MARGIN,
+        boxes=[(each, *corners[each.name]) for each in calls.places],
+        calls=[path for caller, callee in calls.calls for path in _call(corners[caller], corners[callee])],
+        chain=[
+            f"M{corners[below][0] + 40} {corners[below][1]} V{corners[above][1] + BOX_HEIGHT + 3}"
+            for below, above in pairwise(calls.chain)
+        ],
+    )
+
+
+def _call(caller: tuple[int, int], callee: tuple[int, int]) -> Iterator[str]:
+    """Only down to the next row. Any other arrow would pass behind boxes, and seem to end at them."""
+    (x1, y1), (x2, y2) = (caller[0] + BOX_WIDTH // 2, caller[1] + BOX_HEIGHT), (callee[0] + BOX_WIDTH // 2, callee[1])
+    if callee[1] - caller[1] == ROW_STEP:
+        middle = (y1 + y2) // 2
+        yield f"M{x1} {y1} C{x1} {middle + 6} {x2} {middle - 14} {x2} {y2 - 2}"

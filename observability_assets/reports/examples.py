@@ -1,0 +1,64 @@
+"""A trace and some log lines that show what a signal counts."""
+
+from collections.abc import Iterator
+
+import polars as pl
+
+from observability_assets.lake.tables import TABLES
+from observability_assets.ranking.answer import Evidence
+from observability_assets.reports.report import Line, Span, Trace
+from observability_assets.signals.signal import Family
+from observability_assets.signals.templates import VARIABLE
+from resources.clock import HOUR, Window, microseconds
+from resources.database import named_text
+from resources.lake import Tenant
+
+MOST_LINES = 3
+MOST_CHILDREN = 6
+MOST_ANCESTORS = 8
+OF_AN_OPERATION = ("self_time", "failed_spans", "outbound_call", "span_shape", "skipped_log")
+RETURNS_EARLY = ("span_shape", "skipped_log")
+
+
+def examples(tenant: Tenant, window: Window, evidence: Evidence) -> tuple[list[Trace], list[Line]]:
+    if not evidence.is_signal or evidence.onset >= window.end:
+        return [], []
+    since = Window(max(evidence.onset, window.start), window.end)
+    for table in ("spans", "logs"):
+        hours = Window(since.start - HOUR, since.end).hours()
+        tenant.db.bind_files(table, tenant.files(table, hours), TABLES[table].schema)
+    where = {"name": evidence.component, "from_us": microseconds(since.start), "to_us": microseconds(since.end)}
+    if evidence.detector == "error_log":
+        return [], _lines(tenant, {**where, "summary": evidence.summary, "trace": None})
+    if evidence.detector not in (*OF_AN_OPERATION, "network_delay") and evidence.family != Family.CPU:
+        return [], []
+    failing = evidence.family == Family.ERRORS
+    why = "shortest" if evidence.detector in RETURNS_EARLY else "failed" if failing else "slowest"
+    operation = evidence.subject if evidence.detector in OF_AN_OPERATION else None
+    tenant.db.run(named_text("observability_assets.signals", "sql/span_macros.sql"))
+    spans = tenant.db.frame(named_text(__package__, "example_trace.sql"), {**where, "why": why, "operation": operation})
+    if spans.is_empty():
+        return [], []
+    trace = Trace(trace_id=spans["trace_id"][0], why=why, spans=list(_around_the_pick(spans)))
+    return [trace], _lines(tenant, {**where, "summary": None, "trace": trace.trace_id})
+
+
+def _lines(tenant: Tenant, parameters: dict[str, object]) -> list[Line]:
+    sql = named_text(__package__, "example_lines.sql")
+    rows = tenant.db.frame(sql, {**parameters, "variable": VARIABLE, "most": MOST_LINES})
+    return [Line(**row) for row in rows.sort("time").to_dicts()]
+
+
+def _around_the_pick(spans: pl.DataFrame) -> Iterator[Span]:
+    """The way down to the picked span, and its longest children."""
+    way = spans.filter("picked").head(1)
+    children = spans.filter(~pl.col("picked"), parent_id=way["span_id"][0]).top_k(MOST_CHILDREN, by="duration_us")
+    while len(way) <= MOST_ANCESTORS:
+        parent = spans.filter(pl.col("span_id").is_in(way["parent_id"][:1].to_list()))
+        if (parent := parent.join(way, on="span_id", how="anti").head(1)).is_empty():
+            break
+        way = pl.concat([parent, way])
+    shown = pl.concat([way, children.sort("start_us")]).with_columns(
+        depth=pl.int_range(pl.len()).clip(upper_bound=len(way)), offset_us=pl.col("start_us") - pl.min("start_us")
+    )
+    yield from (Span.model_validate(row) for row in shown.to_dicts())

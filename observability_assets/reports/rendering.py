@@ -1,0 +1,63 @@
+"""Templates, in which a user's text stays text."""
+
+import re
+from functools import cache
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+from markupsafe import Markup
+
+from observability_assets.fixes.card import Verdict
+from observability_assets.incidents.incident import Incident
+from observability_assets.reports import drawing
+from observability_assets.reports.report import Report
+from observability_assets.signals.wording import brief, chance, duration, number
+from resources.clock import iso
+
+_FILTERS = {
+    "brief": brief,
+    "chance": chance,
+    "duration": duration,
+    "number": number,
+    "iso": iso,
+    "words": lambda name: name.replace("_", " "),
+    "clock": lambda time: f"{time:%H:%M:%S}",
+    "minute": lambda time: f"{time:%H:%M}",
+    "date": lambda time: f"{time:%Y-%m-%d %H:%M}",
+    "chart": drawing.chart,
+    "diagram": drawing.diagram,
+}
+_MARKDOWN = re.compile(r"[\\`*\[\]<>|~&#!$@]|:(?=//)|(?<![^\W_])_|_(?![^\W_])|^[-+=]|(?<=www)\.|(?<=^\d)[.)](?= )")
+
+
+@cache
+def pages() -> Environment:
+    return _environment(autoescape=True)
+
+
+def as_html(report: Report) -> str:
+    """One file, which needs nothing else."""
+    return pages().get_template("report.html").render(report=report, site=None)
+
+
+def as_markdown(template: str, report: Report, incident: Incident | None = None, verdict: Verdict | None = None) -> str:
+    environment = _environment(autoescape=False).overlay(finalize=_plain)
+    environment.filters["fenced"] = _fenced
+    return environment.get_template(template).render(report=report, incident=incident, verdict=verdict)
+
+
+def _environment(autoescape: bool) -> Environment:
+    loader = PackageLoader(__package__)
+    environment = Environment(
+        loader=loader, autoescape=autoescape, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True
+    )
+    environment.filters.update(_FILTERS)
+    return environment
+
+
+def _plain(value: object) -> str:
+    return value if isinstance(value, Markup) else _MARKDOWN.sub(r"\\\g<0>", " ".join(str(value).split()))
+
+
+def _fenced(text: str) -> Markup:
+    fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", text))])
+    return Markup(f"{fence}\n{text}\n{fence}")

@@ -1,0 +1,97 @@
+"""All that an incident's page shows, in the shape of its JSON."""
+
+from datetime import datetime
+from typing import Literal
+
+from pydantic import BaseModel
+
+from observability_assets.fixes.card import Card
+from observability_assets.ranking.answer import Answer
+from resources.lake import Tenant
+
+DATASET = "report"
+Points = list[tuple[datetime, float]]
+
+
+class Series(BaseModel, frozen=True):
+    label: str
+    baseline: Points
+    window: Points
+    usual: float | None
+
+
+class Span(BaseModel, frozen=True):
+    service: str
+    operation: str
+    depth: int
+    # From the start of the first span shown.
+    offset_us: int
+    duration_us: int | None
+    failed: bool
+    # The span for which the trace was picked.
+    picked: bool
+
+
+class Trace(BaseModel, frozen=True):
+    trace_id: str
+    why: str
+    spans: list[Span]
+
+
+class Line(BaseModel, frozen=True):
+    time: datetime
+    component: str
+    message: str
+
+
+class Exhibit(BaseModel, frozen=True):
+    series: Series | None = None
+    traces: list[Trace] = []
+    lines: list[Line] = []
+
+
+class Place(BaseModel, frozen=True):
+    name: str
+    role: Literal["cause", "chain", "suspect", "quiet"]
+    note: str
+    row: int
+    column: int
+
+
+class CallMap(BaseModel, frozen=True):
+    places: list[Place]
+    # Caller and callee.
+    calls: list[tuple[str, str]]
+    # From the cause to the symptom.
+    chain: list[str]
+    # How many there are, shown or not.
+    services: int
+
+
+class Moment(BaseModel, frozen=True):
+    at: datetime
+    kind: Literal["change", "commit", "alert", "chat", "signal"]
+    about: list[str]
+    text: str
+    # Its key in the answer's evidence, if it is there.
+    evidence: str | None
+
+
+class Report(BaseModel, frozen=True):
+    tenant: str
+    # The Dagster run that made it.
+    run: str | None
+    headline: str
+    answer: Answer
+    card: Card
+    call_map: CallMap
+    timeline: list[Moment]
+    # By the key of their evidence.
+    exhibits: dict[str, Exhibit]
+    # For each runner-up, by its service or node.
+    why_not: dict[str, str]
+
+
+def stored_report(tenant: Tenant, incident_id: str) -> Report | None:
+    path = tenant.incident(incident_id).file(DATASET)
+    return Report.model_validate_json(path.read_bytes()) if path else None

@@ -1,0 +1,40 @@
+"""Why each runner-up is not the answer, in the ranker's own terms."""
+
+from collections.abc import Iterator, Mapping
+
+from observability_assets.ranking.answer import Answer, Cause
+from observability_assets.ranking.causes import on_path
+from observability_assets.ranking.explaining import Explanations, explanations_of
+from observability_assets.ranking.window import Findings
+from observability_assets.signals.signal import Component, Signal
+from observability_assets.signals.weights import CAUSE, WEIGHTS, strongest
+
+# The share of a signal that another must account for, to be given as the reason.
+MOSTLY = 0.5
+
+
+def why_not(answer: Answer, found: Findings) -> Iterator[tuple[str, str]]:
+    explanations = explanations_of(strongest(found.signals), found.scene)
+    if not answer.likeliest:
+        yield from ((cause.owner, "Its evidence is too faint to name it as a cause.") for cause in answer.causes)
+        return
+    for cause in answer.causes[1:]:
+        yield cause.owner, _why(cause, answer.causes[0], explanations, found)
+
+
+def _why(cause: Cause, first: Cause, explanations: Mapping[Signal, Explanations], found: Findings) -> str:
+    own = [signal for signal in explanations if signal.component.owner.name == cause.owner]
+    lead = next((signal for signal in own if signal.id == cause.evidence[0]), None)
+    behind = [other for other, share in explanations[lead].items() if share >= MOSTLY] if lead else []
+    if cause.score > first.score:
+        return f"It scored higher, but the model's verified evidence points to {first.owner}."
+    if cause.separate_fault:
+        return f"It may be a separate fault: it is strong, and does not follow from {first.owner}."
+    if behind:
+        other = max(behind, key=lambda each: (each.component.owner.name == first.owner, each.severity))
+        return f"Trouble in {other.component.owner.name} would account for what it shows."
+    if not on_path(Component(cause.component, cause.service).owner, found.scene):
+        return f"The trouble was noticed in {found.scene.symptom}, which does not depend on it."
+    if own and all(WEIGHTS[signal.kind] < CAUSE for signal in own):
+        return "It shows only symptoms, and no fault of its own."
+    return f"Its evidence is weaker: it scores {cause.score:.2f}, and {first.owner} {first.score:.2f}."
