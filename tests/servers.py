@@ -24,7 +24,10 @@ def wait_for(condition, seconds=240, pause=0.1):
 
 @contextmanager
 def stand_in(answer):
-    """`answer(path, query, headers)` gives a JSON value, or a status, headers and body. Yields the URL."""
+    """`answer(path, query, headers)` gives a JSON value, or a status, headers and body. Yields the URL.
+
+    A POST's JSON is `headers.body`.
+    """
 
     class Handler(BaseHTTPRequestHandler):
         def do_GET(self):
@@ -36,6 +39,10 @@ def stand_in(answer):
                 self.send_header(name, value)
             self.end_headers()
             self.wfile.write(body)
+
+        def do_POST(self):
+            self.headers.body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+            self.do_GET()
 
         def log_message(self, *_):
             pass

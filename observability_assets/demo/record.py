@@ -32,7 +32,8 @@ def changes(scenario: Scenario) -> Iterator[Row]:
 
 def alerts(scenario: Scenario) -> Iterator[Row]:
     summary = "The shop is slow or failing for some visitors"
-    yield {"time": _alarm(scenario), "name": "ShopDegraded", "component": shop.ENTRANCE, "summary": summary}
+    times = {"time": _alarm(scenario), "end_time": scenario.window.end}
+    yield {**times, "name": "ShopDegraded", "component": shop.ENTRANCE, "summary": summary}
 
 
 def chat(scenario: Scenario) -> Iterator[Row]:

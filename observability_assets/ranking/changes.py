@@ -13,6 +13,9 @@ from resources.database import named_text
 from resources.graph_store import GraphStore
 from resources.lake import Tenant
 
+# In a summary, what comes between the change itself and how likely it is to be a coincidence.
+ODDS = " (one this close has a"
+
 
 @dataclass(frozen=True)
 class Change:
@@ -68,8 +71,8 @@ def suspect_change(history: History | None, lead: Signal) -> list[Signal]:
     chance = history.chance(owner.name, gap)
     fresh = min(1.0, (thresholds.STALE_CHANGE - gap) / (thresholds.STALE_CHANGE - thresholds.PROMPT_CHANGE))
     summary = (
-        f"{change.kind} {gap // MINUTE} min before: {change.summary} "
-        f"(one this close has a {chance:.0%} chance here, "
+        f"{change.kind} {gap // MINUTE} min before: {change.summary}"
+        f"{ODDS} {chance:.0%} chance here, "
         f"and {history.base_rate:.0%} of hours have a change somewhere)"
     )
     signal = _signal(change, owner, lead, round((1 - chance) * fresh, 4), summary)

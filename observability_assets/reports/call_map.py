@@ -58,11 +58,14 @@ def _between(below: str, above: str, topology: Topology) -> list[str]:
 
 
 def _rows(anchors: Sequence[str], topology: Topology, suspects: Sequence[str]) -> dict[str, int]:
-    """Outwards from the cause, with a caller above and a callee below. Suspects get the room first."""
+    """Outwards from the cause, with a caller above and a callee below. Suspects get the room first.
+
+    What shows nothing is drawn only if it is next to an anchor.
+    """
     rows = {name: row for row, name in enumerate(anchors)}
     queue = list(anchors[::-1])
-    for wanted in (set(suspects), None):
-        for name in queue:
+    for wanted, origins in ((set(suspects), queue), (None, anchors[::-1])):
+        for name in origins:
             for step, others in ((1, topology.callees(name, 1)), (-1, topology.callers(name, 1))):
                 for other in (each for each in others if each not in rows and (wanted is None or each in wanted)):
                     if len(rows) < MOST_PLACES and list(rows.values()).count(rows[name] + step) < COLUMNS:

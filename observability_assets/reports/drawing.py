@@ -8,7 +8,7 @@ from observability_assets.reports.report import CallMap, Place, Points, Series
 
 # A chart's two panes. The window is usually far shorter than its baseline, so each has its own time scale.
 BASELINE_X, WINDOW_X, TOP, BOTTOM = (46, 222), (234, 334), 8, 72
-BOX_WIDTH, BOX_HEIGHT, COLUMN_STEP, ROW_STEP, MARGIN = 204, 44, 224, 88, 14
+BOX_WIDTH, BOX_HEIGHT, COLUMN_STEP, ROW_STEP, MARGIN = 204, 44, 224, 88, 18
 
 
 @dataclass(frozen=True)
@@ -64,8 +64,10 @@ def diagram(calls: CallMap) -> Diagram:
 
 
 def _call(caller: tuple[int, int], callee: tuple[int, int]) -> Iterator[str]:
-    """Only down to the next row. Any other arrow would pass behind boxes, and seem to end at them."""
+    """Only along a row, or down to the next. Any other arrow would pass behind boxes, and seem to end at them."""
     (x1, y1), (x2, y2) = (caller[0] + BOX_WIDTH // 2, caller[1] + BOX_HEIGHT), (callee[0] + BOX_WIDTH // 2, callee[1])
     if callee[1] - caller[1] == ROW_STEP:
         middle = (y1 + y2) // 2
         yield f"M{x1} {y1} C{x1} {middle + 6} {x2} {middle - 14} {x2} {y2 - 2}"
+    elif callee[1] == caller[1] and caller != callee:
+        yield f"M{x1 + 60} {y2} C{x1 + 60} {y2 - 18} {x2 - 60} {y2 - 22} {x2 - 60} {y2 - 2}"

@@ -4,6 +4,7 @@ from datetime import timedelta
 
 from observability_assets.investigation.evidence.view import Item, Source, View
 from observability_assets.ranking.answer import Answer
+from observability_assets.ranking.changes import ODDS
 from observability_assets.reports.report import Moment
 
 KINDS: dict[Source, str] = {"changes": "change", "code": "commit", "alerts": "alert", "chat": "chat"}
@@ -33,6 +34,6 @@ def _matters(item: Item, answer: Answer) -> bool:
 
 
 def _moment(item: Item, kind: str, answer: Answer) -> Moment:
-    text = item.evidence.summary.removeprefix(f"{kind}: ").removeprefix(f"{kind} ")
+    text = item.evidence.summary.partition(ODDS)[0].removeprefix(f"{kind}: ").removeprefix(f"{kind} ")
     about = {"at": item.evidence.onset, "kind": kind, "about": item.about, "text": text}
     return Moment.model_validate({**about, "evidence": item.key if item.key in answer.evidence else None})

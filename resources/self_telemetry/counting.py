@@ -26,7 +26,7 @@ class Metric(Enum):
     MODEL_CALL_SECONDS = "How long a model took to reply, by role."
     SCHEMA_FAILURES = "Replies that were not JSON of the right shape, by role."
     REJECTIONS = "Claims that the verifier rejected, by cause."
-    TOOL_CALLS = "Calls of a specialist's tools, by tool and outcome."
+    TOOL_CALLS = "Calls of a specialist's or an MCP client's tools, by tool and outcome."
     FALLBACKS = "Investigations in which a model was asked and nothing passed, by cause."
     INVESTIGATIONS = "Investigations, by method."
     INVESTIGATION_SECONDS = "How long an investigation took, by method."

@@ -7,6 +7,7 @@ import subprocess
 import tempfile
 from contextlib import contextmanager
 from dataclasses import dataclass
+from itertools import takewhile
 from pathlib import Path
 
 import httpx
@@ -89,6 +90,7 @@ class Up:
     process: subprocess.Popen
     ui: str
     receivers: str
+    said: str
 
     def graphql(self, query, **variables):
         reply = http.post(f"{self.ui}/graphql", json={"query": query, "variables": variables})
@@ -96,13 +98,14 @@ class Up:
 
 
 @contextmanager
-def up():
+def up(name="up"):
     port, web_port = free_port(), free_port()
-    command = [ONTOSCOPE, "up", "--port", str(port), "--web-port", str(web_port)]
+    command = [ONTOSCOPE, name, "--port", str(port), "--web-port", str(web_port)]
     with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as process:
         try:
-            assert any(f"127.0.0.1:{port}" in line for line in process.stderr)
-            yield Up(process, f"http://127.0.0.1:{port}", f"http://127.0.0.1:{web_port}/t")
+            said = list(takewhile(lambda line: f"127.0.0.1:{port}" not in line, process.stderr))
+            assert process.poll() is None, said
+            yield Up(process, f"http://127.0.0.1:{port}", f"http://127.0.0.1:{web_port}/t", "".join(said))
         finally:
             process.send_signal(signal.SIGINT)
 

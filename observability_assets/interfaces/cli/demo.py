@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from observability_assets.interfaces.cli.terminal import DEFAULT_PORT, AsJson, Port, err, out, progress
+from observability_assets.interfaces.cli.terminal import DEFAULT_PORT, AsJson, Port, WebPort, err, out, progress
 from observability_assets.interfaces.cli.up import start
 
 if TYPE_CHECKING:
@@ -16,6 +16,7 @@ def demo(
     no_ui: Annotated[bool, typer.Option("--no-ui", help="Stop after printing the answer.")] = False,
     seed: Annotated[int, typer.Option(min=0, max=999_999, help="Another seed plants another fault.")] = 0,
     port: Port = DEFAULT_PORT,
+    web_port: WebPort = None,
     as_json: AsJson = False,
 ) -> None:
     """Simulate a shop with a planted fault, ingest it, and find the cause."""
@@ -55,7 +56,7 @@ def demo(
         show(answer, card)
         out.print("Planted in this synthetic data, and not told to the ranker: {service}, {reason}.".format(**planted))
     if not no_ui:
-        start(port, "127.0.0.1", port + 1, lambda url: _open(url + page))
+        start(port, "127.0.0.1", web_port or port + 1, lambda url: _open(url + page))
 
 
 def _investigated_page(tenant: "Tenant") -> str:

@@ -21,6 +21,7 @@ AsJson = Annotated[bool, typer.Option("--json", help="Print JSON, and nothing el
 Start = Annotated[str | None, typer.Option(help="Read only the hours from this time…")]
 End = Annotated[str | None, typer.Option(help="…to this one.")]
 Port = Annotated[int, typer.Option(min=1, max=65535, help="The Dagster UI's port, on loopback.")]
+WebPort = Annotated[int | None, typer.Option(min=1, max=65535, help="The web app's port. By default, --port plus one.")]
 DEFAULT_PORT = 3000
 
 # Output that goes to a file or a pipe is not folded to a terminal's width.

@@ -3,14 +3,12 @@ from typing import Annotated
 
 import typer
 
-from observability_assets.interfaces.cli.terminal import DEFAULT_PORT, Port, err
+from observability_assets.interfaces.cli.terminal import DEFAULT_PORT, Port, WebPort, err
 
 
 def up(
     port: Port = DEFAULT_PORT,
-    web_port: Annotated[
-        int | None, typer.Option(min=1, max=65535, help="The web app's port. By default, the one after --port.")
-    ] = None,
+    web_port: WebPort = None,
     web_host: Annotated[str, typer.Option(help="The web app's address. Off loopback it needs tokens.")] = "127.0.0.1",
 ) -> None:
     """Serve the incident pages, the receivers and the Dagster UI, and run its daemon, until Ctrl-C."""

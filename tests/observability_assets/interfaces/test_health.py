@@ -1,24 +1,12 @@
-import socket
-from contextlib import contextmanager
 
-import httpx
 from prometheus_client.parser import text_string_to_metric_families
 
-from observability_assets.interfaces.web import app
-from resources.orchestration.instance import open_instance
 from tests.commands import error_of, json_lines, run
 from tests.model import blames, busy_database, with_settings
 from tests.telemetry import at
+from tests.web import served
 
 INVESTIGATE = "investigate", "--tenant", "shop", "--start", at(30).isoformat(), "--end", at(34).isoformat()
-
-
-@contextmanager
-def served(home):
-    with socket.create_server(("127.0.0.1", 0)) as listener, open_instance(home) as instance:
-        url = f"http://127.0.0.1:{listener.getsockname()[1]}"
-        with app.serving(home, listener, instance), httpx.Client(base_url=url, timeout=60) as client:
-            yield client
 
 
 def test_what_another_process_did_shows_in_the_metrics_the_trace_and_the_ledger(tenant, model):

@@ -1,0 +1,83 @@
+from datetime import timedelta
+
+import pytest
+
+from observability_assets.definitions import defs
+from observability_assets.reports import notifying
+from observability_assets.reports.report import DATASET
+from resources.errors import InputError
+from resources.orchestration import partitions
+from resources.orchestration.instance import open_instance
+from tests.servers import stand_in
+from tests.web import NAME, failing_database, reported
+
+SETTINGS = '[web]\nurl = "https://ontoscope.example.org"\n[tenants.shop.notify]\nurl_env = "HOOK"\n'
+
+
+@pytest.fixture
+def hook(monkeypatch):
+    """The bodies that it has taken. It first answers with the statuses in `hook.statuses`."""
+
+    class Hook(list):
+        statuses = []
+
+    def answer(path, query, headers):
+        status = taken.statuses.pop(0) if taken.statuses else 200
+        taken.extend([headers.body] * (status == 200))
+        return status, {}, b"ok"
+
+    taken = Hook()
+    monkeypatch.setattr(notifying, "PAUSES_SECONDS", (0, 0, 0))
+    monkeypatch.setattr(notifying, "HISTORY", timedelta(days=3))
+    with stand_in(answer) as url:
+        monkeypatch.setenv("HOOK", f"{url}/a-secret-path")
+        yield taken
+
+
+def test_the_job_notifies_once_and_again_only_when_the_answer_changes(tenant, hook):
+    tenant, incident = failing_database(tenant, SETTINGS + 'format = "plain"')
+    with open_instance(tenant.home) as instance:
+        instance.add_dynamic_partitions(partitions.incidents.name, [key := partitions.incident_key("shop", incident)])
+        job = defs.resolve_job_def(partitions.INVESTIGATION_JOB)
+        results = [job.execute_in_process(instance=instance, partition_key=key) for _ in range(2)]
+    page = f"https://ontoscope.example.org/t/shop/incidents/{incident}"
+    assert [(each["number"], each["component"], each["url"]) for each in hook] == [(1, NAME, page)]
+    metadata = results[0].asset_materializations_for_node("report")[0].metadata
+    assert ("The likeliest cause is db" in metadata["summary"].value, metadata["page"].value) == (True, page)
+
+    report = reported(tenant, incident)
+    for change in ({"probability": 0.5}, {"component": "web"}):
+        changed = report.model_copy(update={"card": report.card.model_copy(update=change)})
+        tenant.incident(incident).publish_text(DATASET, changed.model_dump_json(), ".json", 1)
+        notifying.notify(tenant, incident)
+    assert [(each["number"], each["component"]) for each in hook] == [(1, NAME), (2, "web")]
+
+
+def test_text_cannot_mention_or_link_in_chat(tenant, hook):
+    tenant, incident = failing_database(tenant, SETTINGS)
+    report = reported(tenant, incident)
+    card = report.card.model_copy(update={"evidence": [next(e for e in report.card.evidence if "@all" in e)]})
+    tenant.incident(incident).publish_text(
+        DATASET, report.model_copy(update={"card": card}).model_dump_json(), ".json", 1
+    )
+    notifying.notify(tenant, incident)
+    text, _ = hook[0]["text"].rsplit("\n", 1)
+    assert "Owner: &lt;!channel&gt;" in text
+    assert "[x](http://y) | @all" in text.replace("\u200b", "")
+    assert [each for each in ("<", "](", "@all", "://") if each in text] == []
+
+
+def test_a_failed_delivery_keeps_its_url_secret_and_is_sent_the_next_time(tenant, hook):
+    tenant, incident = failing_database(tenant, SETTINGS)
+    reported(tenant, incident)
+    hook.statuses += [503] * 4
+    with pytest.raises(InputError, match=r"^the webhook in HOOK answered HTTP 503$"):
+        notifying.notify(tenant, incident)
+    assert (notifying.notify(tenant, incident), len(hook)) == ("sent", 1)
+
+
+def test_history_pages_nobody(tenant, hook, monkeypatch):
+    monkeypatch.setattr(notifying, "HISTORY", timedelta(hours=3))
+    tenant, incident = failing_database(tenant, SETTINGS)
+    reported(tenant, incident)
+    assert (notifying.notify(tenant, incident), hook) == ("not sent: the incident is history", [])
