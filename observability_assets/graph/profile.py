@@ -12,6 +12,8 @@ from resources.database import named_text
 from resources.graph_store import GraphStore
 from resources.lake import Tenant
 
+MOST_HAPPENINGS = 50
+
 
 @dataclass(frozen=True)
 class Happening:
@@ -37,5 +39,7 @@ def profile_of(tenant: Tenant, spelling: str, hours: Sequence[datetime], as_of: 
     relations: dict[str, list[str]] = {}
     for relation, name in store.rows(named_text(__package__, "relations.rq")):
         relations.setdefault(relation, []).append(name)
-    rows = store.rows(named_text(__package__, "happenings.rq"))
-    return Profile(known[0].name, relations, [Happening(parse_time(at), kind, text) for at, kind, text in rows])
+    firsts: dict[str, Happening] = {}
+    for key, at, kind, text in store.rows(named_text(__package__, "happenings.rq")):
+        firsts.setdefault(key, Happening(parse_time(at), kind, text))
+    return Profile(known[0].name, relations, [*firsts.values()][::-1][:MOST_HAPPENINGS])

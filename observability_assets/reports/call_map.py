@@ -17,16 +17,14 @@ MOST_PLACES = 16
 
 def call_map(answer: Answer, scene: Scene, components: Sequence[Component]) -> CallMap:
     topology, chain = scene.topology, _chain(answer, scene)
-    suspects = {cause.owner: cause for cause in answer.causes} if chain else {}
-    entrances = [caller for caller, _ in topology.calls if not topology.callers(caller, 1)]
-    anchors = chain[::-1] or [name for name in (scene.symptom, *entrances) if name and topology.callees(name, 1)][:1]
-    rows = _rows(anchors, topology, list(suspects))
+    suspects = {cause.owner: cause for cause in answer.causes}
+    rows = _rows(chain[::-1], topology, list(suspects))
     top, taken, places = min(rows.values(), default=0), Counter[int](), []
     for name, row in rows.items():
         cause, role = suspects.get(name), "chain" if name in chain else "suspect" if name in suspects else "quiet"
-        note = f"{cause.reason.replace('_', ' ')}, {chance(cause.probability)}" if cause and role == "suspect" else ""
-        if chain and name == chain[0]:
-            role, note = "cause", f"cause: {suspects[name].reason.replace('_', ' ')}"
+        note = f"suspect, {chance(cause.probability)}" if cause and role == "suspect" else ""
+        if name == chain[0]:
+            role, note = "cause", "likeliest cause"
         elif name in chain:
             note = "symptom" if name == chain[-1] else "on the way"
         about = {"name": name, "role": role, "note": note, "row": row - top, "column": taken[row]}

@@ -8,6 +8,8 @@ from observability_assets.reports.report import CallMap, Place, Points, Series
 
 # A chart's two panes. The window is usually far shorter than its baseline, so each has its own time scale.
 BASELINE_X, WINDOW_X, TOP, BOTTOM = (46, 222), (234, 334), 8, 72
+# One wild point in a baseline would flatten the rest.
+CLIPPED_SHARE = 0.02
 BOX_WIDTH, BOX_HEIGHT, COLUMN_STEP, ROW_STEP, MARGIN = 204, 44, 224, 88, 18
 
 
@@ -21,11 +23,14 @@ class Chart:
 
 
 def chart(series: Series) -> Chart:
-    values = [value for _, value in (*series.baseline, *series.window)]
-    lowest, highest = min([0, *values]), max([0, *values])
+    before = sorted(value for _, value in series.baseline)
+    rare = int(len(before) * CLIPPED_SHARE)
+    values = [*before[rare : len(before) - rare], *(value for _, value in series.window)]
+    lowest, highest = min(values, default=0), max(values, default=0)
 
     def y(value: float) -> float:
-        return round(BOTTOM - (BOTTOM - TOP) * (value - lowest) / (highest - lowest or 1), 1)
+        share = (value - lowest) / (highest - lowest or 1)
+        return round(BOTTOM - (BOTTOM - TOP) * min(max(share, 0), 1), 1)
 
     def pane(points: Points, left: float, right: float) -> list[tuple[float, float]]:
         if len(points) < 2:
@@ -70,4 +75,4 @@ def _call(caller: tuple[int, int], callee: tuple[int, int]) -> Iterator[str]:
         middle = (y1 + y2) // 2
         yield f"M{x1} {y1} C{x1} {middle + 6} {x2} {middle - 14} {x2} {y2 - 2}"
     elif callee[1] == caller[1] and caller != callee:
-        yield f"M{x1 + 60} {y2} C{x1 + 60} {y2 - 18} {x2 - 60} {y2 - 22} {x2 - 60} {y2 - 2}"
+        yield f"M{x1 + 60} {y2} C{x1 + 60} {y2 - 18} {x2 - 25} {y2 - 22} {x2 - 25} {y2 - 2}"

@@ -23,8 +23,7 @@ def why_not(answer: Answer, found: Findings) -> Iterator[tuple[str, str]]:
 
 
 def _why(cause: Cause, first: Cause, explanations: Mapping[Signal, Explanations], found: Findings) -> str:
-    own = [signal for signal in explanations if signal.component.owner.name == cause.owner]
-    lead = next((signal for signal in own if signal.id == cause.evidence[0]), None)
+    lead = next((signal for signal in explanations if signal.id == cause.evidence[0]), None)
     behind = [other for other, share in explanations[lead].items() if share >= MOSTLY] if lead else []
     if cause.score > first.score:
         return f"It scored higher, but the model's verified evidence points to {first.owner}."
@@ -35,6 +34,7 @@ def _why(cause: Cause, first: Cause, explanations: Mapping[Signal, Explanations]
         return f"Trouble in {other.component.owner.name} would account for what it shows."
     if not on_path(Component(cause.component, cause.service).owner, found.scene):
         return f"The trouble was noticed in {found.scene.symptom}, which does not depend on it."
-    if own and all(WEIGHTS[signal.kind] < CAUSE for signal in own):
+    faulty = {signal.component.owner.name for signal in explanations if WEIGHTS[signal.kind] >= CAUSE}
+    if first.owner in faulty and cause.owner not in faulty:
         return "It shows only symptoms, and no fault of its own."
     return f"Its evidence is weaker: it scores {cause.score:.2f}, and {first.owner} {first.score:.2f}."

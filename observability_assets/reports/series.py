@@ -82,7 +82,7 @@ def _shape(asked: Asked) -> Candidates:
     of_children = asked.evidence.detector == "span_shape"
     panel, measure = (asked.telemetry.children, "children") if of_children else (asked.telemetry.log_lines, "log_lines")
     short = pl.col(measure) < pl.col(measure).max().over("service", "operation")
-    label = "spans a minute with " + ("{children} child spans" if of_children else "{log_lines} log lines")
+    label = "spans a minute with a " + ("child count of {children}" if of_children else "line count of {log_lines}")
     return asked.a_minute(panel, asked.of("operation") & short, "spans", label)
 
 

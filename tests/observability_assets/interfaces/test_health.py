@@ -1,4 +1,3 @@
-
 from prometheus_client.parser import text_string_to_metric_families
 
 from tests.commands import error_of, json_lines, run
