@@ -1,21 +1,47 @@
 """In-memory DuckDB over Parquet files."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cache
 from importlib.resources import files
+from itertools import chain
 from pathlib import Path
+from typing import Any
 
 import duckdb
 import polars as pl
 import pyarrow as pa
+import pyarrow.parquet as pq
 
 from resources.home import Home
+
+ROWS_A_GROUP = 122_880
+_WHOLE_NUMBERS = (pa.int64(), pa.timestamp("us", "UTC"))
+_MOSTLY_DISTINCT = ("trace_id", "span_id", "parent_id", "message")
 
 
 @cache
 def named_text(package: str, name: str) -> str:
     """A SQL or SPARQL file that ships with a package."""
     return files(package).joinpath(name).read_text(encoding="utf-8")
+
+
+def write_parts(parts: Iterator[pl.DataFrame], target: Path) -> int:
+    """Stream one or more frames to a Parquet file, and return its number of rows."""
+    first = next(parts).to_arrow()
+    return _write(first.schema, chain([first], (part.to_arrow() for part in parts)), target)
+
+
+def _write(schema: pa.Schema, parts: Iterable[pa.Table], target: Path) -> int:
+    """As differences, times and durations decode twice as fast."""
+    differences = {each.name: "DELTA_BINARY_PACKED" for each in schema if each.type in _WHOLE_NUMBERS}
+    coded = [each.name for each in schema if each.name not in (*differences, *_MOSTLY_DISTINCT)]
+    options: dict[str, Any] = {"use_dictionary": coded, "column_encoding": differences, "compression": "zstd"}
+    rows = 0
+    with pq.ParquetWriter(target, schema, **options) as writer:
+        for part in filter(len, parts):
+            writer.write_table(part, ROWS_A_GROUP)
+            rows += len(part)
+    return rows
 
 
 def connection_config(home: Home) -> dict[str, str | bool]:
@@ -42,8 +68,8 @@ class Database:
 
     def write(self, sql: str, parameters: Mapping[str, object], target: Path) -> int:
         """Stream a query's result to a Parquet file, and return its number of rows."""
-        copy = f"COPY ({sql}) TO $target (FORMAT parquet, COMPRESSION zstd)"
-        return self.count(copy, {**parameters, "target": str(target)})
+        reader = self._connection.sql(sql, params=parameters).to_arrow_reader(ROWS_A_GROUP)
+        return _write(reader.schema, (pa.Table.from_batches([batch]) for batch in reader), target)
 
     def bind(self, name: str, rows: pl.DataFrame) -> None:
         self._connection.register(name, rows.to_arrow())

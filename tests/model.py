@@ -135,7 +135,7 @@ def agent_of(body):
 def busy_database(tenant, rival=12, **tables):
     """The CPU of db, which web calls, soars at minute 31. That of mail, which is apart, rises to `rival`.
 
-    Above 50, mail slows down too and ranks close behind.
+    Above 50, mail slows down too. At 130 it ranks close behind.
     """
     highs = [("db", "cpu", 90), ("db", "latency_ms", 800), ("mail", "cpu", rival), ("web", "latency_ms", 900)]
     metrics = [row for name, metric, high in highs for row in series(name, metric, [4] * 31 + [high] * 9)]

@@ -18,7 +18,7 @@ from observability_assets.investigation.evidence.view import View
 from observability_assets.investigation.recall import alerts_behind, environment_of, labelled
 from observability_assets.memory.fields import environment_named
 from observability_assets.ranking.window import Question
-from observability_assets.signals import rollups
+from observability_assets.signals import log_lines, rollups
 from observability_assets.signals.signal import look_at
 from resources.clock import Window, iso
 from resources.lake import Tenant
@@ -100,11 +100,15 @@ def _told(tenant: Tenant, table: str, column: str, window: Window) -> list[str]:
 
 
 def _templates(tenant: Tenant, component: str, window: Window) -> list[str]:
-    own = rollups.read(rollups.LOG_MINUTES, tenant, window).filter(pl.coalesce("service", "component") == component)
-    counts = (
-        own.group_by("is_error", "pattern").agg(pl.sum("lines")).sort("is_error", "lines", "pattern", descending=True)
-    )
-    return [f"{pattern} (×{lines})" for _, pattern, lines in counts.head(MOST_LINES).rows()]
+    """The errors first, which the rollup has, and then the commonest of the rest."""
+    if not (files := tenant.files("logs", window.hours())):
+        return []
+    own = pl.coalesce("service", "component") == component
+    errors = rollups.read(rollups.LOG_MINUTES, tenant, window).filter(own, "is_error")["pattern"].unique()
+    lines = pl.scan_parquet(files, glob=False).filter(own, pl.col("time").is_between(window.start, window.end, "left"))
+    counts = lines.group_by(pattern=log_lines.PATTERN).len().collect()
+    counts = counts.sort(pl.col("pattern").is_in(errors.implode()), "len", "pattern", descending=True)
+    return [f"{pattern} (×{count})" for pattern, count in counts.head(MOST_LINES).rows()]
 
 
 def _example(view: View, finding: Finding) -> list[dict[str, str]]:

@@ -54,4 +54,6 @@ def _materialize(tenant: Tenant, landed: Landing, progress: Progress) -> None:
     hours = [hour for hour in tenant.hours() if hour in affected or landed.added.get(UNDATED)]
     assets = runs.assets_after(tenant, landed.tables, hours)
     progress.update(task, total=len(hours) * len(assets) or 1)
-    runs.materialize(tenant, hours, assets, UNDATED in landed.added, lambda asset: progress.advance(task))
+    runs.materialize(
+        tenant, hours, assets, UNDATED in landed.added, lambda step: progress.advance(task, not step.is_check)
+    )

@@ -21,7 +21,7 @@ from resources.graph_store import GRAPH_SUFFIX
 from resources.lake import Tenant
 from resources.model.gateway import gateway_for
 from resources.orchestration import partitions
-from resources.orchestration.building import on_partition_built
+from resources.orchestration.building import Step, on_step_done
 from resources.orchestration.instance import open_instance
 
 # With more stretches than this, scattered hours share runs, which hold this many.
@@ -47,10 +47,10 @@ def materialize(
     hours: Sequence[datetime],
     assets: Sequence[dg.AssetKey] | None = None,
     catalogue: bool = False,
-    on_step: Callable[[str], None] = lambda asset: None,
+    on_step: Callable[[Step], None] = lambda step: None,
 ) -> None:
     """Build the catalogue, the hours, and then the incidents. A failure is raised only when the rest is built."""
-    on_partition_built.set(on_step)
+    on_step_done.set(on_step)
     results = [_execute(tenant, partitions.CATALOGUE_JOB, partition_key=tenant.name)] if catalogue else []
     results += [_execute(tenant, partitions.HARVEST_JOB, asset_selection=assets, **run) for run in _runs(tenant, hours)]
     if hours and (assets is None or {dg.AssetKey("signals_graph"), dg.AssetKey("alerts")} & set(assets)):

@@ -1,5 +1,6 @@
-"""Minute rollups. The same query builds an hour's table and a window's partial minutes."""
+"""Minute rollups. The same code builds an hour's table and a window's partial minutes."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import chain
 from pathlib import Path
@@ -7,8 +8,9 @@ from pathlib import Path
 import polars as pl
 
 from observability_assets.lake.tables import TABLES
+from observability_assets.signals import streaming, tallies
 from resources.clock import HOUR, MINUTE, Window, ceil, floor, microseconds, minute_number
-from resources.database import named_text
+from resources.database import named_text, write_parts
 from resources.lake import Tenant
 from resources.partition import Partition
 
@@ -18,6 +20,8 @@ class Rollup:
     name: str
     tables: tuple[str, ...]
     description: str
+    # With none, it is the query in sql/ that has its name.
+    tally: tallies.Tally | None = None
 
     @property
     def looks_back(self) -> bool:
@@ -25,12 +29,18 @@ class Rollup:
         return "spans" in self.tables
 
 
-SPAN_MINUTES = Rollup("span_minutes", ("spans",), "Spans, failures and mean duration for each component and minute.")
+SPAN_MINUTES = Rollup(
+    "span_minutes", ("spans",), "Spans, failures and durations for each component and minute.", tallies.SPANS
+)
 OPERATION_MINUTES = Rollup("operation_minutes", ("spans",), "Each operation's self time and first failures, by minute.")
 SPAN_SHAPES = Rollup("span_shapes", ("spans", "logs"), "Each operation's spans by their children and log lines.")
 CALL_EDGES = Rollup("call_edges", ("spans",), "Who calls whom each minute, and the time lost between them.")
-LOG_MINUTES = Rollup("log_minutes", ("logs",), "Log lines for each component, masked pattern and minute.")
-METRIC_MINUTES = Rollup("metric_minutes", ("metrics",), "Each metric series' mean and last value, by minute.")
+LOG_MINUTES = Rollup(
+    "log_minutes", ("logs",), "Log lines for each component and minute, and errors by pattern.", tallies.LOGS
+)
+METRIC_MINUTES = Rollup(
+    "metric_minutes", ("metrics",), "Each metric series' mean, highest and last value, by minute.", tallies.METRICS
+)
 ROLLUPS = (SPAN_MINUTES, OPERATION_MINUTES, SPAN_SHAPES, CALL_EDGES, LOG_MINUTES, METRIC_MINUTES)
 
 
@@ -39,7 +49,7 @@ def build(rollup: Rollup, tenant: Tenant, partition: Partition) -> Path | None:
     if not inputs[rollup.tables[0]]:
         return None
     draft = partition.draft()
-    rows = tenant.db.write(_query(rollup, tenant, inputs), _bounds(partition.window), draft)
+    rows = write_parts(_parts(rollup, tenant, inputs, partition.window), draft)
     return partition.publish(rollup.name, draft, ".parquet", rows, list(chain(*inputs.values())))
 
 
@@ -69,11 +79,11 @@ def _minutes(rollup: Rollup, tenant: Tenant, window: Window) -> pl.DataFrame:
         parts.append(pl.scan_parquet(stored, glob=False).filter(inside).collect())
     if last < window.end:
         parts.append(_from_lake(rollup, tenant, Window(last, window.end)))
-    return pl.concat(parts) if parts else tenant.db.frame(_query(rollup, tenant, {}), _bounds(window))
+    return pl.concat(parts) if parts else pl.concat(_parts(rollup, tenant, {}, window))
 
 
 def _from_lake(rollup: Rollup, tenant: Tenant, window: Window) -> pl.DataFrame:
-    return tenant.db.frame(_query(rollup, tenant, _lake_files(rollup, tenant, window)), _bounds(window))
+    return pl.concat(_parts(rollup, tenant, _lake_files(rollup, tenant, window), window))
 
 
 def _lake_files(rollup: Rollup, tenant: Tenant, window: Window) -> dict[str, list[Path]]:
@@ -81,13 +91,13 @@ def _lake_files(rollup: Rollup, tenant: Tenant, window: Window) -> dict[str, lis
     return {table: tenant.files(table, reach.hours()) for table in rollup.tables}
 
 
-def _query(rollup: Rollup, tenant: Tenant, inputs: dict[str, list[Path]]) -> str:
+def _parts(rollup: Rollup, tenant: Tenant, inputs: dict[str, list[Path]], window: Window) -> Iterator[pl.DataFrame]:
+    bounds, table = (microseconds(window.start), microseconds(window.end)), rollup.tables[0]
+    if rollup.tally:
+        yield from streaming.minutes(rollup.tally, inputs.get(table, []), TABLES[table].schema, bounds)
+        return
     for table in rollup.tables:
         tenant.db.bind_files(table, inputs.get(table, []), TABLES[table].schema)
-    if "spans" in rollup.tables:
-        tenant.db.run(named_text(__package__, "sql/span_macros.sql"))
-    return f"FROM ({named_text(__package__, f'sql/{rollup.name}.sql')}) ORDER BY ALL"
-
-
-def _bounds(window: Window) -> dict[str, int]:
-    return {"from_us": microseconds(window.start), "to_us": microseconds(window.end)}
+    tenant.db.run(named_text(__package__, "sql/span_macros.sql"))
+    query = f"FROM ({named_text(__package__, f'sql/{rollup.name}.sql')}) ORDER BY ALL"
+    yield tenant.db.frame(query, {"from_us": bounds[0], "to_us": bounds[1]})

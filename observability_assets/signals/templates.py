@@ -5,7 +5,7 @@ from collections.abc import Iterable
 
 from observability_assets.signals.thresholds import TEMPLATE_LIKENESS
 
-# Any word with a digit in it, as in log_minutes.sql.
+# Any word with a digit in it: ids, times, addresses, sizes.
 VARIABLE = r"[\w.:+-]*\d[\w.:+-]*"
 # Bounds the cost of a log whose every line is different.
 TEMPLATES_COMPARED = 200

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextvars import ContextVar
 from dataclasses import dataclass
 from pathlib import Path
+from time import perf_counter
 from typing import Any
 
 import dagster as dg
@@ -19,8 +20,19 @@ Metadata = Mapping[str, Any]
 Build = Callable[[Tenant, Partition], Metadata]
 AssetBody = Callable[..., None]
 
-# A command that runs a job in its own process hears of each partition that each asset finishes.
-on_partition_built: ContextVar[Callable[[str], None]] = ContextVar("on_partition_built", default=lambda asset: None)
+
+@dataclass(frozen=True)
+class Step:
+    """Our own work on one partition of an asset or its check. The times are `perf_counter`'s."""
+
+    asset: str
+    is_check: bool
+    began: float
+    ended: float
+
+
+# A command that runs a job in its own process hears of each step.
+on_step_done: ContextVar[Callable[[Step], None]] = ContextVar("on_step_done", default=lambda step: None)
 
 
 @dataclass(frozen=True)
@@ -45,29 +57,32 @@ def partitioned_asset(
 
 def build_each(context: dg.AssetExecutionContext, lake: LakeResource, build: Build, polls: bool = False) -> None:
     """With `polls`, an hour in which nothing has landed is built too, if the tenant has sources."""
+    asset = context.asset_key.to_user_string()
     for key, tenant, partition in _partitions(context.partition_keys, lake):
+        began = perf_counter()
         metadata: Metadata = {"note": "nothing has landed here"}
         if _exists(tenant, partition) or (polls and tenant.settings.sources):
-            with partition.locked(context.asset_key.to_user_string()):
+            with partition.locked(asset):
                 metadata = build(tenant, partition)
+        on_step_done.get()(Step(asset, False, began, perf_counter()))
         if key in lake.also_partitions:
             context.log_event(dg.AssetMaterialization(context.asset_key, metadata=metadata, partition=key))
         else:
             context.add_asset_metadata(metadata, partition_key=key)
-        on_partition_built.get()(context.asset_key.to_user_string())
 
 
 def check_each(
     context: dg.AssetCheckExecutionContext, lake: LakeResource, check: Callable[[Tenant, Partition], Finding]
 ) -> dg.AssetCheckResult:
     """Dagster keeps one result for a whole range, so each hour's own is logged beside it."""
-    step = context.op_execution_context
+    step, began = context.op_execution_context, perf_counter()
     findings = {
         key: check(tenant, partition) if partition.folder.exists() else Finding(True, {})
         for key, tenant, partition in _partitions(step.partition_keys, lake)
     }
     own = findings[step.partition_key] if step.has_partition_key else None
     (spec,) = context.check_specs
+    on_step_done.get()(Step(spec.asset_key.to_user_string(), True, began, perf_counter()))
     for key, finding in ((key, finding) for key, finding in findings.items() if finding is not own):
         result = dg.AssetCheckEvaluation(spec.asset_key, spec.name, finding.passed, finding.metadata, partition=key)
         step.log_event(result)  # type: ignore[arg-type]

@@ -12,7 +12,6 @@ from ontology.vocabulary import CORR
 from resources.errors import InputError
 from resources.graph_store import GraphStore
 from resources.orchestration.instance import open_instance
-from resources.orchestration.lake_resource import LakeResource
 from resources.orchestration.partitions import HARVEST_JOB, key_of
 from tests.telemetry import T0, at, land, series
 
@@ -59,7 +58,7 @@ def test_a_bad_delta_fails_its_check_is_never_loaded_and_leaves_coverage_partial
             HOURLY_ASSETS,
             selection="signals_graph",
             instance=instance,
-            resources={"lake": LakeResource()},
+            resources=defs.resources,
             partition_key=key,
             raise_on_error=False,
         )

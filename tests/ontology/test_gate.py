@@ -80,7 +80,10 @@ ADDED = st.one_of(
 @given(dropped=st.sets(st.sampled_from(TRIPLES), max_size=2), added=st.lists(ADDED, max_size=3))
 def test_the_gate_finds_the_same_violations_as_pyshacl(dropped, added):
     text = "".join(f"{triple} .\n" for triple in [*TRIPLES, *added] if triple not in dropped)
-    assert violations(text) == by_pyshacl(text, shapes_text())
+    ours, theirs = violations(text), by_pyshacl(text, shapes_text())
+    # SHACL says that values which cannot be compared are out of order. pyshacl lets some of them pass.
+    mistyped = {each.node for each in theirs if each.rule == "Datatype"}
+    assert [v for v in ours if v in theirs or v.rule != "LessThanOrEquals" or v.node not in mistyped] == theirs
 
 
 def test_there_are_fourteen_namespaces_and_each_has_terms():

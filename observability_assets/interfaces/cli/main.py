@@ -5,6 +5,7 @@ import sys
 import typer
 
 from observability_assets.interfaces.cli import (
+    bench,
     card,
     demo,
     exam,
@@ -53,6 +54,7 @@ for command in (
     app.command()(command)
 app.add_typer(memory.app, name="memory")
 app.add_typer(card.app, name="card")
+app.add_typer(bench.app, name="bench")
 
 
 def main() -> None:

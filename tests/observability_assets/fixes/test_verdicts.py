@@ -80,7 +80,7 @@ def test_a_runbook_for_other_trouble_is_not_proposed(tenant):
 def test_a_correction_feeds_the_graph_the_memory_the_exam_and_the_audit_until_it_is_taken_back(tenant):
     tenant, incident = incident_with(tenant, RUNBOOKS)
     card = card_of(tenant, incident)
-    with pytest.raises(InputError, match="give --component"):
+    with pytest.raises(InputError, match="name the component"):
         judge(tenant, card, "corrected", component="nobody")
     judge(tenant, card, "corrected", {"guesses": ["A cron job"]}, component="Mail", reason="disk", known_at=at(50))
     index.build(tenant)

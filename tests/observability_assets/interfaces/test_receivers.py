@@ -113,7 +113,7 @@ def test_a_received_alert_becomes_an_incident_with_no_harvest(client, tenant):
         ("shop/v1/logs", lambda: b"\n\xff", {"Content-Type": "application/x-protobuf"}, 400, "not an OTLP export"),
         ("shop/alertmanager", lambda: b"[1]", JSON, 400, "valid dictionary"),
         ("shop/changes", lambda: b"{}", {"Content-Type": "text/plain"}, 415, "send application/json"),
-        ("shop/changes", lambda: b"{}", {**JSON, "Host": "example.org"}, 401, "needs the tenant's token"),
+        ("shop/changes", lambda: b"{}", {**JSON, "Host": "example.org"}, 401, "needs its token"),
         ("shopp/changes", lambda: b"{}", JSON, 404, "no such tenant"),
         ("shop/changes", lambda: b" " * (LARGEST_BODY + 1), JSON, 413, "over 16 MiB"),
         ("shop/changes", lambda: iter([b" " * LARGEST_BODY, b" "]), JSON, 413, "over 16 MiB"),

@@ -171,7 +171,7 @@ def test_chat_cannot_add_a_component_or_a_row_or_overturn_a_clear_ranking(tenant
 
 
 def test_a_close_ranking_calls_the_specialists_and_testimony_can_decide_it(tenant, model):
-    busy_database(tenant, rival=80, chat=[{"time": at(30), "message": "started a bulk export on mail"}])
+    busy_database(tenant, rival=130, chat=[{"time": at(30), "message": "started a bulk export on mail"}])
     plain, told = rank_window(tenant, QUESTION), blames("mail", "cpu", "export")
     question = [("ask_specialist", {"specialist": "chat", "question": "Who started it?"})] * 2
     model.play = by_agent(one_prompt=[GOOD], metrics=[GOOD], chat=[told], reconciler=[question, told])
@@ -186,7 +186,7 @@ def test_a_close_ranking_calls_the_specialists_and_testimony_can_decide_it(tenan
 
 
 def test_a_models_mere_preference_does_not_change_a_close_ranking(tenant, model):
-    busy_database(tenant, rival=80, chat=[{"time": at(30), "message": "is it mail?"}])
+    busy_database(tenant, rival=130, chat=[{"time": at(30), "message": "is it mail?"}])
     model.plays(blames("mail", "cpu", "is it"))
     answer = ask(tenant)
     assert (answer.method, answer.likeliest) == ("model", "db")

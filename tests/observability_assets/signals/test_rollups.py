@@ -1,4 +1,8 @@
-from observability_assets.signals import rollups
+import polars as pl
+import pytest
+
+from observability_assets.lake.tables import TABLES
+from observability_assets.signals import grouping, rollups, streaming, tallies
 from tests.telemetry import call, line, roll_up, series, span, window
 
 
@@ -29,4 +33,51 @@ def test_a_windows_partial_minutes_hold_only_its_own_samples(tenant):
 def test_lines_that_differ_only_in_numbers_share_a_pattern(tenant):
     roll_up(tenant, logs=[line(0, "web", f"ERROR order {n} lost") for n in (7, 81)] + [line(0, "web", "INFO no error")])
     rows = rollups.read(rollups.LOG_MINUTES, tenant, window(0, 1)).select("pattern", "is_error", "lines").rows()
-    assert rows == [("ERROR order # lost", True, 2), ("INFO no error", False, 1)]
+    assert rows == [("", False, 1), ("ERROR order # lost", True, 2)]
+
+
+@pytest.mark.parametrize(
+    ("level", "message", "is_error"),
+    [
+        ("crit", "all is well", True),
+        ("info", "FATAL error", False),
+        (None, "SEVERE: no room", True),
+        (None, "WARN request failed", False),
+        (None, "Request Timed Out", True),
+        (None, "level=info msg=failed", False),
+        (None, "terrors", False),
+    ],
+)
+def test_a_stated_level_decides_and_otherwise_the_words_do(tenant, level, message, is_error):
+    roll_up(tenant, logs=[line(0, "web", message, level=level or ""), line(0, "db", "fine", level="")])
+    assert rollups.read(rollups.LOG_MINUTES, tenant, window(0, 1))["is_error"].to_list() == [False, is_error]
+
+
+SAME_IN_SQL = {
+    "spans": """SELECT (epoch_us(time) + least(coalesce(duration_us, 0), 3600000000)) AS us, *, """
+    "count(*), count_if(failed), avg(duration_us), max(duration_us)",
+    "metrics": "SELECT epoch_us(time) AS us, *, "
+    "metric, count(*), avg(value), max(value), arg_max(value, time), max(us)",
+}
+
+
+@pytest.mark.parametrize("dense", [1 << 20, 16], ids=["few keys", "many keys"])
+@pytest.mark.parametrize(("table", "tally"), [("spans", tallies.SPANS), ("metrics", tallies.METRICS)])
+def test_a_tally_over_many_row_groups_is_what_sql_gives(tenant, tmp_path, monkeypatch, table, tally, dense):
+    monkeypatch.setattr(grouping, "DENSE", dense)
+    events = tenant.db.frame(
+        """SELECT make_timestamptz(range * 200000) AS time, 'c' || hash(range, 1) % 7 AS component,
+            nullif('s' || hash(range, 2) % 2, 's0') AS service, NULL::VARCHAR AS node, 'm' || range % 3 AS metric,
+            nullif(hash(range, 3) % 5, 0)::BIGINT ** 3 * 3000000 AS value, value::BIGINT AS duration_us,
+            range % 11 = 0 AS failed FROM range(3000)"""
+    ).drop(*["duration_us"] * (table == "metrics"))
+    events.write_parquet(path := tmp_path / "events.parquet", row_group_size=70)
+    tenant.db.bind("events", events)
+    timed, measures = SAME_IN_SQL[table].split(", *, ")
+    expected = tenant.db.frame(
+        f"SELECT us // 60000000, component, service, node, {measures} FROM ({timed}, * FROM events) "
+        f"WHERE us >= 250e6 AND us < 570e6 AND ('{table}' = 'spans' OR value NOT NULL) "
+        "GROUP BY ALL ORDER BY ALL NULLS FIRST"
+    )
+    parts = list(streaming.minutes(tally, [path], TABLES[table].schema, (250_000_000, 570_000_000)))
+    assert (len(parts) > 2, pl.concat(parts).rows()) == (True, expected.rows())
