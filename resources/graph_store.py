@@ -3,6 +3,7 @@
 import re
 from collections.abc import Collection, Iterable, Mapping
 from datetime import datetime
+from itertools import accumulate
 from pathlib import Path
 
 from pyoxigraph import Literal, NamedNode, Quad, QueryBoolean, QuerySolutions, QueryTriples, RdfFormat, Store
@@ -14,17 +15,23 @@ from resources.lake import Tenant
 from resources.partition import Partition
 
 GRAPH_SUFFIX = "_graph"
-_ONTOLOGY_GRAPH = NamedNode("urn:ontoscope:ontology")
+LONGEST_QUERY = 100_000
+DEEPEST_QUERY = 100
+ONTOLOGY_GRAPH = NamedNode("urn:ontoscope:ontology")
 _QUESTION = NamedNode("urn:ontoscope:question")
 _AS_OF = NamedNode("urn:ontoscope:as-of")
 
 
-def graphs_in(partition: Partition) -> dict[str, Path]:
-    """Each enricher's current load."""
+def loaded_in(partition: Partition) -> set[str]:
+    return {name.removesuffix(GRAPH_SUFFIX) for name in partition.manifest().versions if name.endswith(GRAPH_SUFFIX)}
+
+
+def graphs_in(partition: Partition, only: Collection[str] = ()) -> dict[str, Path]:
+    """Each enricher's current load. `only` names the enrichers; the default is all."""
     return {
-        dataset.removesuffix(GRAPH_SUFFIX): partition.folder / versions[-1].file
+        enricher: partition.path(versions[-1])
         for dataset, versions in partition.manifest().versions.items()
-        if dataset.endswith(GRAPH_SUFFIX)
+        if (enricher := dataset.removesuffix(GRAPH_SUFFIX)) != dataset and (not only or enricher in only)
     }
 
 
@@ -41,14 +48,13 @@ class GraphStore:
         if as_of:
             self._store.add(Quad(_AS_OF, CORR.at, moment(as_of)))
             self._store.update(named_text("resources", "as_of.ru"), prefixes=PREFIXES)
-        self._store.extend(Quad(t.subject, t.predicate, t.object, _ONTOLOGY_GRAPH) for t in ONTOLOGY)
+        self._store.extend(Quad(t.subject, t.predicate, t.object, ONTOLOGY_GRAPH) for t in ONTOLOGY)
         # Oxigraph's own union would repeat a triple for every hour that states it.
         self._store.update("INSERT { ?s ?p ?o } WHERE { GRAPH ?g { ?s ?p ?o } }")
 
     def _load(self, partition: Partition, only: Collection[str]) -> None:
-        for enricher, path in graphs_in(partition).items():
-            if not only or enricher in only:
-                self._store.load(path=path, format=RdfFormat.N_QUADS)
+        for path in graphs_in(partition, only).values():
+            self._store.load(path=path, format=RdfFormat.N_QUADS)
 
     def ask_about(self, parameters: Mapping[NamedNode, NamedNode | Literal]) -> None:
         """A query's parameters are facts about <urn:ontoscope:question>, so no text is ever put into SPARQL."""
@@ -58,7 +64,7 @@ class GraphStore:
         return any(True for _ in self._store.quads_for_pattern(iri, None, None))
 
     def query(self, sparql: str) -> QuerySolutions | QueryBoolean | QueryTriples:
-        _check(sparql)
+        check_query(sparql)
         return self._store.query(sparql, prefixes=PREFIXES)
 
     def rows(self, sparql: str) -> list[tuple[str, ...]]:
@@ -68,8 +74,12 @@ class GraphStore:
         return [tuple(term.value for term in solution) for solution in solutions]
 
 
-def _check(sparql: str) -> None:
+def check_query(sparql: str) -> None:
     """Oxigraph would follow a SERVICE clause. Misspelt, the word breaks the query only where it is that keyword."""
+    # Oxigraph's parser recurses, and would overflow the stack.
+    depths = accumulate(1 if each in "([{" else -1 for each in re.findall(r"[][(){}]", sparql[:LONGEST_QUERY]))
+    if len(sparql) > LONGEST_QUERY or max(depths, default=0) > DEEPEST_QUERY:
+        raise InputError(f"a query may have {LONGEST_QUERY:,} characters, and brackets {DEEPEST_QUERY} deep")
     harmless = re.sub(r"(?i)(servi)(c)(e)", lambda word: word[1] + ("K" if word[2] == "C" else "k") + word[3], sparql)
     try:
         Store().query(harmless, prefixes=PREFIXES)

@@ -3,7 +3,7 @@
 import os
 from dataclasses import dataclass
 from datetime import UTC, datetime, time, timedelta
-from functools import cached_property
+from functools import cached_property, lru_cache
 from pathlib import Path
 
 import platformdirs
@@ -11,8 +11,9 @@ from pydantic import AwareDatetime, BaseModel, ValidationError
 
 from resources.clock import HOUR, floor
 from resources.errors import InputError
-from resources.files import replace_text
-from resources.settings import Settings, read_settings
+from resources.settings import Cluster, Settings, read_settings
+from resources.storage.local import LocalStore
+from resources.storage.store import Store
 
 FORMAT_VERSION = 1
 HOUR_FOLDER = "%Y-%m-%dT%H"
@@ -28,7 +29,6 @@ class _Stamp(BaseModel):
 @dataclass(frozen=True)
 class Home:
     path: Path
-    created: datetime
 
     @cached_property
     def settings(self) -> Settings:
@@ -38,17 +38,25 @@ class Home:
     def settings_file(self) -> Path:
         return self.path / "ontoscope.toml"
 
+    @cached_property
+    def store(self) -> Store:
+        return _shared(self.path / "cache", self.settings.cluster) if self.settings.cluster else LocalStore(self.path)
+
+    @cached_property
+    def created(self) -> datetime:
+        return _stamp(self.store).created
+
     def tenant_folder(self, name: str) -> Path:
-        return self.path / "tenants" / name
+        return self.store.root / "tenants" / name
 
     def tenants(self) -> list[str]:
         """Those with data, and those in the settings."""
-        kinds = "hours", "undated", "knowledge"
-        stored = (folder.parent.name for kind in kinds for folder in self.path.glob(f"tenants/*/{kind}"))
+        folders = self.store.find(self.store.root, "tenants/*/*")
+        stored = (folder.parent.name for folder in folders if folder.name in ("hours", "undated", "knowledge"))
         return sorted({*stored, *self.settings.tenants})
 
     def hours(self, tenant: str) -> list[datetime]:
-        folders = (self.tenant_folder(tenant) / "hours").glob("????-??-??T??")
+        folders = self.store.find(self.tenant_folder(tenant) / "hours", "????-??-??T??")
         return sorted(datetime.strptime(folder.name, HOUR_FOLDER).replace(tzinfo=UTC) for folder in folders)
 
     def first_hour(self) -> datetime:
@@ -61,17 +69,28 @@ class Home:
 def open_home(path: Path | None = None) -> Home:
     """Open the given folder, or `$ONTOSCOPE_HOME`, creating it on first use."""
     path = path or Path(os.environ.get("ONTOSCOPE_HOME") or platformdirs.user_data_dir("ontoscope"))
-    path = path.expanduser().resolve()
-    stamp_file = path / "store.json"
-    if not stamp_file.exists():
-        replace_text(stamp_file, _Stamp(format_version=FORMAT_VERSION, created=datetime.now(UTC)).model_dump_json())
+    _stamp(LocalStore(path := path.expanduser().resolve()))
+    return Home(path)
+
+
+@lru_cache(maxsize=4)
+def _shared(cache: Path, settings: Cluster) -> Store:
+    from resources.storage.shared import SharedStore
+
+    return SharedStore(cache, settings)
+
+
+def _stamp(store: Store) -> _Stamp:
+    if (text := store.read(stamp_file := store.root / "store.json")) is None:
+        store.write(stamp_file, _Stamp(format_version=FORMAT_VERSION, created=datetime.now(UTC)).model_dump_json())
+        return _stamp(store)
     try:
-        stamp = _Stamp.model_validate_json(stamp_file.read_bytes())
+        stamp = _Stamp.model_validate_json(text)
     except ValidationError:
         raise InputError(f"{stamp_file} is damaged or is not Ontoscope's; restore it or set ONTOSCOPE_HOME") from None
     if stamp.format_version > FORMAT_VERSION:
         raise InputError(
-            f"{path} is in format {stamp.format_version}, and this version reads up to {FORMAT_VERSION}; "
+            f"{store.root} is in format {stamp.format_version}, and this version reads up to {FORMAT_VERSION}; "
             "upgrade Ontoscope"
         )
-    return Home(path, stamp.created)
+    return stamp

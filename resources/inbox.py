@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
 
-from resources.files import promote
 from resources.home import HOUR_FOLDER
 from resources.lake import Tenant
 
@@ -25,27 +24,29 @@ class Parcel:
 def put(tenant: Tenant, parcel: Parcel, number: int) -> None:
     """Move the parcel's file in. `number` tells apart the parcels of one delivery."""
     name = f"{parcel.hour:{HOUR_FOLDER}}.{parcel.table}.{parcel.origin}.{parcel.source}.{number}.parquet"
-    promote(parcel.path, _folder(tenant) / name)
+    tenant.home.store.put(parcel.path, _folder(tenant) / name)
 
 
 def waiting(tenant: Tenant, hour: datetime | None = None, table: str = "*") -> list[Parcel]:
-    paths = sorted(_folder(tenant).glob(f"{hour.strftime(HOUR_FOLDER) if hour else '*'}.{table}.*.parquet"))
+    """On a cluster their files are not fetched."""
+    pattern = f"{hour.strftime(HOUR_FOLDER) if hour else '*'}.{table}.*.parquet"
+    paths = tenant.home.store.files(_folder(tenant), pattern)
     return [Parcel(_hour_of(path), *path.name.split(".")[1:4], path=path) for path in paths]  # type: ignore[misc,arg-type]
 
 
 def mark_due(tenant: Tenant, hours: Sequence[datetime]) -> None:
     """These hours need building again."""
-    _folder(tenant).mkdir(parents=True, exist_ok=True)
-    for hour in hours:
-        _mark(tenant, hour).touch()
+    for mark in (_mark(tenant, hour) for hour in hours):
+        if tenant.home.store.read(mark) is None:
+            tenant.home.store.write(mark, "")
 
 
 def clear_due(tenant: Tenant, hour: datetime) -> None:
-    _mark(tenant, hour).unlink(missing_ok=True)
+    tenant.home.store.erase(_mark(tenant, hour))
 
 
 def due(tenant: Tenant) -> list[datetime]:
-    return sorted(map(_hour_of, _folder(tenant).glob("*.due")))
+    return [_hour_of(mark) for mark in tenant.home.store.find(_folder(tenant), "*.due")]
 
 
 def _folder(tenant: Tenant) -> Path:

@@ -36,24 +36,28 @@ class Tenant:
     def rejects_folder(self) -> Path:
         return self.home.tenant_folder(self.name) / "rejects"
 
-    def hours(self) -> list[datetime]:
-        return self.home.hours(self.name)
+    def hours(self, within: Window | None = None) -> list[datetime]:
+        """Those in which something is stored."""
+        return [hour for hour in self.home.hours(self.name) if not within or within.start - HOUR < hour < within.end]
 
     @property
     def undated(self) -> Partition:
-        return Partition(self.home.tenant_folder(self.name) / "undated", UNDATED)
+        return self._at("undated")
 
     @property
     def knowledge(self) -> Partition:
-        return Partition(self.home.tenant_folder(self.name) / "knowledge", UNDATED)
+        return self._at("knowledge")
 
     def partition(self, hour: datetime) -> Partition:
         if hour == UNDATED:
             return self.undated
-        return Partition(self.home.tenant_folder(self.name) / "hours" / hour.strftime(HOUR_FOLDER), hour)
+        return self._at(f"hours/{hour:{HOUR_FOLDER}}", hour)
 
     def incident(self, incident_id: str) -> Partition:
-        return Partition(self.home.tenant_folder(self.name) / "incidents" / incident_id, UNDATED)
+        return self._at(f"incidents/{incident_id}")
+
+    def _at(self, folder: str, hour: datetime = UNDATED) -> Partition:
+        return Partition(self.home.tenant_folder(self.name) / folder, hour, self.home.store)
 
     def watch(self, table: str, window: Window) -> None:
         """Note that the table's source was looked at in the window's hours."""

@@ -1,4 +1,4 @@
-"""One tenant's hour on disk: immutable files, and a manifest that says which are current."""
+"""One tenant's hour: immutable files, and a manifest that says which are current."""
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -7,25 +7,31 @@ from datetime import datetime
 from pathlib import Path
 from typing import Literal
 
-from filelock import FileLock
 from pydantic import BaseModel, ValidationError
 
 from resources.clock import EPOCH, HOUR, Window
 from resources.errors import InputError
-from resources.files import digest, draft_in, promote, replace_text
+from resources.files import digest, draft_in
+from resources.storage.store import Store
 
 # A reader takes no lock, so a replaced file must outlive the manifest that named it.
 VERSIONS_KEPT = 3
 # Stands for the hour of the one partition that holds what has no hour, such as the catalogue.
 UNDATED = EPOCH
+MEND = "run `ontoscope verify --mend`"
 
 
-class Segment(BaseModel, frozen=True):
+class Stored(BaseModel, frozen=True):
+    file: str
+    rows: int
+    # In bytes. A text that is cut short at a line's end would otherwise read as a smaller one.
+    size: int | None = None
+
+
+class Segment(Stored, frozen=True):
     """Rows of one source file that fall in this hour."""
 
     table: str
-    file: str
-    rows: int
     source: str
     source_path: str
     # A rejected row may have no time, so a file's rejects are booked on its first segment.
@@ -34,9 +40,7 @@ class Segment(BaseModel, frozen=True):
     heard: datetime | None = None
 
 
-class Version(BaseModel, frozen=True):
-    file: str
-    rows: int
+class Version(Stored, frozen=True):
     inputs: list[str]
 
 
@@ -88,26 +92,44 @@ class Manifest(BaseModel):
 class Partition:
     folder: Path
     hour: datetime
+    store: Store
 
     @property
     def window(self) -> Window:
         return Window(self.hour, self.hour + HOUR)
 
+    @property
+    def manifest_path(self) -> Path:
+        return self.folder / "manifest.json"
+
+    def exists(self) -> bool:
+        return self.store.exists(self.folder)
+
     def manifest(self) -> Manifest:
-        path = self.folder / "manifest.json"
+        text = self.store.read(self.manifest_path)
         try:
-            return Manifest.model_validate_json(path.read_bytes()) if path.exists() else Manifest()
+            return Manifest() if text is None else Manifest.model_validate_json(text)
         except ValidationError:
-            raise InputError(f"{path} is damaged; restore it from a backup") from None
+            raise InputError(f"{self.manifest_path} is damaged; {MEND}") from None
 
     def file(self, dataset: str) -> Path | None:
         version = self.manifest().current(dataset)
-        return self.folder / version.file if version else None
+        return self.path(version) if version else None
+
+    def path(self, stored: Stored) -> Path:
+        if not self.is_whole(stored):
+            raise InputError(f"{self.folder / stored.file} is missing or cut short; {MEND}")
+        return self.folder / stored.file
+
+    def is_whole(self, stored: Stored) -> bool:
+        """On a cluster, a bad copy in the cache is fetched again."""
+        paths = (self.store.fetch(self.folder / stored.file, anew) for anew in (False, True))
+        return any(path.exists() and stored.size in (None, path.stat().st_size) for path in paths)
 
     def is_built(self, dataset: str, inputs: Sequence[Path]) -> bool:
         """Whether its current version was made from just these files."""
         version = self.manifest().current(dataset)
-        return version is not None and version.inputs == [path.name for path in inputs]
+        return version is not None and version.inputs == [path.name for path in inputs] and self.is_whole(version)
 
     @contextmanager
     def locked(self, dataset: str = "") -> Iterator[None]:
@@ -115,8 +137,8 @@ class Partition:
 
         The lock with no name guards the manifest. It is held briefly, and taken last.
         """
-        self.folder.mkdir(parents=True, exist_ok=True)
-        with FileLock(self.folder / f".lock{dataset and '-'}{dataset}", is_singleton=True):
+        self.store.make(self.folder)
+        with self.store.locked(self.folder / f".lock{dataset and '-'}{dataset}"):
             yield
 
     @contextmanager
@@ -124,23 +146,23 @@ class Partition:
         with self.locked():
             manifest = self.manifest()
             yield manifest
-            replace_text(self.folder / "manifest.json", manifest.model_dump_json(indent=1))
+            self.store.write(self.manifest_path, manifest.model_dump_json(indent=1))
 
     def draft(self) -> Path:
         return draft_in(self.folder)
 
     def publish(self, dataset: str, draft: Path, suffix: str, rows: int, inputs: Sequence[Path] = ()) -> Path:
         """Give a finished draft its real name, and make it the dataset's current version."""
-        name = f"{dataset}-{digest(draft)}{suffix}"
+        name, size = f"{dataset}-{digest(draft)}{suffix}", draft.stat().st_size
         with self.locked():
-            promote(draft, self.folder / name)
+            self.store.put(draft, self.folder / name)
             with self.editing() as manifest:
                 history = [version for version in manifest.versions.get(dataset, []) if version.file != name]
-                history.append(Version(file=name, rows=rows, inputs=[path.name for path in inputs]))
+                history.append(Version(file=name, rows=rows, size=size, inputs=[path.name for path in inputs]))
                 manifest.versions[dataset] = history[-VERSIONS_KEPT:]
                 manifest.pruned += [dataset] * (len(history) > VERSIONS_KEPT and dataset not in manifest.pruned)
             for expired in history[:-VERSIONS_KEPT]:
-                (self.folder / expired.file).unlink(missing_ok=True)
+                self.store.delete(self.folder / expired.file)
         return self.folder / name
 
     def publish_text(self, dataset: str, text: str, suffix: str, rows: int, inputs: Sequence[Path] = ()) -> Path:
@@ -152,4 +174,4 @@ class Partition:
         with self.editing() as manifest:
             versions = manifest.versions.pop(dataset, [])
         for version in versions:
-            (self.folder / version.file).unlink(missing_ok=True)
+            self.store.delete(self.folder / version.file)

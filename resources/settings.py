@@ -94,6 +94,8 @@ class TenantSettings(Section):
     periods: dict[str, tuple[date, date]] = {}
     fixes: Fixes = Fixes()
     notify: Notify | None = None
+    # A server of its own, which indexes the whole graph.
+    oxigraph_url: Url | None = None
 
 
 class MemorySettings(Section):
@@ -117,6 +119,18 @@ class Web(Section):
     dagster_url: Url | None = None
 
 
+class Cluster(Section):
+    # Its credentials come from AWS's usual variables and files.
+    bucket: str = Field(pattern=r"^s3://[^/]+")
+    s3_url: Url | None = None
+    region: str = "us-east-1"
+    # The variables that hold these servers' URLs.
+    postgres_env: Variable
+    redis_env: Variable
+    # How many runs all the workers together take at once.
+    runs: int = Field(default=3, ge=1)
+
+
 class Settings(Section):
     first_day: date | None = None
     memory_limit_mb: int = Field(default=1000, ge=256)
@@ -124,6 +138,7 @@ class Settings(Section):
     memory: MemorySettings = MemorySettings()
     self_telemetry: SelfTelemetry = SelfTelemetry()
     web: Web = Web()
+    cluster: Cluster | None = None
     tenants: dict[Name, TenantSettings] = {}
 
 

@@ -5,6 +5,7 @@ from pathlib import Path
 from pyoxigraph import Triple
 
 from observability_assets.graph import delta
+from resources.graph_store import GRAPH_SUFFIX
 from resources.lake import Tenant
 from resources.partition import Partition
 
@@ -29,3 +30,13 @@ class Enricher:
         if not inputs or self.name in tenant.settings.switched_off:
             return None
         return delta.write(self.name, partition, self.facts(tenant, partition), inputs)
+
+    def keep_up(self, tenant: Tenant, partition: Partition) -> None:
+        """Build, judge and load its facts, unless they are up to date."""
+        with partition.locked(dataset := self.name + delta.FACTS_SUFFIX):
+            if not partition.is_built(dataset, self.inputs(partition)):
+                self.build(tenant, partition)
+            if (facts := partition.file(dataset)) and not partition.is_built(self.name + GRAPH_SUFFIX, [facts]):
+                verdict = delta.judge(self.name, tenant, partition)
+                if verdict and verdict.passed:
+                    delta.load(self.name, tenant, partition)

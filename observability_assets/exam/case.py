@@ -35,7 +35,7 @@ CASES = TypeAdapter(list[Case])
 
 
 def desk(tenant: Tenant) -> Partition:
-    return Partition(tenant.home.path / "exams" / tenant.name, UNDATED)
+    return Partition(tenant.home.store.root / "exams" / tenant.name, UNDATED, tenant.home.store)
 
 
 def set_cases(tenant: Tenant, cases: Sequence[Case]) -> None:

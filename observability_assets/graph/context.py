@@ -10,7 +10,7 @@ from pyoxigraph import Literal, RdfFormat, parse
 
 from ontology.gate import Violation, violations
 from ontology.vocabulary import RDF, RDFS
-from resources.graph_store import graphs_in
+from resources.graph_store import graphs_in, loaded_in
 from resources.partition import Partition
 
 # A tenant's own Turtle is loaded as an enricher whose name begins with this.
@@ -27,7 +27,8 @@ class _Known:
 
 
 def graph_files(partitions: Iterable[Partition], but: str = "") -> list[Path]:
-    return [path for partition in partitions for enricher, path in graphs_in(partition).items() if enricher != but]
+    others = [(each, loaded_in(each) - {but}) for each in partitions]
+    return [path for partition, names in others if names for path in graphs_in(partition, names).values()]
 
 
 def violations_in(triples: str, graphs: Iterable[Path]) -> list[Violation]:

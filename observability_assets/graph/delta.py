@@ -62,8 +62,7 @@ def _load(enricher: str, tenant: Tenant, partition: Partition) -> Path | None:
         raise Refused(f"{delta.file} has not been through the SHACL check")
     if not verdict.passed:
         raise Refused(f"{delta.file} failed the SHACL check: {verdict.violations[0]}")
-    loaded = manifest.current(enricher + GRAPH_SUFFIX)
-    if delta.file in manifest.rolled_back or (loaded and loaded.inputs == [delta.file]):
+    if delta.file in manifest.rolled_back or partition.is_built(enricher + GRAPH_SUFFIX, [Path(delta.file)]):
         return partition.file(enricher + GRAPH_SUFFIX)
     hours = [] if partition.hour == UNDATED else [partition.hour]
     graph = mint(tenant.name, "graph", enricher, *map(iso, hours))
@@ -79,7 +78,7 @@ def _load(enricher: str, tenant: Tenant, partition: Partition) -> Path | None:
         (PROV.endedAtTime, moment(datetime.now(UTC))),
         *((PROV.used, mint(tenant.name, "file", name)) for name in delta.inputs),
     ]
-    source = partition.folder / delta.file
+    source = partition.path(delta)
     facts = [quad.triple for quad in parse(path=source, format=RdfFormat.N_TRIPLES)]
     facts += [triple for hour in hours for triple in _hour_node(tenant.name, hour, facts)]
     quads = [

@@ -109,7 +109,7 @@ def _known_until(tenant: Tenant) -> datetime:
     for hour in reversed(tenant.hours()[-2:]):
         if swept := tenant.partition(hour).manifest().current(sweep.DATASET):
             # The minutes that the detectors have judged, which may be fewer than have been rolled up.
-            files = [tenant.partition(hour).folder / name for name in swept.inputs]
+            files = [tenant.home.store.fetch(tenant.partition(hour).folder / name) for name in swept.inputs]
             scans = [pl.scan_parquet(path, glob=False).select("minute") for path in files if path.exists()]
             if scans and (minute := pl.concat(scans).max().collect().item()) is not None:
                 return max(overdue, min(minute_start(minute) + MINUTE, datetime.now(UTC)))

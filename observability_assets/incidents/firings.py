@@ -78,9 +78,7 @@ def _is_watchdog(tenant: Tenant) -> pl.Expr:
 def _abandoned(tenant: Tenant, hours: Sequence[datetime]) -> pl.DataFrame:
     """When each was last heard of. An ingested file says nothing of the present, so its alerts are never abandoned."""
     live = [
-        pl.scan_parquet(partition.folder / segment.file, glob=False).select(
-            *_IDENTITY, heard=segment.heard.astimezone(UTC)
-        )
+        pl.scan_parquet(partition.path(segment), glob=False).select(*_IDENTITY, heard=segment.heard.astimezone(UTC))
         for partition in map(tenant.partition, hours)
         for segment in partition.manifest().segments_of("alerts")
         if segment.heard

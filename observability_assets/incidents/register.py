@@ -1,8 +1,6 @@
 """A tenant's incidents. One keeps its id when late data moves its start or end."""
 
 import hashlib
-import os
-import time
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from datetime import UTC, datetime, timedelta
@@ -23,8 +21,6 @@ INCIDENTS = TypeAdapter(list[Incident])
 _COUNTS = {rollups.SPAN_MINUTES: "spans", rollups.LOG_MINUTES: "lines", rollups.METRIC_MINUTES: "samples"}
 # An older incident is investigated unasked only if there is telemetry to go on.
 RECENT = timedelta(days=1)
-# A file's time lags the clock by up to a tick.
-_TICK_SECONDS = 0.05
 
 
 def stored(tenant: Tenant) -> list[Incident]:
@@ -37,10 +33,10 @@ def refresh(tenant: Tenant, heard: str = "") -> list[Incident]:
 
     `heard` is the traceparent of the webhook that brought the newest alerts.
     """
-    stamp = tenant.undated.folder / ".incidents-refreshed"
+    store, stamp = tenant.home.store, tenant.undated.folder / ".incidents-refreshed"
     with tenant.undated.locked(REGISTER):
-        began, known = time.time() - _TICK_SECONDS, stored(tenant)
-        since = _first_unsettled(tenant, known, stamp.stat().st_mtime if stamp.exists() else 0)
+        began, known = store.now(), stored(tenant)
+        since = _first_unsettled(tenant, known, float(store.read(stamp) or 0))
         redone = [each for each in known if each.start >= since]
         found = _with_lasting_ids(incidents_from(tenant, since), redone)
         incidents = [each for each in known if each.start < since]
@@ -48,8 +44,7 @@ def refresh(tenant: Tenant, heard: str = "") -> list[Incident]:
         # Before the register, which wakes a sensor that looks for each incident's trace.
         _audit(tenant, redone, incidents[len(known) - len(redone) :], heard)
         tenant.undated.publish_text(REGISTER, INCIDENTS.dump_json(incidents).decode(), ".json", len(incidents))
-        stamp.touch()
-        os.utime(stamp, (began, began))
+        store.write(stamp, str(began))
     return incidents
 
 
@@ -74,9 +69,9 @@ def _audit(tenant: Tenant, before: Sequence[Incident], after: Sequence[Incident]
 def _first_unsettled(tenant: Tenant, known: Sequence[Incident], refreshed: float) -> datetime:
     """A time that no incident spans, and before which nothing can have changed."""
     settings, hours = tenant.home.settings_file, tenant.hours()
-    manifests = {hour: tenant.partition(hour).folder / "manifest.json" for hour in hours}
+    times = tenant.home.store.changed_at([tenant.partition(hour).manifest_path for hour in hours])
     refreshed = 0 if settings.exists() and settings.stat().st_mtime >= refreshed else refreshed
-    changed = [hour for hour, path in manifests.items() if path.exists() and path.stat().st_mtime >= refreshed]
+    changed = [hour for hour, at in zip(hours, times, strict=True) if at and at >= refreshed]
     since = min([LATEST, *changed, *(each.start for each in known if each.status == "open")]) - HOUR
     for incident in reversed(known):
         if incident.last_seen + HOUR >= since:

@@ -49,7 +49,8 @@ def serve(
     ):
         on_web(web_url)
         say(f"Incidents are at {web_url}, and the receivers at {web_url}/t/<tenant>/. Starting Dagster…")
-        upkeep.fail_unstarted_runs(instance)
+        if not home.settings.cluster:
+            upkeep.fail_unstarted_runs(instance)
         with _dagster(home, port, web_url) as dagster:
             _watch(dagster, home, instance, url, say)
         raise InputError(f"Dagster stopped; see {dagster_home(home) / 'server.log'}")

@@ -8,9 +8,9 @@ from pydantic import BaseModel, Field
 from pyoxigraph import BlankNode, Literal, QueryBoolean, QueryTriples
 
 from observability_assets.interfaces.apart import apart
+from resources import graph_index
 from resources.clock import Window, parse_time
 from resources.errors import InputError
-from resources.graph_store import GraphStore
 from resources.lake import open_tenant
 
 MOST_ROWS = 1000
@@ -33,8 +33,8 @@ def results(tenant: str, asked: Asked) -> dict[str, Any]:
 
 def _results(name: str, asked: Asked) -> dict[str, Any]:
     with open_tenant(name) as tenant:
-        hours = Window(parse_time(asked.start), parse_time(asked.end)).hours() if asked.start else tenant.hours()
-        found = GraphStore(tenant, hours, parse_time(asked.as_of) if asked.as_of else None).query(asked.query)
+        window = Window(parse_time(asked.start), parse_time(asked.end)) if asked.start else None
+        found = graph_index.query(tenant, asked.query, window, parse_time(asked.as_of) if asked.as_of else None)
     if isinstance(found, QueryBoolean):
         return {"head": {}, "boolean": bool(found)}
     names = ["s", "p", "o"] if isinstance(found, QueryTriples) else [each.value for each in found.variables]

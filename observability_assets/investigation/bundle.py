@@ -8,7 +8,6 @@ from pydantic import BaseModel
 
 from observability_assets.enrichers import alerts, changes, chat, topology
 from observability_assets.enrichers.coverage import coverage
-from observability_assets.graph import delta
 from observability_assets.incidents import register
 from observability_assets.incidents.incident import Incident
 from observability_assets.investigation.evidence.gathering import gather
@@ -68,7 +67,7 @@ def build(tenant: Tenant, incident_id: str, run: str) -> Bundle:
         for partition in map(tenant.partition, Window(look.baseline.start, look.window.end).hours()):
             if datetime.now(UTC) - look.window.end < LIVE:
                 polling.poll(tenant, partition)
-            if partition.folder.exists():
+            if partition.exists():
                 _build_on_demand(tenant, partition)
         incident = register.find(tenant, incident_id)
         question = Question(look, incident.symptom)
@@ -123,16 +122,6 @@ def _build_on_demand(tenant: Tenant, partition: Partition) -> None:
     deliveries.collect(tenant, partition)
     for table in (name for name, table in TABLES.items() if table.hourly):
         compaction.keep_up(table, tenant, partition)
-    for rollup in rollups.ROLLUPS:
-        with partition.locked(rollup.name):
-            if not rollups.is_built(rollup, tenant, partition):
-                rollups.build(rollup, tenant, partition)
+    rollups.keep_up(tenant, partition)
     for enricher in ENRICHERS:
-        with partition.locked(enricher.name + delta.FACTS_SUFFIX):
-            if not partition.is_built(enricher.name + delta.FACTS_SUFFIX, enricher.inputs(partition)):
-                enricher.build(tenant, partition)
-            facts = partition.file(enricher.name + delta.FACTS_SUFFIX)
-            if facts and not partition.is_built(enricher.name + GRAPH_SUFFIX, [facts]):
-                verdict = delta.judge(enricher.name, tenant, partition)
-                if verdict and verdict.passed:
-                    delta.load(enricher.name, tenant, partition)
+        enricher.keep_up(tenant, partition)

@@ -10,6 +10,7 @@ from pyoxigraph import QuerySolutions
 from observability_assets.enrichers.coverage import of_record
 from observability_assets.graph.facts import component_iri
 from observability_assets.identity.directory import directory_of
+from observability_assets.signals.signal import LONGEST_LOOK
 from ontology.vocabulary import CORR, TL, moment
 from resources.clock import EARLIEST, HOUR, LATEST, Window
 from resources.errors import InputError
@@ -38,7 +39,7 @@ def ask(tenant: Tenant, name: str, scope: Scope) -> QuerySolutions:
     if name in ABOUT_A_COMPONENT and not scope.component:
         raise InputError(f"the question {name!r} needs --component")
     window, (before, after) = scope.window or Window(EARLIEST, LATEST), MARGINS.get(name, (timedelta(), timedelta()))
-    hours = Window(window.start - before, window.end + after).hours() if scope.window else tenant.hours()
+    hours = tenant.hours(Window(window.start - before, window.end + after))
     store, directory = GraphStore(tenant, hours, scope.as_of), directory_of(tenant)
     store.ask_about({TL.start: moment(window.start), TL.end: moment(window.end)})
     if spelling := scope.component:
@@ -62,6 +63,8 @@ def alerted(tenant: Tenant, scope: Scope) -> tuple[Literal["yes", "no", "unknown
     """Whether anything alerted, and why we say so. "No" needs somebody to have been looking the whole time."""
     if not scope.window:
         raise InputError("the question 'alerted' needs --start and --end")
+    if scope.window.length > LONGEST_LOOK:
+        raise InputError(f"the question 'alerted' takes up to {LONGEST_LOOK.days} days; ask about fewer")
     if firing := sorted({solution["alert"].value for solution in ask(tenant, "alerts", scope)}):
         return "yes", ", ".join(firing)
     if scope.as_of and scope.as_of < scope.window.end:

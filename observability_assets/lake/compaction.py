@@ -34,7 +34,7 @@ def inputs_of(table: str, partition: Partition) -> list[Path]:
 
 
 def compact(table: str, tenant: Tenant, partition: Partition) -> Path | None:
-    if not (segments := inputs_of(table, partition)):
+    if not (segments := [partition.path(each) for each in partition.manifest().segments_of(table)]):
         return None
     query = f"""
         SELECT {", ".join(TABLES[table].schema.names)}, segment FROM ({_landed_rows(table, tenant, segments)})
@@ -61,14 +61,14 @@ def account(table: str, tenant: Tenant, partition: Partition) -> RowAccount:
         return RowAccount(sum(s.rows + s.rejected for s in manifest.segments_of(table)), 0, 0, 0)
     # Segments only ever get appended; those that landed since the table was built belong to the next build.
     segments = manifest.segments_of(table)[: len(version.inputs)]
-    paths = [partition.folder / segment.file for segment in segments]
+    paths = [partition.path(segment) for segment in segments]
     query = f"SELECT count(*) - count(DISTINCT ({TABLES[table].identity})) FROM ({_landed_rows(table, tenant, paths)})"
     rejects = [rejects_file(tenant, segment.source, segment.rejected) for segment in segments if segment.rejected]
     return RowAccount(
         read=sum(segment.rows + segment.rejected for segment in segments),
-        kept=pq.read_metadata(partition.folder / version.file).num_rows,
+        kept=pq.read_metadata(partition.path(version)).num_rows,
         duplicates=tenant.db.count(query, {"segments": list(map(str, paths))}),
-        rejected=sum(pq.read_metadata(path).num_rows for path in rejects if path.exists()),
+        rejected=sum(pq.read_metadata(path).num_rows for path in map(partition.store.fetch, rejects) if path.exists()),
     )
 
 

@@ -14,7 +14,7 @@ from observability_assets.lake.tables import HOURS_AFFECTED, TABLES
 from resources import inbox
 from resources.clock import HOUR
 from resources.errors import InputError
-from resources.files import digest, promote
+from resources.files import digest
 from resources.inbox import Parcel
 from resources.lake import Tenant, scratch_folder
 from resources.partition import Partition, Segment
@@ -49,10 +49,10 @@ def deliver(
 
 
 def _mark(tenant: Tenant, partition: Partition, table: str, source: str) -> None:
-    partition.folder.mkdir(parents=True, exist_ok=True)
+    partition.store.make(partition.folder)
     if not TABLES[table].record:
         reached = (partition.hour + later * HOUR for later in range(HOURS_AFFECTED))
-        inbox.mark_due(tenant, [hour for hour in reached if tenant.partition(hour).folder.exists()])
+        inbox.mark_due(tenant, [hour for hour in reached if tenant.partition(hour).exists()])
     # An alert is delivered again and again while it fires.
     elif all(segment.source != source for segment in partition.manifest().segments):
         inbox.mark_due(tenant, [partition.hour])
@@ -69,18 +69,19 @@ def collect(tenant: Tenant, partition: Partition, table: str = "*") -> int:
 
 def _land(partition: Partition, parcels: Sequence[Parcel]) -> int:
     draft, sources = partition.draft(), sorted({parcel.source for parcel in parcels})
-    pl.scan_parquet([parcel.path for parcel in parcels], glob=False).sink_parquet(draft)
+    pl.scan_parquet([partition.store.fetch(parcel.path) for parcel in parcels], glob=False).sink_parquet(draft)
     segment = Segment(
         table=parcels[0].table,
         file=f"segments/{parcels[0].table}-{digest(draft)}.parquet",
         rows=pq.read_metadata(draft).num_rows,
+        size=draft.stat().st_size,
         source=sources[0] if len(sources) == 1 else hashlib.sha256(" ".join(sources).encode()).hexdigest()[:24],
         source_path=parcels[0].origin,
         heard=datetime.now(UTC),
     )
-    promote(draft, partition.folder / segment.file)
+    partition.store.put(draft, partition.folder / segment.file)
     with partition.editing() as manifest:
         manifest.segments = list(({each.file: each for each in manifest.segments} | {segment.file: segment}).values())
     for parcel in parcels:
-        parcel.path.unlink()
+        partition.store.delete(parcel.path)
     return segment.rows

@@ -13,7 +13,7 @@ from observability_assets.lake.staging import Draft, StagedFile
 from observability_assets.lake.tables import TABLES
 from resources.clock import HOUR, Window
 from resources.errors import InputError
-from resources.files import digest, draft_in, promote
+from resources.files import digest, draft_in
 from resources.lake import Tenant, scratch_folder
 from resources.partition import Segment
 from resources.sources.reading import Reading, ReadOptions
@@ -75,7 +75,7 @@ def keep_rejects(tenant: Tenant, file: StagedFile) -> None:
         rows = pl.scan_parquet(file.rejects, glob=False)
         draft = draft_in(tenant.rejects_folder)
         rows.sink_parquet(draft)
-        promote(draft, rejects_file(tenant, file.source, file.rejected))
+        tenant.home.store.put(draft, rejects_file(tenant, file.source, file.rejected))
 
 
 def rejects_file(tenant: Tenant, source: str, rejected: int) -> Path:
@@ -93,11 +93,12 @@ def _add_segments(tenant: Tenant, hour: datetime, drafts: Sequence[tuple[StagedF
                 table=file.reading.table,
                 file=f"segments/{file.reading.table}-{digest(draft.path)}.parquet",
                 rows=draft.rows,
+                size=draft.path.stat().st_size,
                 source=file.source,
                 source_path=file.reading.name,
                 rejected=file.rejected if draft is file.drafts[0] else 0,
             )
-            promote(draft.path, partition.folder / segment.file)
+            tenant.home.store.put(draft.path, partition.folder / segment.file)
             if segment.file not in known:
                 known.add(segment.file)
                 added.append(segment)

@@ -6,9 +6,7 @@ import secrets
 from collections.abc import Iterable
 
 import polars as pl
-from filelock import FileLock
 
-from resources.files import draft_in, promote
 from resources.lake import Tenant
 from resources.scrubbing import EMAIL, scrub_column
 
@@ -57,11 +55,9 @@ def without_people(chunk: pl.DataFrame, tenant: Tenant) -> pl.DataFrame:
 
 
 def _key(tenant: Tenant) -> bytes:
-    path = tenant.home.path / "keys" / f"{tenant.name}.key"
-    path.parent.mkdir(mode=0o700, exist_ok=True)
-    with FileLock(path.parent / ".lock"):
-        if not path.exists():
-            draft = draft_in(path.parent)
-            draft.write_text(secrets.token_hex(32), encoding="ascii")
-            promote(draft, path)
-    return path.read_bytes()
+    store = tenant.home.store
+    (folder := store.root / "keys").mkdir(mode=0o700, exist_ok=True)
+    with store.locked(folder / ".lock"):
+        if not (key := store.read(path := folder / f"{tenant.name}.key")):
+            store.write(path, (key := secrets.token_hex(32).encode()).decode())
+    return key

@@ -1,11 +1,10 @@
 """Forgets the hours that are older than a tenant wants kept."""
 
-import shutil
 from datetime import UTC, datetime, timedelta
 
 from resources import inbox
 from resources.clock import HOUR, floor, iso
-from resources.lake import Tenant, scratch_folder
+from resources.lake import Tenant
 from resources.self_telemetry import audit
 
 
@@ -18,16 +17,16 @@ def expire(tenant: Tenant) -> int:
     with tenant.undated.editing() as manifest:
         kept = (watch for watch in manifest.watches if watch.end > horizon)
         manifest.watches = [watch.model_copy(update={"start": max(watch.start, horizon)}) for watch in kept]
-    old = [hour for hour in tenant.hours() if hour < horizon]
+    store, old = tenant.home.store, [hour for hour in tenant.hours() if hour < horizon]
     for partition in map(tenant.partition, old):
         for parcel in inbox.waiting(tenant, partition.hour):
-            parcel.path.unlink(missing_ok=True)
+            store.delete(parcel.path)
         inbox.clear_due(tenant, partition.hour)
-        with scratch_folder(tenant.home) as bin_folder, partition.locked():
-            shutil.move(partition.folder, bin_folder)
-    for path in tenant.rejects_folder.glob("*.parquet"):
-        if path.stat().st_mtime < horizon.timestamp():
-            path.unlink()
+        with partition.locked():
+            store.drop(partition.folder)
+    for path, written in store.files(tenant.rejects_folder, "*.parquet").items():
+        if written < horizon.timestamp():
+            store.delete(path)
     if old:
         audit.note(tenant, "hours deleted", f"before {iso(horizon)}", hours=len(old))
     return len(old)

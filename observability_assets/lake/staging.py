@@ -22,6 +22,8 @@ from resources.sources.reading import Reading, ReadOptions
 
 # Clocks drift, but a row further ahead than this has the wrong zone or unit.
 CLOCK_SKEW = HOUR
+LONGEST_NAME = 16_384
+_NAMES = "^(component|service|node|metric|name|calls|aliases)$"
 
 
 @dataclass(frozen=True)
@@ -79,8 +81,10 @@ def _typed(tenant: Tenant, table: str, chunk: pl.DataFrame, zone: str) -> tuple[
     chunk = privacy.without_people(chunk, tenant) if TABLES[table].record else chunk
     trimmed = pl.col(name for name in COLUMNS[table].names if name != "message").str.strip_chars()
     # An accented name must be one name, however the editor composed it.
-    names = pl.col("^(component|service|node|metric|name|calls|aliases)$").str.normalize("NFC")
-    db.bind("chunk", chunk.with_columns(pl.when(trimmed != "").then(trimmed)).with_columns(names))
+    names = pl.col(_NAMES).str.normalize("NFC")
+    too_long = pl.any_horizontal(pl.lit(False), pl.col(_NAMES).str.len_bytes() > LONGEST_NAME)
+    problem = pl.col("problem").fill_null(pl.when(too_long).then(pl.lit(f"a name is over {LONGEST_NAME:,} bytes")))
+    db.bind("chunk", chunk.with_columns(pl.when(trimmed != "").then(trimmed), problem).with_columns(names))
     db.run("SET TimeZone = $zone", {"zone": zone})
     try:
         return chunk, db.frame(named_text(__package__, f"sql/type_{table}.sql"))

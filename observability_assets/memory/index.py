@@ -49,7 +49,7 @@ class Index(BaseModel, frozen=True):
     quality: Quality
 
     def path(self, tenant: Tenant, table: str) -> Path:
-        return tenant.knowledge.folder / self.files[table]
+        return tenant.home.store.fetch(tenant.knowledge.folder / self.files[table])
 
 
 def current(tenant: Tenant) -> Index | None:

@@ -2,10 +2,12 @@
 
 from pydantic import TypeAdapter
 
+from observability_assets.enrichers import topology
 from observability_assets.incidents.episodes import episodes
 from observability_assets.ranking.answer import Answer
 from observability_assets.ranking.window import Question, rank_window
 from observability_assets.signals import sweep
+from resources.clock import HOUR
 from resources.lake import Tenant
 from resources.partition import Partition
 
@@ -15,6 +17,9 @@ ANSWERS = TypeAdapter(list[Answer])
 
 def build(tenant: Tenant, partition: Partition) -> list[Answer]:
     inputs = tenant.files(sweep.DATASET, [partition.hour])
+    # In a backfill the hour before may belong to another run.
+    if (before := tenant.partition(partition.hour - HOUR)).exists():
+        topology.ENRICHER.keep_up(tenant, before)
     answers = [rank_window(tenant, Question(sweep.look_ending(episode.peak))) for episode in episodes(inputs)]
     partition.publish_text(DATASET, ANSWERS.dump_json(answers).decode(), ".json", len(answers), inputs)
     return answers

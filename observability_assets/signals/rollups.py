@@ -7,6 +7,7 @@ from pathlib import Path
 
 import polars as pl
 
+from observability_assets.lake import compaction
 from observability_assets.lake.tables import TABLES
 from observability_assets.signals import streaming, tallies
 from resources.clock import HOUR, MINUTE, Window, ceil, floor, microseconds, minute_number
@@ -45,7 +46,7 @@ ROLLUPS = (SPAN_MINUTES, OPERATION_MINUTES, SPAN_SHAPES, CALL_EDGES, LOG_MINUTES
 
 
 def build(rollup: Rollup, tenant: Tenant, partition: Partition) -> Path | None:
-    inputs = _lake_files(rollup, tenant, partition.window)
+    inputs = _compacted(rollup, tenant, partition)
     if not inputs[rollup.tables[0]]:
         return None
     draft = partition.draft()
@@ -53,8 +54,21 @@ def build(rollup: Rollup, tenant: Tenant, partition: Partition) -> Path | None:
     return partition.publish(rollup.name, draft, ".parquet", rows, list(chain(*inputs.values())))
 
 
-def is_built(rollup: Rollup, tenant: Tenant, partition: Partition) -> bool:
-    return partition.is_built(rollup.name, list(chain(*_lake_files(rollup, tenant, partition.window).values())))
+def keep_up(tenant: Tenant, partition: Partition) -> None:
+    """Build those of the hour's rollups that are missing or stale."""
+    for rollup in ROLLUPS if partition.exists() else ():
+        with partition.locked(rollup.name):
+            inputs = _compacted(rollup, tenant, partition)
+            if not partition.is_built(rollup.name, list(chain(*inputs.values()))):
+                build(rollup, tenant, partition)
+
+
+def _compacted(rollup: Rollup, tenant: Tenant, partition: Partition) -> dict[str, list[Path]]:
+    """In a backfill the hour before may belong to another run, which may not have come to it yet."""
+    for hour in (partition.hour - HOUR, partition.hour)[not rollup.looks_back :]:
+        for table in rollup.tables:
+            compaction.keep_up(table, tenant, tenant.partition(hour))
+    return _lake_files(rollup, tenant, partition.window)
 
 
 def read(rollup: Rollup, tenant: Tenant, window: Window) -> pl.DataFrame:

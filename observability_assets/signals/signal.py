@@ -2,11 +2,13 @@
 
 import hashlib
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import datetime, timedelta
 from enum import StrEnum
 
 from resources.clock import Window, iso
 from resources.errors import InputError
+
+LONGEST_LOOK = timedelta(days=92)
 
 
 class Family(StrEnum):
@@ -75,6 +77,9 @@ class Look:
     known_good: bool = False
 
     def __post_init__(self) -> None:
+        for name, period in (("window", self.window), ("baseline", self.baseline)):
+            if period.length > LONGEST_LOOK:
+                raise InputError(f"the {name} ({period}) is longer than {LONGEST_LOOK.days} days; shorten it")
         if self.baseline.overlaps(self.window):
             raise InputError(f"the baseline ({self.baseline}) overlaps the window ({self.window}); move one of them")
 

@@ -23,6 +23,7 @@ SCHEMA = pl.Schema({"detected_at": _TIME, "onset": _TIME, "severity": pl.Float64
 
 def build(tenant: Tenant, partition: Partition) -> Path | None:
     reach = Window(partition.hour - HOUR, partition.window.end)
+    rollups.keep_up(tenant, tenant.partition(reach.start))
     telemetry = Telemetry(tenant, [reach])
     minutes = pl.concat(rows["minute"] for rows in telemetry.rows.values()).unique().sort()
     ends = [minute_start(minute) + MINUTE for minute in minutes if minute_start(minute) >= partition.hour]

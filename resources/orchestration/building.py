@@ -77,7 +77,7 @@ def check_each(
     """Dagster keeps one result for a whole range, so each hour's own is logged beside it."""
     step, began = context.op_execution_context, perf_counter()
     findings = {
-        key: check(tenant, partition) if partition.folder.exists() else Finding(True, {})
+        key: check(tenant, partition) if partition.exists() else Finding(True, {})
         for key, tenant, partition in _partitions(step.partition_keys, lake)
     }
     own = findings[step.partition_key] if step.has_partition_key else None
@@ -123,7 +123,7 @@ def table(rows: pl.DataFrame) -> dg.TableMetadataValue:
 
 
 def _exists(tenant: Tenant, partition: Partition) -> bool:
-    return tenant.name in tenant.home.tenants() if partition.hour == UNDATED else partition.folder.exists()
+    return tenant.name in tenant.home.tenants() if partition.hour == UNDATED else partition.exists()
 
 
 def _partitions(keys: Sequence[str], resource: LakeResource) -> Iterator[tuple[str, Tenant, Partition]]:

@@ -2,21 +2,25 @@
 
 import os
 from collections.abc import Mapping
+from importlib.util import find_spec
 from pathlib import Path
 
 import dagster as dg
 import yaml
-from filelock import FileLock
 
 from resources.database import named_text
+from resources.errors import InputError
 from resources.files import replace_text
 from resources.home import Home, open_home
+from resources.orchestration import cluster
+from resources.settings import Cluster
+from resources.source_settings import secret
 
 TENANT_PARTITIONS = "tenants"
 
 
 def dagster_home(home: Home) -> Path:
-    folder = home.path / "dagster"
+    folder = home.path / ("dagster-cluster" if home.settings.cluster else "dagster")
     if not (folder / "dagster.yaml").exists():
         config = yaml.safe_load(named_text(__package__, "dagster.yaml"))
         del config["instance_class"]
@@ -24,14 +28,26 @@ def dagster_home(home: Home) -> Path:
         runs["max_concurrent_runs"] = cores + 1
         runs["tag_concurrency_limits"] = [{**each, "limit": cores} for each in runs["tag_concurrency_limits"]]
         replace_text(folder / "dagster.yaml", yaml.safe_dump(config))
+    if home.settings.cluster:
+        _join(folder / "dagster.yaml", home.settings.cluster)
     return folder
+
+
+def _join(path: Path, settings: Cluster) -> None:
+    if not (find_spec("dagster_celery") and find_spec("dagster_postgres")):
+        raise InputError("[cluster] needs the extra `cluster`; install ontoscope[cluster]")
+    for variable in (settings.postgres_env, settings.redis_env):
+        secret(variable)
+    config = yaml.safe_load(path.read_bytes())
+    if (joined := config | cluster.instance_settings(settings)) != config:
+        replace_text(path, yaml.safe_dump(joined))
 
 
 def open_instance(home: Home) -> dg.DagsterInstance:
     """The instance, with a partition key for every tenant."""
     folder = dagster_home(home)
     # Two processes that create Dagster's tables at once would trip over each other.
-    with FileLock(folder / ".lock"):
+    with home.store.locked(home.store.root / "dagster" / ".lock"):
         instance = dg.DagsterInstance.from_config(str(folder))
         instance.add_dynamic_partitions(TENANT_PARTITIONS, home.tenants())
     return instance

@@ -6,7 +6,6 @@ from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 import dagster as dg
-from filelock import FileLock, Timeout
 
 from resources.home import Home
 from resources.orchestration.instance import dagster_home
@@ -19,7 +18,7 @@ ROUTINE_RUNS_KEPT = timedelta(hours=6)
 @contextmanager
 def sign_of_life(home: Home, run_id: str) -> Iterator[None]:
     """A lock, which the system releases however the run's process ends."""
-    with FileLock(path := _lock_of(home, run_id)):
+    with home.store.locked(path := _lock_of(home, run_id)):
         yield
     path.unlink(missing_ok=True)
 
@@ -30,7 +29,7 @@ def fail_dead_runs(home: Home, instance: dg.DagsterInstance, suspects: Collectio
     A run is without its lock for a moment at either end, so it must be found that way twice.
     """
     running = instance.get_runs(dg.RunsFilter(statuses=[dg.DagsterRunStatus.STARTED]))
-    silent = [run for run in running if not _is_held(_lock_of(home, run.run_id))]
+    silent = [run for run in running if not home.store.is_locked(_lock_of(home, run.run_id))]
     for run in (run for run in silent if run.run_id in suspects):
         instance.report_run_failed(run, "The run's process is gone.")
         _lock_of(home, run.run_id).unlink(missing_ok=True)
@@ -38,7 +37,7 @@ def fail_dead_runs(home: Home, instance: dg.DagsterInstance, suspects: Collectio
 
 
 def fail_unstarted_runs(instance: dg.DagsterInstance) -> None:
-    """For when no daemon is running: these were launched by one that is gone."""
+    """For when no daemon is running on a single machine: these were launched by one that is gone."""
     for run in instance.get_runs(dg.RunsFilter(statuses=[dg.DagsterRunStatus.STARTING])):
         instance.report_run_failed(run, "Ontoscope stopped before the run started.")
 
@@ -54,12 +53,4 @@ def forget_routine_runs(home: Home, instance: dg.DagsterInstance) -> None:
 
 
 def _lock_of(home: Home, run_id: str) -> Path:
-    return dagster_home(home) / "running" / f"{run_id}.lock"
-
-
-def _is_held(path: Path) -> bool:
-    try:
-        with FileLock(path, blocking=False):
-            return False
-    except Timeout:
-        return True
+    return home.store.root / "dagster" / "running" / f"{run_id}.lock"

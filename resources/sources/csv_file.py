@@ -19,6 +19,7 @@ Record = TypeVar("Record")
 
 DELIMITERS = ",;\t|"
 HEADER_SEARCH_LINES = 20
+MOST_RECORDS = 100_000
 RAGGED = pl.Schema({"line": pl.Int64(), "problem": pl.String(), "raw": pl.String()})
 
 
@@ -120,8 +121,10 @@ def read_records(
     path: Path, required: Sequence[str], optional: Sequence[str], parse: Callable[[dict[str, str]], Record]
 ) -> list[Record]:
     """A small CSV that must be right throughout. An absent cell is an empty text."""
-    records = []
+    records: list[Record] = []
     for chunk in read_columns(path, "utf-8", {name: name for name in required}, {name: name for name in optional}):
+        if len(records) + len(chunk) > MOST_RECORDS:
+            raise InputError(f"{path} has over {MOST_RECORDS:,} rows; split it")
         for row in chunk.with_columns(pl.col(*required, *optional).fill_null("")).to_dicts():
             try:
                 if row["problem"]:

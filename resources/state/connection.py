@@ -1,4 +1,4 @@
-"""Opens the state database, migrating it if it is from an earlier release."""
+"""Opens the state database: SQLite in the home, or a cluster's PostgreSQL."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -10,13 +10,17 @@ from filelock import FileLock
 
 from resources.errors import InputError
 from resources.home import Home
+from resources.state import migrating, postgres
 
-REVISION = "1"
 BUSY_SECONDS = 5
 
 
 @contextmanager
 def reading(home: Home) -> Iterator[sa.Connection]:
+    if cluster := home.settings.cluster:
+        with postgres.connection(postgres.url_from(cluster.postgres_env), "READ COMMITTED") as connection:
+            yield connection
+        return
     path = home.path / "state.db"
     try:
         with _engine(path).connect() as connection:
@@ -29,8 +33,12 @@ def reading(home: Home) -> Iterator[sa.Connection]:
 def writing(home: Home) -> Iterator[sa.Connection]:
     """One writer at a time across processes, so what it has read stays true until it commits."""
     with reading(home) as connection:
-        connection.exec_driver_sql("PRAGMA synchronous = NORMAL")
-        connection.exec_driver_sql("BEGIN IMMEDIATE")
+        if home.settings.cluster:
+            connection.exec_driver_sql(f"SET LOCAL lock_timeout = '{BUSY_SECONDS}s'")
+            connection.execute(postgres.ONE_WRITER)
+        else:
+            connection.exec_driver_sql("PRAGMA synchronous = NORMAL")
+            connection.exec_driver_sql("BEGIN IMMEDIATE")
         yield connection
         connection.commit()
 
@@ -39,21 +47,9 @@ def writing(home: Home) -> Iterator[sa.Connection]:
 def _engine(path: Path) -> sa.Engine:
     engine = sa.create_engine(sa.URL.create("sqlite", database=str(path)), connect_args={"timeout": BUSY_SECONDS})
     with FileLock(path.with_name(".state.lock")), engine.connect() as connection:
-        stamped = sa.inspect(connection).has_table("alembic_version")
-        if not stamped or connection.scalar(sa.text("SELECT version_num FROM alembic_version")) != REVISION:
+        if not migrating.is_current(connection):
             connection.exec_driver_sql("PRAGMA journal_mode = WAL")
             connection.exec_driver_sql("BEGIN IMMEDIATE")
-            _migrate(connection, path)
+            migrating.migrate(connection, str(path))
             connection.commit()
     return engine
-
-
-def _migrate(connection: sa.Connection, path: Path) -> None:
-    from alembic import command, config, util
-
-    settings = config.Config(attributes={"connection": connection})
-    settings.set_main_option("script_location", f"{__package__}:migrations")
-    try:
-        command.upgrade(settings, REVISION)
-    except util.CommandError:
-        raise InputError(f"{path} is from a later release; upgrade Ontoscope") from None

@@ -77,3 +77,14 @@ audit = Table(
     Column("subject", Text, nullable=False, index=True),
     Column("detail", JSON, nullable=False),
 )
+
+# A cluster's folders, manifests and other records. See storage/shared.py.
+records = Table(
+    "records",
+    METADATA,
+    Column("folder", Text, primary_key=True),
+    Column("name", Text, primary_key=True),
+    Column("at", Double, nullable=False),
+    # Null for a folder.
+    Column("text", Text),
+)

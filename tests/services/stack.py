@@ -1,11 +1,12 @@
-"""Real programs on loopback: Prometheus, Alertmanager, Jaeger and `ontoscope up`."""
+"""Real programs on loopback: sources, stores, workers and `ontoscope up`."""
 
 import os
 import shutil
 import signal
+import socket
 import subprocess
 import tempfile
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from itertools import takewhile
 from pathlib import Path
@@ -14,28 +15,37 @@ import httpx
 import psutil
 import pytest
 import yaml
+from pyarrow.fs import S3FileSystem
 
 from tests.commands import ONTOSCOPE
 from tests.servers import free_port, wait_for
 
 http = httpx.Client(trust_env=False, timeout=120)
+LAUNCH = """mutation ($keys: [String!]) { launchPartitionBackfill(backfillParams: {partitionNames: $keys, selector: {
+    partitionSetName: "harvest_partition_set",
+    repositorySelector: {repositoryName: "__repository__", repositoryLocationName: "ontoscope"}
+}}) { ... on LaunchBackfillSuccess { backfillId } } }"""
+STATUS = "query ($id: String!) { partitionBackfillOrError(backfillId: $id) { ... on PartitionBackfill { status } } }"
 
 
-def _answers(url):
+def _answers(where):
+    """A URL, or a port."""
     try:
-        return http.get(url).is_success
-    except httpx.TransportError:
+        if isinstance(where, int):
+            socket.create_connection(("127.0.0.1", where)).close()
+        return isinstance(where, int) or http.get(where).is_success
+    except (httpx.TransportError, ConnectionError):
         return False
 
 
 @contextmanager
 def _running(name, arguments, folder, ready):
     assert shutil.which(name), f"{name} is not installed; .ci/run shows where it comes from"
-    with (folder / f"{name}.log").open("w") as log:
+    with (path := folder / f"{Path(name).name}.log").open("w") as log:
         process = subprocess.Popen([name, *arguments], cwd=folder, stdout=log, stderr=log)
     try:
         wait_for(lambda: process.poll() is not None or _answers(ready))
-        assert process.poll() is None, (folder / f"{name}.log").read_text()
+        assert process.poll() is None, path.read_text()
         yield
     finally:
         process.kill()
@@ -92,6 +102,11 @@ class Up:
     receivers: str
     said: str
 
+    def backfill(self, keys):
+        """Launches it. Returns a function that gives its status once it has ended."""
+        name = self.graphql(LAUNCH, keys=keys)["backfillId"]
+        return lambda: (status := self.graphql(STATUS, id=name)["status"]) != "REQUESTED" and status
+
     def graphql(self, query, **variables):
         reply = http.post(f"{self.ui}/graphql", json={"query": query, "variables": variables})
         return next(iter(reply.json()["data"].values()))
@@ -134,3 +149,49 @@ def postgres():
             yield f"postgresql://ontoscope@127.0.0.1:{port}/postgres"
         finally:
             call("pg_ctl", "stop", "-m", "immediate")
+
+
+@contextmanager
+def redis(folder):
+    port = free_port()
+    with _running("redis-server", ["--port", str(port), "--bind", "127.0.0.1", "--save", ""], folder, port):
+        yield f"redis://127.0.0.1:{port}/0"
+
+
+@contextmanager
+def s3(folder, bucket):
+    """SeaweedFS, which takes its one key from AWS's variables."""
+    ports = {
+        f"{name}.port{kind}": free_port() for name in ("master", "volume", "filer", "s3") for kind in ("", ".grpc")
+    }
+    flags = ["-ip=127.0.0.1", "-ip.bind=127.0.0.1", "-s3", "-s3.port.iceberg=0", "-master.telemetry=false"]
+    flags += [
+        "-master.peers=none",
+        "-master.volumeSizeLimitMB=64",
+        *(f"-{name}={port}" for name, port in ports.items()),
+    ]
+    with _running("weed", ["server", f"-dir={folder}", *flags], folder, ports["s3.port"]):
+        url = f"http://127.0.0.1:{ports['s3.port']}"
+        S3FileSystem(endpoint_override=url, region="us-east-1", allow_bucket_creation=True).create_dir(bucket)
+        yield url
+
+
+@contextmanager
+def oxigraph(folder):
+    port, program = free_port(), str(Path(ONTOSCOPE).with_name("oxigraph"))
+    with _running(program, ["serve", "--location", "index", "--bind", f"127.0.0.1:{port}"], folder, port):
+        yield f"http://127.0.0.1:{port}"
+
+
+@contextmanager
+def worker(home):
+    """In a process group of its own, so that it can be lost whole."""
+    with (home / "worker.log").open("a") as log:
+        options = {"cwd": home, "env": {**os.environ, "ONTOSCOPE_HOME": str(home)}, "stdout": log, "stderr": log}
+        process = subprocess.Popen([ONTOSCOPE, "worker"], start_new_session=True, **options)
+    try:
+        yield process
+    finally:
+        with suppress(ProcessLookupError):
+            os.killpg(process.pid, signal.SIGKILL)
+        process.wait()

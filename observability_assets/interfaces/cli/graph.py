@@ -54,7 +54,7 @@ def provenance(
 
     window = window_from(start, end, "--start and --end")
     with open_tenant(tenant) as target:
-        found = origins(target, window.hours() if window else target.hours(), fact)
+        found = origins(target, target.hours(window), fact)
     if not found:
         raise InputError(f"no fact has the IRI or the text {fact!r}")
     if as_json:

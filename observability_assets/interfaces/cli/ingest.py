@@ -50,7 +50,7 @@ def rejects(tenant: TenantName, as_json: AsJson = False) -> None:
     from resources.lake import open_tenant
 
     with open_tenant(tenant) as target:
-        files = sorted(target.rejects_folder.glob("*.parquet"))
+        files = [*map(target.home.store.fetch, target.home.store.files(target.rejects_folder, "*.parquet"))]
     for file in files:
         for rows in pl.scan_parquet(file, glob=False).collect_batches():
             for row in rows.to_dicts():

@@ -19,9 +19,11 @@ from observability_assets.interfaces.cli import (
     settings,
     trace,
     up,
+    verify,
+    worker,
 )
 from observability_assets.interfaces.cli.terminal import printable
-from resources.errors import InputError
+from resources.errors import InputError, lack_of_room
 
 app = typer.Typer(
     help="Telemetry in, a ranked root cause with evidence out. All state lives under $ONTOSCOPE_HOME.",
@@ -34,6 +36,7 @@ for command in (
     settings.init,
     settings.doctor,
     up.up,
+    worker.worker,
     mcp.mcp,
     ingest.ingest,
     ingest.rejects,
@@ -42,6 +45,7 @@ for command in (
     incidents.confirm,
     query.query,
     query.ask,
+    verify.verify,
     graph.validate,
     graph.extend,
     graph.provenance,
@@ -61,6 +65,9 @@ def main() -> None:
     sys.stdout.reconfigure(encoding="utf-8")  # type: ignore[union-attr]
     try:
         app()
-    except (InputError, OSError) as error:
-        print(f"error: {printable(str(error))}", file=sys.stderr)
+    except Exception as error:
+        if not (is_full := lack_of_room(error)) and not isinstance(error, InputError | OSError):
+            raise
+        cause = "the disk is full; make room, and run this again" if is_full else printable(str(error))
+        print(f"error: {cause}", file=sys.stderr)
         sys.exit(1)

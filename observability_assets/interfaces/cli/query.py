@@ -28,13 +28,12 @@ def query(
     as_json: AsJson = False,
 ) -> None:
     """Ask the knowledge graph, read-only."""
-    from resources.graph_store import GraphStore
+    from resources import graph_index
     from resources.lake import open_tenant
 
     window = window_from(start, end, "--start and --end")
     with open_tenant(tenant) as target:
-        hours = window.hours() if window else target.hours()
-        _show(GraphStore(target, hours, None if as_of is None else parse_time(as_of)).query(sparql), as_json)
+        _show(graph_index.query(target, sparql, window, None if as_of is None else parse_time(as_of)), as_json)
 
 
 def ask(

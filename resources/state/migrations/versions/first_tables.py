@@ -1,4 +1,4 @@
-"""The ledger, cache and breakers, and the spans, counts and audit."""
+"""The ledger, cache and breakers, the spans, counts and audit, and a cluster's records."""
 
 from typing import Any
 
@@ -57,4 +57,10 @@ def upgrade() -> None:
         *_required(sa.Text, "tenant action"),
         *_required(sa.Text, "trace_id subject", index=True),
         *_required(sa.JSON, "detail"),
+    )
+    op.create_table(
+        "records",
+        *_required(sa.Text, "folder name", primary_key=True),
+        *_required(sa.Double, "at"),
+        sa.Column("text", sa.Text),
     )
