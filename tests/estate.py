@@ -7,7 +7,7 @@ from observability_assets.graph.delta import FACTS_SUFFIX
 from observability_assets.incidents import register
 from observability_assets.lake import compaction
 from observability_assets.lake.tables import TABLES
-from observability_assets.ranking import hourly
+from observability_assets.ranking import hourly, hypotheses
 from observability_assets.signals import rollups, sweep
 from resources.graph_store import GraphStore
 from tests.telemetry import at, call, land_file, line, series
@@ -49,6 +49,7 @@ def harvest_plainly(tenant):
             enricher.keep_up(tenant, partition)
         coverage.build(tenant, partition)
         hourly.build(tenant, partition)
+        hypotheses.ENRICHER.keep_up(tenant, partition)
     register.refresh(tenant)
 
 

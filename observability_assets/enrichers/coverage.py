@@ -123,10 +123,10 @@ def _of_table(
     # Most hours of a long operations record have no telemetry, and need no query to say so.
     if not any(manifest.current(rollup.name) for manifest in manifests):
         return Coverage(table, "missing", "no rows")
-    minutes = rollups.read(rollup, tenant, window).select("from_us", "to_us").unique().sort("from_us")
+    minutes = rollups.scan(rollup, tenant, window).select("from_us", "to_us").unique().sort("from_us").collect()
     if minutes.is_empty():
         return Coverage(table, "missing", "no rows")
-    if baseline and rollups.read(rollup, tenant, baseline).is_empty():
+    if baseline and rollups.scan(rollup, tenant, baseline).head(1).collect().is_empty():
         return Coverage(table, "partial", "no baseline to compare with")
     end = min(window.end, datetime.now(UTC))
     starts = minutes["from_us"].append(pl.Series([microseconds(end)]))

@@ -40,12 +40,13 @@ def facts(tenant: Tenant, partition: Partition) -> Iterator[Triple]:
 def _statements(
     tenant: Tenant, partition: Partition
 ) -> Iterator[tuple[Component, NamedNode, Component | NamedNode, int]]:
-    seen = pl.concat(
-        rollups.read(rollup, tenant, partition.window).select("component", "service", "node", "minute")
+    sightings = pl.concat(
+        rollups.scan(rollup, tenant, partition.window).select("component", "service", "node", "minute")
         for rollup in SIGHTINGS
     )
+    seen = sightings.group_by("component", "service", "node").min().collect()
     nodes = set(seen["node"].unique())
-    for name, service, node, minute in seen.group_by("component", "service", "node").min().iter_rows():
+    for name, service, node, minute in seen.iter_rows():
         component = Component(name, None if name in nodes else service)
         if component.level == "pod":
             yield component, OPS.instanceOf, Component(service, service), minute

@@ -36,10 +36,8 @@ def inputs_of(table: str, partition: Partition) -> list[Path]:
 def compact(table: str, tenant: Tenant, partition: Partition) -> Path | None:
     if not (segments := [partition.path(each) for each in partition.manifest().segments_of(table)]):
         return None
-    query = f"""
-        SELECT {", ".join(TABLES[table].schema.names)}, segment FROM ({_landed_rows(table, tenant, segments)})
-        QUALIFY row_number() OVER (PARTITION BY {TABLES[table].identity} ORDER BY segment, source, line) = 1
-        ORDER BY ALL"""
+    parts = {"landed": _landed_rows(table, tenant, segments), "columns": ", ".join(TABLES[table].schema.names)}
+    query = named_text(__package__, "sql/compact.sql").format(**parts, **vars(TABLES[table]))
     draft = partition.draft()
     rows = tenant.db.write(query, {"segments": list(map(str, segments))}, draft)
     return partition.publish(table, draft, ".parquet", rows, segments)
@@ -66,7 +64,7 @@ def account(table: str, tenant: Tenant, partition: Partition) -> RowAccount:
     rejects = [rejects_file(tenant, segment.source, segment.rejected) for segment in segments if segment.rejected]
     return RowAccount(
         read=sum(segment.rows + segment.rejected for segment in segments),
-        kept=pq.read_metadata(partition.path(version)).num_rows,
+        kept=pq.read_metadata(partition.store.fetch(partition.folder / version.file)).num_rows,
         duplicates=tenant.db.count(query, {"segments": list(map(str, paths))}),
         rejected=sum(pq.read_metadata(path).num_rows for path in map(partition.store.fetch, rejects) if path.exists()),
     )

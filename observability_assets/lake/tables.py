@@ -15,6 +15,8 @@ class Table:
     identity: str
     # Part of the operations record: written by or about people, and silent when nothing happens.
     record: bool = False
+    # It begins with the time, and leaves no ties.
+    order: str = "ALL"
 
     @property
     def hourly(self) -> bool:
@@ -36,6 +38,7 @@ TABLES = {
             "time", f"{_WHERE} trace_id span_id parent_id operation kind", duration_us=pa.int64(), failed=pa.bool_()
         ),
         "trace_id, span_id, kind, service",
+        order="time, span_id, trace_id, kind, service",
     ),
     "logs": Table(_schema("time", f"{_WHERE} level message trace_id span_id"), "time, component, message, repeat"),
     "metrics": Table(_schema("time", f"{_WHERE} metric", value=pa.float64()), "time, component, metric, value"),

@@ -2,12 +2,16 @@
 
 import polars as pl
 
+from observability_assets.signals.panel import as_text
+
 _PART = r"_(sum|count)($|\{)"
 
 
 def with_means(minutes: pl.DataFrame) -> pl.DataFrame:
     """The metric minutes, with each `_sum` that has a `_count` replaced by the mean, under the histogram's own name."""
-    parts = minutes.with_columns(
+    names = minutes["metric"].unique()
+    is_part = pl.col("metric").is_in(names.filter(names.cast(pl.String).str.contains(_PART)).implode())
+    parts = as_text(minutes.filter(is_part)).with_columns(
         part=pl.col("metric").str.extract(_PART), whole=pl.col("metric").str.replace(_PART, "$2")
     )
     series = ["component", "whole"]
@@ -22,7 +26,8 @@ def with_means(minutes: pl.DataFrame) -> pl.DataFrame:
     means = paired.with_columns(mean=pl.when(count > 0).then(total / count).over(series)).drop_nulls("mean")
     return pl.concat(
         [
-            minutes.join(paired, on=["component", "metric"], how="anti"),
-            means.with_columns(metric="whole", last="mean").select(minutes.columns),
+            minutes.filter(~is_part),
+            parts.join(paired, on=["component", "metric"], how="anti").select(minutes.columns).cast(minutes.schema),
+            means.with_columns(metric="whole", last="mean").select(minutes.columns).cast(minutes.schema),
         ]
     )

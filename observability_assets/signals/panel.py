@@ -14,18 +14,34 @@ from resources.clock import EPOCH, Window, microseconds
 Matrix = NDArray[np.float64]
 
 
+def as_text(rows: pl.DataFrame) -> pl.DataFrame:
+    return rows.with_columns(pl.col(pl.Categorical).cast(pl.String))
+
+
 class Panel:
     def __init__(self, rows: pl.DataFrame, keys: Sequence[str], kin: Sequence[str], values: Sequence[str]) -> None:
         """Series that agree on `kin` are replicas, such as one metric on two pods of a service."""
-        self.keys = rows.select(keys).unique().sort(keys)
+        distinct = rows.select(keys).unique().sort(keys)
+        self.keys = as_text(distinct)
         self._kin = self.keys.select(pl.struct(kin).rank("dense")).to_series().to_numpy().astype(np.intp)
         starts = rows.select("from_us", "to_us").unique().sort("from_us")
         self._from_us, self._to_us = starts["from_us"].to_numpy(), starts["to_us"].to_numpy()
-        placed = rows.join(self.keys.with_row_index("series"), on=keys, nulls_equal=True)
-        cells = placed["series"].to_numpy(), np.searchsorted(self._from_us, placed["from_us"].to_numpy())
+        placed = rows.select(keys).join(
+            distinct.with_row_index("series"), keys, nulls_equal=True, maintain_order="left"
+        )
+        cells = placed["series"].to_numpy(), np.searchsorted(self._from_us, rows["from_us"].to_numpy())
         self._values = {name: np.full((len(self.keys), len(starts)), np.nan) for name in values}
         for name, matrix in self._values.items():
-            matrix[cells] = placed[name].cast(pl.Float64).to_numpy()
+            matrix[cells] = rows[name].cast(pl.Float64).to_numpy()
+
+    def add_rate(self) -> None:
+        """From each series' `last` values and their times, `last_us`. A counter that falls has restarted from zero."""
+        last, times = self._values["last"], self._values.pop("last_us")
+        rate = self._values["rate"] = np.full_like(last, np.nan)
+        before, then = np.full((2, len(last)), np.nan)
+        for column, (value, now) in enumerate(zip(last.T, times.T, strict=True)):
+            rate[:, column] = np.where(value < before, value, value - before) / (now - then) * 1e6
+            before, then = np.where(np.isnan(now), before, value), np.where(np.isnan(now), then, now)
 
     def covers(self, look: Look) -> bool:
         return bool(len(self.minutes(look.window)) and len(self.minutes(look.baseline)))
@@ -38,12 +54,11 @@ class Panel:
         """The baseline's values. A new pod has few or none, and borrows those of its best-known replica."""
         own = self.values(name, look.baseline)
         samples = np.isfinite(own).sum(axis=1)
-        by_samples = np.argsort(samples, kind="stable")
-        best_known = dict(zip(self._kin[by_samples], by_samples, strict=True))
-        source = np.arange(len(own))
-        new = samples < STEADY_REPORTS
-        source[new] = [best_known[kin] for kin in self._kin[new]]
-        return own[source]
+        if not (new := samples < STEADY_REPORTS).any():
+            return own
+        by_samples, best_known = np.argsort(samples, kind="stable"), np.zeros(len(own) + 1, np.intp)
+        best_known[self._kin[by_samples]] = by_samples
+        return own[np.where(new, best_known[self._kin], np.arange(len(own)))]
 
     def among_replicas(self, values: Matrix) -> Matrix:
         """For each series, the sum over it and its replicas."""

@@ -9,9 +9,9 @@ import polars as pl
 
 from observability_assets.lake import compaction
 from observability_assets.lake.tables import TABLES
-from observability_assets.signals import streaming, tallies
+from observability_assets.signals import joining, streaming, tallies
 from resources.clock import HOUR, MINUTE, Window, ceil, floor, microseconds, minute_number
-from resources.database import named_text, write_parts
+from resources.database import write_parts
 from resources.lake import Tenant
 from resources.partition import Partition
 
@@ -72,6 +72,10 @@ def _compacted(rollup: Rollup, tenant: Tenant, partition: Partition) -> dict[str
 
 
 def read(rollup: Rollup, tenant: Tenant, window: Window) -> pl.DataFrame:
+    return scan(rollup, tenant, window).collect()
+
+
+def scan(rollup: Rollup, tenant: Tenant, window: Window) -> pl.LazyFrame:
     """The window's rows, each with the time that it covers as `from_us` and `to_us`."""
     start = pl.col("minute").cast(pl.Int64) * 60_000_000
     return _minutes(rollup, tenant, window).with_columns(
@@ -80,7 +84,7 @@ def read(rollup: Rollup, tenant: Tenant, window: Window) -> pl.DataFrame:
     )
 
 
-def _minutes(rollup: Rollup, tenant: Tenant, window: Window) -> pl.DataFrame:
+def _minutes(rollup: Rollup, tenant: Tenant, window: Window) -> pl.LazyFrame:
     """Whole minutes come from the stored rollup, and partial ones from the lake."""
     first, last = ceil(window.start, MINUTE), floor(window.end, MINUTE)
     if first >= last:
@@ -90,14 +94,14 @@ def _minutes(rollup: Rollup, tenant: Tenant, window: Window) -> pl.DataFrame:
         parts.append(_from_lake(rollup, tenant, Window(window.start, first)))
     if stored := tenant.files(rollup.name, Window(first, last).hours()):
         inside = pl.col("minute").is_between(minute_number(first), minute_number(last), closed="left")
-        parts.append(pl.scan_parquet(stored, glob=False).filter(inside).collect())
+        parts.append(pl.scan_parquet(stored, glob=False).filter(inside))
     if last < window.end:
         parts.append(_from_lake(rollup, tenant, Window(last, window.end)))
-    return pl.concat(parts) if parts else pl.concat(_parts(rollup, tenant, {}, window))
+    return pl.concat(parts) if parts else pl.concat(_parts(rollup, tenant, {}, window)).lazy()
 
 
-def _from_lake(rollup: Rollup, tenant: Tenant, window: Window) -> pl.DataFrame:
-    return pl.concat(_parts(rollup, tenant, _lake_files(rollup, tenant, window), window))
+def _from_lake(rollup: Rollup, tenant: Tenant, window: Window) -> pl.LazyFrame:
+    return pl.concat(_parts(rollup, tenant, _lake_files(rollup, tenant, window), window)).lazy()
 
 
 def _lake_files(rollup: Rollup, tenant: Tenant, window: Window) -> dict[str, list[Path]]:
@@ -108,10 +112,5 @@ def _lake_files(rollup: Rollup, tenant: Tenant, window: Window) -> dict[str, lis
 def _parts(rollup: Rollup, tenant: Tenant, inputs: dict[str, list[Path]], window: Window) -> Iterator[pl.DataFrame]:
     bounds, table = (microseconds(window.start), microseconds(window.end)), rollup.tables[0]
     if rollup.tally:
-        yield from streaming.minutes(rollup.tally, inputs.get(table, []), TABLES[table].schema, bounds)
-        return
-    for table in rollup.tables:
-        tenant.db.bind_files(table, inputs.get(table, []), TABLES[table].schema)
-    tenant.db.run(named_text(__package__, "sql/span_macros.sql"))
-    query = f"FROM ({named_text(__package__, f'sql/{rollup.name}.sql')}) ORDER BY ALL"
-    yield tenant.db.frame(query, {"from_us": bounds[0], "to_us": bounds[1]})
+        return streaming.minutes(rollup.tally, inputs.get(table, []), TABLES[table].schema, bounds)
+    return joining.minutes(rollup.name, tenant, inputs, bounds)

@@ -45,13 +45,17 @@ def row_groups(paths: Sequence[Path]) -> list[RowGroup]:
     return [RowGroup(path, each, number) for path, each in footers.items() for number in range(each.num_row_groups)]
 
 
+def reaching(paths: Sequence[Path], bounds: tuple[int, int]) -> list[RowGroup]:
+    return [each for each in row_groups(paths) if _may_reach(each, bounds)]
+
+
 def tallied(tally: Tally, group: RowGroup, bounds: Bounds = None) -> pa.Table:
     return tally.count(_arrays(group.read(tally.columns, tally.coded)), bounds)
 
 
 def minutes(tally: Tally, paths: Sequence[Path], schema: pa.Schema, bounds: tuple[int, int]) -> Iterator[pl.DataFrame]:
     """The rollup, in order, in one or more parts. `paths` are in order of time."""
-    groups = [each for each in row_groups(paths) if _may_reach(each, bounds)]
+    groups = reaching(paths, bounds)
     nothing = _arrays(schema.empty_table())
     pending = tally.count(nothing | {name: nothing[name].dictionary_encode() for name in tally.coded}, None)
     with ThreadPoolExecutor(os.cpu_count()) as threads:

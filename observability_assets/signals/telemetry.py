@@ -10,7 +10,7 @@ import polars as pl
 from observability_assets.signals import rollups
 from observability_assets.signals.histograms import with_means
 from observability_assets.signals.metric_names import meaning_of
-from observability_assets.signals.panel import Panel
+from observability_assets.signals.panel import Panel, as_text
 from observability_assets.signals.signal import Component
 from observability_assets.signals.templates import first_of_template
 from resources.clock import Window, microseconds
@@ -32,9 +32,11 @@ _MEANING = pl.Schema(
 class Telemetry:
     def __init__(self, tenant: Tenant, windows: Sequence[Window]) -> None:
         self._settings = tenant.settings
-        self.rows = {
-            rollup: pl.concat(rollups.read(rollup, tenant, window) for window in windows) for rollup in rollups.ROLLUPS
-        }
+        scans = {each: pl.concat(rollups.scan(each, tenant, window) for window in windows) for each in rollups.ROLLUPS}
+        # These have a row for every series and minute, which as text would take three times the memory.
+        metrics = scans[rollups.METRIC_MINUTES].drop("max")
+        scans[rollups.METRIC_MINUTES] = metrics.with_columns(pl.col(pl.String).cast(pl.Categorical))
+        self.rows = {rollup: scan.collect(engine="streaming") for rollup, scan in scans.items()}
 
     @cached_property
     def reporters(self) -> dict[str, Panel]:
@@ -106,14 +108,11 @@ class Telemetry:
     def metrics(self) -> Panel:
         rows = with_means(self.rows[rollups.METRIC_MINUTES])
         patterns = self._settings.metric_families
-        meanings = [{"metric": name, **asdict(meaning_of(name, patterns))} for name in rows["metric"].unique()]
-        rows = rows.join(pl.DataFrame(meanings, _MEANING), on="metric").sort("last_us")
-        keys = ["component", "service", *_MEANING]
-        series = ["component", "service", "metric"]
-        # A counter that falls has restarted from zero.
-        gained = pl.when(pl.col("last").diff() < 0).then("last").otherwise(pl.col("last").diff())
-        rate = (gained / pl.col("last_us").diff() * 1e6).over(series)
-        return Panel(rows.with_columns(rate=rate), keys, kin=["service", "metric"], values=["mean", "last", "rate"])
+        panel = Panel(rows, ["component", "service", "metric"], ["service", "metric"], ["mean", "last", "last_us"])
+        panel.add_rate()
+        meanings = [{"metric": name, **asdict(meaning_of(name, patterns))} for name in panel.keys["metric"].unique()]
+        panel.keys = panel.keys.join(pl.DataFrame(meanings, _MEANING), on="metric", maintain_order="left")
+        return panel
 
     @cached_property
     def requests(self) -> Panel:
@@ -129,8 +128,7 @@ class Telemetry:
     @cached_property
     def components(self) -> list[Component]:
         """Every pod, service and node that has rows."""
-        placed = [rows.select("component", "service", "node").unique() for rows in self.rows.values() if "node" in rows]
-        rows = pl.concat(placed).unique().sort(pl.all()).rows()
+        rows = self._sightings.drop("from_us").unique().sort(pl.all()).rows()
         found = [Component(name, service) for name, service, _ in rows]
         nodes = [Component(node, None) for _, _, node in rows if node]
         return list(dict.fromkeys([*found, *(each.owner for each in found), *nodes]))
@@ -145,7 +143,12 @@ class Telemetry:
     @cached_property
     def _placements(self) -> list[tuple[str, str, int]]:
         """Each component's nodes, and when it was first seen on each."""
-        seen = pl.concat(
-            rows.select("component", "node", "from_us") for rows in self.rows.values() if "node" in rows.columns
+        firsts = self._sightings.drop_nulls("node").group_by("component", "node").agg(pl.min("from_us"))
+        return firsts.sort("from_us", "node").rows()
+
+    @cached_property
+    def _sightings(self) -> pl.DataFrame:
+        placed = (rows for rows in self.rows.values() if "node" in rows.columns)
+        return pl.concat(
+            as_text(rows.group_by("component", "service", "node").agg(pl.min("from_us"))) for rows in placed
         )
-        return seen.drop_nulls().group_by("component", "node").agg(pl.min("from_us")).sort("from_us", "node").rows()

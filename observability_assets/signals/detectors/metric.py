@@ -2,9 +2,11 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import cache
 
 import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
 from observability_assets.signals import thresholds
 from observability_assets.signals.deviation import deviations, level_shift, quantile, spread
@@ -21,19 +23,22 @@ def detect(telemetry: Telemetry, look: Look) -> Iterator[Signal]:
     counter, baseline, window = levels(panel, look)
     usual = quantile(baseline, 0.5)
     scale = _scale(panel, baseline, window, usual, look)
-    direction = panel.keys["direction"].to_numpy()
-    shift = level_shift(window, usual, _at_limit(panel, window, usual, scale), direction)
-    precedents = deviations(baseline, usual, _at_limit(panel, baseline, usual, scale), direction)
-    metrics = panel.keys["metric"].rank("dense").to_numpy()
+    direction, percent = panel.keys["direction"].to_numpy(), panel.keys["percent"].to_numpy()
+    shift = level_shift(window, usual, _at_limit(percent, window, usual, scale), direction)
+
+    @cache
+    def precedents(name: str) -> Matrix:
+        alike = (panel.keys["metric"] == name).to_numpy()
+        scales = _at_limit(percent[alike], baseline[alike], usual[alike], scale[alike])
+        return deviations(baseline[alike], usual[alike], scales, direction[alike])
+
     node_of = telemetry.nodes_at(look.window.end)
     for series in shift.unusual():
         name, family = panel.key(series, "metric"), Family(panel.key(series, "family"))
         summary = f"{name} {number(usual[series])} → {number(shift.observed[series])}" + " a second" * bool(
             counter[series]
         )
-        signal = shift.signal(
-            series, panel, look, "metric", family, name, summary, precedents[metrics == metrics[series]]
-        )
+        signal = shift.signal(series, panel, look, "metric", family, name, summary, precedents(name))
         # Some collectors repeat a node's metrics on each of its pods.
         if panel.keys["about_node"][series] and signal.component.name in node_of:
             yield replace(signal, component=Component(node_of[signal.component.name], None))
@@ -73,8 +78,8 @@ def _scale(panel: Panel, baseline: Matrix, window: Matrix, usual: Matrix, look: 
     return np.where(scale == 0, quantile(np.abs(window), 1) / thresholds.HALF_SEVERITY, scale)
 
 
-def _at_limit(panel: Panel, values: Matrix, usual: Matrix, scale: Matrix) -> Matrix:
+def _at_limit(percent: NDArray[np.bool_], values: Matrix, usual: Matrix, scale: Matrix) -> Matrix:
     """Each sample's scale. A busy resource has little room to rise, so using up all its room is severe in itself."""
-    had_room = panel.keys["percent"].to_numpy() & (usual < thresholds.USUALLY_BUSY)
+    had_room = percent & (usual < thresholds.USUALLY_BUSY)
     by_room = np.minimum(scale, (100 - usual) / thresholds.HALF_SEVERITY)
     return np.where(had_room[:, None] & (values >= thresholds.SATURATED), by_room[:, None], scale[:, None])

@@ -1,7 +1,5 @@
 -- Who calls whom, and the time lost between the client's span and the server's.
-WITH recent AS MATERIALIZED (
-    FROM recent_spans($from_us, $to_us)
-), pairs AS (
+WITH pairs AS (
     SELECT
         greatest(client.end_us, server.end_us) AS end_us,
         client.component AS caller, client.service AS caller_service,
@@ -12,9 +10,7 @@ WITH recent AS MATERIALIZED (
         -- A span that serves a request, or has several children, is not the client's side of this one call.
         count(*) OVER (
             PARTITION BY client.id, client.component ORDER BY minute_of(greatest(client.end_us, server.end_us))
-        ) = 1 AND coalesce(
-            client.kind = 'client', (client.parent, client.component) IN (SELECT (id, component) FROM recent)
-        ) AS is_client_span
+        ) = 1 AND coalesce(client.kind = 'client', client.inner_span) AS is_client_span
     FROM recent AS client
     JOIN recent AS server ON server.parent = client.id
 )
@@ -27,5 +23,5 @@ SELECT
     count(gap_us) FILTER (is_client_span) AS timed,
     median(gap_us) FILTER (is_client_span) AS gap_us
 FROM pairs
-WHERE caller <> callee AND end_us >= $from_us
+WHERE caller <> callee AND end_us >= $from_us AND end_us < $to_us
 GROUP BY ALL

@@ -1,7 +1,5 @@
 -- Where each operation's time goes, and where failures begin.
-WITH recent AS MATERIALIZED (
-    FROM recent_spans($from_us, $to_us)
-), families AS (
+WITH families AS (
     -- Only children known within the parent's minute count, so later data never changes a minute.
     SELECT
         parent.id, parent.component,
@@ -20,11 +18,9 @@ WITH recent AS MATERIALIZED (
         -- A client span's own time is spent on the wire, and belongs to its call edge.
         CASE WHEN NOT coalesce(children = 1 AND remote_children = 1 AND (inner_span OR kind = 'client'), false)
             THEN greatest(duration_us - coalesce(covered_us, 0), duration_us * 0) END AS self_us
-    FROM (
-        SELECT *, (parent, component) IN (SELECT (id, component) FROM recent) AS inner_span FROM recent
-    ) AS span
+    FROM recent AS span
     LEFT JOIN families USING (id, component)
-    WHERE end_us >= $from_us
+    WHERE end_us >= $from_us AND end_us < $to_us
 )
 SELECT
     minute_of(end_us) AS minute,

@@ -8,13 +8,17 @@ CREATE OR REPLACE TEMP MACRO known_us(time, duration_us) AS
 CREATE OR REPLACE TEMP MACRO look_back_us() AS 600000000;
 
 -- The spans known by `to_us`, back far enough to hold the children of those that end after `from_us`.
-CREATE OR REPLACE TEMP MACRO recent_spans(from_us, to_us) AS TABLE
-SELECT
-    * EXCLUDE (trace_id, span_id, parent_id),
-    epoch_us(time) AS start_us,
-    known_us(time, duration_us) AS end_us,
-    hash(trace_id) AS trace,
-    hash(trace_id, span_id) AS id,
-    CASE WHEN parent_id IS NOT NULL THEN hash(trace_id, parent_id) END AS parent
-FROM spans
-WHERE end_us >= from_us - look_back_us() AND end_us < to_us;
+CREATE OR REPLACE TEMP MACRO linked_spans(from_us, to_us) AS TABLE
+WITH known AS NOT MATERIALIZED (
+    SELECT
+        component, service, operation, kind, duration_us, failed,
+        epoch_us(time) AS start_us,
+        known_us(time, duration_us) AS end_us,
+        hash(trace_id) AS trace,
+        hash(trace, span_id) AS id,
+        CASE WHEN parent_id IS NOT NULL THEN hash(trace, parent_id) END AS parent
+    FROM spans
+    WHERE end_us >= from_us - look_back_us() AND end_us < to_us
+)
+SELECT *, parent IS NOT NULL AND hash(parent, component) IN (SELECT hash(id, component) FROM known) AS inner_span
+FROM known;

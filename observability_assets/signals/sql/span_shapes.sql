@@ -1,8 +1,6 @@
 -- How many spans of each operation have each number of children and of log lines.
-WITH recent AS MATERIALIZED (
-    FROM recent_spans($from_us, $to_us)
-), lines AS MATERIALIZED (
-    SELECT hash(trace_id) AS trace, hash(trace_id, span_id) AS id, minute_of(epoch_us(time)) AS minute, count(*) AS lines
+WITH lines AS MATERIALIZED (
+    SELECT hash(trace_id) AS trace, hash(hash(trace_id), span_id) AS id, minute_of(epoch_us(time)) AS minute, count(*) AS lines
     FROM logs
     WHERE span_id IS NOT NULL AND epoch_us(time) >= $from_us - look_back_us() AND epoch_us(time) < $to_us
     GROUP BY ALL

@@ -1,8 +1,10 @@
 import polars as pl
+import pyarrow.parquet as pq
 import pytest
 
 from observability_assets.lake.tables import TABLES
-from observability_assets.signals import grouping, rollups, streaming, tallies
+from observability_assets.signals import grouping, joining, rollups, streaming, tallies
+from resources import database
 from tests.telemetry import call, line, roll_up, series, span, window
 
 
@@ -81,3 +83,17 @@ def test_a_tally_over_many_row_groups_is_what_sql_gives(tenant, tmp_path, monkey
     )
     parts = list(streaming.minutes(tally, [path], TABLES[table].schema, (250_000_000, 570_000_000)))
     assert (len(parts) > 2, pl.concat(parts).rows()) == (True, expected.rows())
+
+
+@pytest.mark.parametrize("rollup", [each for each in rollups.ROLLUPS if not each.tally], ids=lambda each: each.name)
+def test_an_hour_that_is_joined_in_slices_comes_out_the_same(tenant, monkeypatch, rollup):
+    monkeypatch.setattr(database, "ROWS_A_GROUP", 10)
+    # Some calls end a minute after they begin, and one is taken from a queue five minutes later.
+    spans = [each for n in range(60) for each in call(n / 3, "web", "db", work_ms=20_000, wire_ms=19_999 - n)]
+    spans += [span(2, "web", "sent", 5, trace="t"), span(7, "mail", "taken", 5, "sent", trace="t")]
+    roll_up(tenant, spans=spans, logs=[line(0, "db", "hello", trace_id="web db 0.0", span_id="c")])
+    whole = rollups.read(rollup, tenant, window(0, 60))
+    monkeypatch.setattr(joining, "SPANS_A_MEGABYTE", 0.01)
+    path = rollups.build(rollup, tenant, tenant.partition(window(0, 1).start))
+    assert pq.read_metadata(path).num_row_groups > 10
+    assert rollups.read(rollup, tenant, window(0, 60)).rows() == whole.rows()
