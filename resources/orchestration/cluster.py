@@ -5,7 +5,9 @@ from typing import Any
 
 from resources.settings import Cluster
 from resources.source_settings import secret
+from resources.state import postgres
 
+_POSTGRES_VARIABLE = "ONTOSCOPE_DAGSTER_POSTGRES"
 CELERY = {
     # A worker takes a run only when it has a place for it.
     "task_acks_late": True,
@@ -17,14 +19,23 @@ CELERY = {
 }
 
 
-def instance_settings(cluster: Cluster) -> dict[str, Any]:
-    """What a cluster changes in dagster.yaml."""
+def export_urls(cluster: Cluster) -> None:
+    """For Dagster's processes. Its SQL works only with psycopg2, which is not SQLAlchemy's default."""
+    secret(cluster.redis_env)
+    url = postgres.url_from(cluster.postgres_env).set(drivername="postgresql+psycopg2")
+    os.environ[_POSTGRES_VARIABLE] = url.render_as_string(hide_password=False)
+
+
+def joined(config: dict[str, Any], cluster: Cluster) -> dict[str, Any]:
+    """dagster.yaml, with what a cluster changes in it."""
     redis = {"env": cluster.redis_env}
     launcher = {"broker": redis, "backend": redis, "config_source": CELERY}
     bulk = max(cluster.runs - 1, 1)
     limits = [{"key": key, "limit": bulk} for key in ("ontoscope/bulk", "dagster/backfill")]
-    return {
-        "storage": {"postgres": {"postgres_url": {"env": cluster.postgres_env}}},
+    return config | {
+        # While a worker is missing, a launched run waits for another.
+        "run_monitoring": {"start_timeout_seconds": 1800, **config.get("run_monitoring", {})},
+        "storage": {"postgres": {"postgres_url": {"env": _POSTGRES_VARIABLE}}},
         "run_launcher": {"module": "dagster_celery.launcher", "class": "CeleryRunLauncher", "config": launcher},
         "concurrency": {"runs": {"max_concurrent_runs": cluster.runs, "tag_concurrency_limits": limits}},
         # So that a backfill outlives a worker.

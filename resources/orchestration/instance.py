@@ -14,7 +14,6 @@ from resources.files import replace_text
 from resources.home import Home, open_home
 from resources.orchestration import cluster
 from resources.settings import Cluster
-from resources.source_settings import secret
 
 TENANT_PARTITIONS = "tenants"
 
@@ -36,10 +35,9 @@ def dagster_home(home: Home) -> Path:
 def _join(path: Path, settings: Cluster) -> None:
     if not (find_spec("dagster_celery") and find_spec("dagster_postgres")):
         raise InputError("[cluster] needs the extra `cluster`; install ontoscope[cluster]")
-    for variable in (settings.postgres_env, settings.redis_env):
-        secret(variable)
+    cluster.export_urls(settings)
     config = yaml.safe_load(path.read_bytes())
-    if (joined := config | cluster.instance_settings(settings)) != config:
+    if (joined := cluster.joined(config, settings)) != config:
         replace_text(path, yaml.safe_dump(joined))
 
 

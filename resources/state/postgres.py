@@ -10,8 +10,10 @@ from resources.errors import InputError
 from resources.source_settings import secret
 from resources.state import migrating
 
+# Not plain `ontoscope`: a role of that name would find it first on its search path, and so would Dagster.
+SCHEMA = "ontoscope_state"
 # Keepalives let the server notice a machine that has vanished, and free its locks, within a minute.
-_OPTIONS = "-c search_path=ontoscope -c tcp_keepalives_idle=30 -c tcp_keepalives_interval=10 -c tcp_keepalives_count=3"
+_OPTIONS = f"-c search_path={SCHEMA} -c tcp_keepalives_idle=30 -c tcp_keepalives_interval=10 -c tcp_keepalives_count=3"
 ONE_WRITER = sa.text("SELECT pg_advisory_xact_lock(hashtext('ontoscope state'))")
 
 
@@ -47,6 +49,6 @@ def _engine(url: sa.URL) -> sa.Engine:
     with engine.begin() as opened:
         if not migrating.is_current(opened):
             opened.execute(ONE_WRITER)
-            opened.exec_driver_sql("CREATE SCHEMA IF NOT EXISTS ontoscope")
+            opened.exec_driver_sql(f"CREATE SCHEMA IF NOT EXISTS {SCHEMA}")
             migrating.migrate(opened, "the cluster's PostgreSQL")
     return engine

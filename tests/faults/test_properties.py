@@ -58,7 +58,9 @@ def test_what_was_written_is_what_lands(lake, tmp_path, name, rows):
 @seeded
 @given(st.data())
 def test_a_mangled_export_lands_or_is_refused_in_one_line(lake, tmp_path, form, data):
-    samples = sorted(path for path in (DATA / "formats" / form).iterdir() if path.suffix in (".json", ".yaml"))
+    samples = sorted(
+        path for path in (DATA / "formats" / form).rglob("*") if path.suffix in (".json", ".jsonl", ".yaml")
+    )
     sample = data.draw(st.sampled_from(samples))
     text = sample.read_bytes()
     start, length = data.draw(st.integers(0, len(text))), data.draw(st.sampled_from([0, 1, 5, 50, len(text)]))

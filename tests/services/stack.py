@@ -24,7 +24,7 @@ http = httpx.Client(trust_env=False, timeout=120)
 LAUNCH = """mutation ($keys: [String!]) { launchPartitionBackfill(backfillParams: {partitionNames: $keys, selector: {
     partitionSetName: "harvest_partition_set",
     repositorySelector: {repositoryName: "__repository__", repositoryLocationName: "ontoscope"}
-}}) { ... on LaunchBackfillSuccess { backfillId } } }"""
+}}) { ... on LaunchBackfillSuccess { backfillId } ... on PythonError { message } } }"""
 STATUS = "query ($id: String!) { partitionBackfillOrError(backfillId: $id) { ... on PartitionBackfill { status } } }"
 
 
@@ -104,7 +104,8 @@ class Up:
 
     def backfill(self, keys):
         """Launches it. Returns a function that gives its status once it has ended."""
-        name = self.graphql(LAUNCH, keys=keys)["backfillId"]
+        name = (launched := self.graphql(LAUNCH, keys=keys)).get("backfillId")
+        assert name, launched
         return lambda: (status := self.graphql(STATUS, id=name)["status"]) != "REQUESTED" and status
 
     def graphql(self, query, **variables):

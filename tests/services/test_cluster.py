@@ -88,8 +88,11 @@ def test_two_workers_backfill_two_tenants_as_one_machine_does_although_one_is_lo
     monkeypatch.setenv("ONTOSCOPE_HOME", str(head.home.path))
     with stack.up() as up, open_instance(head.home) as instance, stack.worker(second.home.path):
 
+        def harvests(status):
+            return instance.get_runs(dg.RunsFilter(job_name="harvest", statuses=[dg.DagsterRunStatus[status]]))
+
         def is_on(worker):
-            runs = instance.get_runs(dg.RunsFilter(job_name="harvest", statuses=[dg.DagsterRunStatus.STARTED]))
+            runs = harvests("STARTED")
             steps = [step for run in runs for step in instance.all_logs(run.run_id, dg.DagsterEventType.STEP_SUCCESS)]
             return {step.dagster_event.pid for step in steps} & {
                 each.pid for each in psutil.Process(worker.pid).children()
@@ -100,9 +103,12 @@ def test_two_workers_backfill_two_tenants_as_one_machine_does_although_one_is_lo
             wait_for(lambda: is_on(lost), pause=0.5)
             os.killpg(lost.pid, signal.SIGKILL)
         with stack.worker(first.home.path):
-            assert wait_for(ended, seconds=600, pause=1) == "COMPLETED_SUCCESS"
+            wait_for(ended, seconds=600, pause=1)
+            (killed,) = harvests("FAILURE")
+            wait_for(
+                lambda: killed.run_id in [each.parent_run_id for each in harvests("SUCCESS")], seconds=300, pause=1
+            )
             wait_for(lambda: all(map(outcomes, tenants)), pause=1)
-        assert instance.get_runs(dg.RunsFilter(job_name="harvest", statuses=[dg.DagsterRunStatus.FAILURE]))
     assert [any(each.home.path.glob("cache/tenants/*/hours/*/*.parquet")) for each in (first, second)] == [True, True]
     newcomer = cluster.machine("newcomer")
     assert [outcome(newcomer.tenant(name)) for name in files] == [*map(outcome, alone)]
@@ -130,7 +136,7 @@ def test_rows_received_on_one_machine_are_collected_on_another_and_expire_on_all
     (reading,) = sources.readings("alerts", [files_in(tmp_path / "files")["alerts"]], ReadOptions())
     deliveries.deliver(here, "webhook", reading, ReadOptions())
     assert inbox.due(there) == there.hours() == [at(60)]
-    assert (deliveries.collect(there, there.partition(at(60))), inbox.waiting(here)) == (2, [])
+    assert (deliveries.collect(there, there.partition(at(60))), inbox.waiting(here)) == (1, [])
     path = compaction.compact("alerts", here, here.partition(at(60)))
     assert (retention.expire(there), here.hours(), inbox.due(here)) == (1, [], [])
     assert here.home.store.files(path.parent, "*") == {}

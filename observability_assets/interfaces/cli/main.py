@@ -23,7 +23,7 @@ from observability_assets.interfaces.cli import (
     worker,
 )
 from observability_assets.interfaces.cli.terminal import printable
-from resources.errors import InputError, lack_of_room
+from resources.errors import InputError, shortage
 
 app = typer.Typer(
     help="Telemetry in, a ranked root cause with evidence out. All state lives under $ONTOSCOPE_HOME.",
@@ -66,8 +66,7 @@ def main() -> None:
     try:
         app()
     except Exception as error:
-        if not (is_full := lack_of_room(error)) and not isinstance(error, InputError | OSError):
+        if not (lack := shortage(error)) and not isinstance(error, InputError | OSError):
             raise
-        cause = "the disk is full; make room, and run this again" if is_full else printable(str(error))
-        print(f"error: {cause}", file=sys.stderr)
+        print(f"error: {lack or printable(str(error))}", file=sys.stderr)
         sys.exit(1)
