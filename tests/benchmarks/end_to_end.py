@@ -10,6 +10,7 @@ from tests.commands import DATA, ONTOSCOPE
 
 WINDOW = ["--start", "2023-01-30T12:06:12Z", "--end", "2023-01-30T12:09:12Z"]
 COMMANDS = {
+    "`--help`": ["--help"],
     "`demo --no-ui`": ["demo", "--no-ui"],
     "`ingest` of Train Ticket": ["ingest", "--tenant", "tt", "--format", "nezha", DATA / "trainticket"],
     "`investigate`, three minutes of it": ["investigate", "--tenant", "tt", *WINDOW],

@@ -1,7 +1,8 @@
+import duckdb
 import pytest
 
 from resources.clock import iso
-from resources.errors import InputError
+from resources.errors import InputError, shortage
 from resources.graph_store import GraphStore
 from tests.commands import error_of, json_lines
 from tests.telemetry import at, land, land_texts, series
@@ -32,3 +33,10 @@ def test_an_endless_name_costs_only_its_row(tenant):
     rows = "".join(f"{iso(at(0))},{'x' * length},cpu,1\n" for length in (16_384, 16_385))
     landed = land_texts(tenant, "metrics", {"m.csv": "time,component,metric,value\n" + rows})
     assert (landed.rejected, landed.first_reject.partition(", ")[2]) == (1, "line 3: a name is over 16,384 bytes")
+
+
+def test_running_out_of_memory_names_the_setting(lake):
+    lake.db.run("SET memory_limit = '8MB'")
+    with pytest.raises(duckdb.OutOfMemoryException) as raised:
+        lake.db.run("SELECT list(range::VARCHAR) FROM range(10_000_000)")
+    assert "raise memory_limit_mb" in shortage(raised.value)

@@ -1,6 +1,8 @@
 import re
+from pathlib import Path
 
 import pytest
+import yaml
 
 from resources.errors import InputError
 from resources.settings import read_settings
@@ -33,3 +35,11 @@ def test_a_wrong_setting_is_named(home, text, message):
     home.settings_file.write_text(text)
     with pytest.raises(InputError, match=re.escape(message)):
         read_settings(home.settings_file)
+
+
+def test_the_settings_that_the_compose_file_mounts_name_the_variables_that_it_sets():
+    deploy = Path(__file__).parents[2] / "deploy"
+    cluster = read_settings(deploy / "ontoscope.toml").cluster
+    worker = yaml.safe_load((deploy / "compose.yaml").read_bytes())["services"]["worker"]
+    assert {cluster.postgres_env, cluster.redis_env} <= set(worker["environment"])
+    assert worker["scale"] == cluster.runs
