@@ -4,6 +4,7 @@ import os
 from collections.abc import Mapping
 from importlib.util import find_spec
 from pathlib import Path
+from typing import Any
 
 import dagster as dg
 import yaml
@@ -13,6 +14,7 @@ from resources.errors import InputError
 from resources.files import replace_text
 from resources.home import Home, open_home
 from resources.orchestration import cluster
+from resources.orchestration.event_log import EventLog
 from resources.settings import Cluster
 
 TENANT_PARTITIONS = "tenants"
@@ -27,18 +29,25 @@ def dagster_home(home: Home) -> Path:
         runs["max_concurrent_runs"] = cores + 1
         runs["tag_concurrency_limits"] = [{**each, "limit": cores} for each in runs["tag_concurrency_limits"]]
         replace_text(folder / "dagster.yaml", yaml.safe_dump(config))
-    if home.settings.cluster:
-        _join(folder / "dagster.yaml", home.settings.cluster)
+    config = yaml.safe_load((folder / "dagster.yaml").read_bytes())
+    wanted = _joined(config, home.settings.cluster) if home.settings.cluster else _alone(config, folder)
+    if wanted != config:
+        replace_text(folder / "dagster.yaml", yaml.safe_dump(wanted))
     return folder
 
 
-def _join(path: Path, settings: Cluster) -> None:
+def _alone(config: dict[str, Any], folder: Path) -> dict[str, Any]:
+    """The path is written each time, as a home may have moved. A user's own `storage` stands."""
+    log = {"module": EventLog.__module__, "class": "EventLog", "config": {"base_dir": str(folder / "history/runs")}}
+    others = {key: value for key, value in config.items() if key != "event_log_storage"}
+    return others if "storage" in config else others | {"event_log_storage": log}
+
+
+def _joined(config: dict[str, Any], settings: Cluster) -> dict[str, Any]:
     if not (find_spec("dagster_celery") and find_spec("dagster_postgres")):
         raise InputError("[cluster] needs the extra `cluster`; install ontoscope[cluster]")
     cluster.export_urls(settings)
-    config = yaml.safe_load(path.read_bytes())
-    if (joined := cluster.joined(config, settings)) != config:
-        replace_text(path, yaml.safe_dump(joined))
+    return cluster.joined(config, settings)
 
 
 def open_instance(home: Home) -> dg.DagsterInstance:

@@ -42,7 +42,7 @@ def replay(
     )
     out.print(
         "A projection, not a measurement. Rolling up {events_a_second:,} spans a second would take "
-        "{machines_for_parquet:,} such machines if they arrive as Parquet, and {machines_for_json:,} if as JSON. "
+        "{machines_for_parquet:,} of this machine if they arrive as Parquet, and {machines_for_json:,} if as JSON. "
         "At this data's ratio they would condense to {triples_a_second:,} triples a second.".format(
             **found["projection"]
         )

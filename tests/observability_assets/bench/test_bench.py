@@ -1,4 +1,3 @@
-
 import pyarrow.compute as pc
 import pytest
 
