@@ -48,6 +48,8 @@ def connection_config(home: Home) -> dict[str, str | bool]:
     return {
         "memory_limit": f"{home.settings.memory_limit_mb}MB",
         "autoinstall_known_extensions": False,
+        # It would fill the limit with copies of files that the system already caches.
+        "enable_external_file_cache": False,
     }
 
 
@@ -66,10 +68,11 @@ class Database:
     def count(self, sql: str, parameters: Mapping[str, object] | None = None) -> int:
         return int(self._connection.execute(sql, parameters).fetchall()[0][0])
 
-    def write(self, sql: str, parameters: Mapping[str, object], target: Path) -> int:
-        """Stream a query's result to a Parquet file, and return its number of rows."""
-        reader = self._connection.sql(sql, params=parameters).to_arrow_reader(ROWS_A_GROUP)
-        return _write(reader.schema, (pa.Table.from_batches([batch]) for batch in reader), target)
+    def write(self, queries: Sequence[str], parameters: Mapping[str, object], target: Path) -> int:
+        """Stream one result after another to a Parquet file, and return its number of rows."""
+        readers = (self._connection.sql(sql, params=parameters).to_arrow_reader(ROWS_A_GROUP) for sql in queries)
+        batches = chain(first := next(readers), chain.from_iterable(readers))
+        return _write(first.schema, (pa.Table.from_batches([batch]) for batch in batches), target)
 
     def bind(self, name: str, rows: pl.DataFrame) -> None:
         self._connection.register(name, rows.to_arrow())

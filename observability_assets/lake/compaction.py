@@ -1,7 +1,9 @@
 """An hour's segments become one deduplicated table, and the counts must add up."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 from pathlib import Path
 
 import polars as pl
@@ -10,10 +12,12 @@ import pyarrow.parquet as pq
 from observability_assets.identity.pods import service_of
 from observability_assets.lake.landing import rejects_file
 from observability_assets.lake.tables import TABLES
+from resources.clock import HOUR
 from resources.database import named_text
 from resources.lake import Tenant
-from resources.partition import Partition, Segment
+from resources.partition import UNDATED, Partition, Segment
 
+ROWS_A_MEGABYTE = 500
 _REPEAT = "dense_rank() OVER (PARTITION BY source, time, component, message ORDER BY line) AS repeat"
 
 
@@ -37,10 +41,25 @@ def compact(table: str, tenant: Tenant, partition: Partition) -> Path | None:
     if not (segments := [partition.path(each) for each in partition.manifest().segments_of(table)]):
         return None
     parts = {"landed": _landed_rows(table, tenant, segments), "columns": ", ".join(TABLES[table].schema.names)}
-    query = named_text(__package__, "sql/compact.sql").format(**parts, **vars(TABLES[table]))
-    draft = partition.draft()
-    rows = tenant.db.write(query, {"segments": list(map(str, segments))}, draft)
+    parts |= vars(TABLES[table])
+    files, draft = {"segments": list(map(str, segments))}, partition.draft()
+    for name in ("repeated", "firsts"):
+        tenant.db.run(named_text(__package__, f"sql/{name}.sql").format(**parts), files)
+    query = named_text(__package__, "sql/compact.sql")
+    slices = [query.format(**parts, slice=each) for each in _slices(table, tenant, partition)]
+    rows = tenant.db.write(slices, files, draft)
+    tenant.db.run("DROP TABLE repeated; DROP TABLE firsts")
     return partition.publish(table, draft, ".parquet", rows, segments)
+
+
+def _slices(table: str, tenant: Tenant, partition: Partition) -> list[str]:
+    """Conditions on time, which together take every row. Sorting a large hour whole would spill to disk."""
+    rows = sum(segment.rows for segment in partition.manifest().segments_of(table))
+    count = math.ceil(rows / (tenant.home.settings.memory_limit_mb * ROWS_A_MEGABYTE))
+    if count < 2 or partition.hour == UNDATED:
+        return ["true"]
+    cuts = ["-infinity", *((partition.hour + HOUR * n / count).isoformat() for n in range(1, count)), "infinity"]
+    return [f"time >= '{start}'::TIMESTAMPTZ AND time < '{end}'::TIMESTAMPTZ" for start, end in pairwise(cuts)]
 
 
 def keep_up(table: str, tenant: Tenant, partition: Partition) -> None:
