@@ -15,7 +15,7 @@ from observability_assets.lake.tables import TABLES
 from resources.clock import HOUR
 from resources.database import named_text
 from resources.lake import Tenant
-from resources.partition import UNDATED, Partition, Segment
+from resources.partition import Partition, Segment
 
 ROWS_A_MEGABYTE = 500
 _REPEAT = "dense_rank() OVER (PARTITION BY source, time, component, message ORDER BY line) AS repeat"
@@ -56,7 +56,7 @@ def _slices(table: str, tenant: Tenant, partition: Partition) -> list[str]:
     """Conditions on time, which together take every row. Sorting a large hour whole would spill to disk."""
     rows = sum(segment.rows for segment in partition.manifest().segments_of(table))
     count = math.ceil(rows / (tenant.home.settings.memory_limit_mb * ROWS_A_MEGABYTE))
-    if count < 2 or partition.hour == UNDATED:
+    if count < 2 or not TABLES[table].hourly:
         return ["true"]
     cuts = ["-infinity", *((partition.hour + HOUR * n / count).isoformat() for n in range(1, count)), "infinity"]
     return [f"time >= '{start}'::TIMESTAMPTZ AND time < '{end}'::TIMESTAMPTZ" for start, end in pairwise(cuts)]
