@@ -58,7 +58,7 @@ def test_nothing_runs_after_an_edit(tenant, mark, marking, edit):
     judge(tenant, card := card_of(tenant, incident))
     if edit == "card":
         path = tenant.incident(incident).file(DATASET)
-        path.write_text(path.read_text().replace('"service":"db"', '"service":"web"'))
+        path.write_text(path.read_text().replace('"service":"db"', '"service":"mq"'))
     if edit in ("runbook", "both"):
         indexed(tenant, runbook(marking | {"timeout_seconds": 5}))
     if edit == "both":
