@@ -14,6 +14,7 @@ import pyarrow as pa
 from polars.testing import assert_frame_equal
 
 from observability_assets.signals import log_lines, tallies
+from observability_assets.signals.panel import as_text
 from observability_assets.signals.streaming import RowGroup, tallied
 from resources.errors import InputError
 
@@ -77,7 +78,7 @@ def check(table: str, groups: Sequence[RowGroup]) -> None:
     contest = CONTESTS[table]
     baseline = _baseline(contest.columns, contest.baseline + _WEIGHTS[table])
     for group in groups:
-        ours = pl.DataFrame(tallied(contest.tally, group)).with_columns(pl.col(pl.Categorical).cast(pl.String))
+        ours = as_text(pl.DataFrame(tallied(contest.tally, group)))
         theirs = pl.DataFrame(baseline(group)).with_columns(pl.col("minute").dt.epoch("s") // 60)
         results = [
             each.group_by(contest.keys).agg(contest.measures).drop_nulls().sort(contest.keys) for each in (ours, theirs)

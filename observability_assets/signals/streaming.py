@@ -14,6 +14,7 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from observability_assets.signals.grouping import Groups
+from observability_assets.signals.panel import as_text
 from observability_assets.signals.tallies import MINUTE_US, PLACE, Bounds, Tally
 
 GROUPS_A_BATCH = 8
@@ -84,8 +85,7 @@ def _merged(tally: Tally, parts: Sequence[pa.Table]) -> pa.Table:
 
 def _finished(tally: Tally, rows: pa.Table) -> pl.DataFrame:
     keys = [name for name in rows.column_names if name not in tally.merge]
-    plain = pl.DataFrame(rows).with_columns(pl.col(keys[1:]).cast(pl.String))
-    return plain.sort(keys).select("minute", *PLACE, *tally.result)
+    return as_text(pl.DataFrame(rows)).sort(keys).select("minute", *PLACE, *tally.result)
 
 
 def _arrays(table: pa.Table) -> dict[str, Any]:
