@@ -8,16 +8,16 @@ import dagster as dg
 warnings.filterwarnings("ignore", category=dg.PreviewWarning)
 warnings.filterwarnings("ignore", category=dg.BetaWarning)
 
+from observability_assets.detection import assets as signals
 from observability_assets.enrichers import assets as enrichers
 from observability_assets.exam.assets import exam_result, memory_exam_result
-from observability_assets.fixes.assets import fix_card, run_fix
 from observability_assets.incidents.assets import incidents
 from observability_assets.investigation.assets import evidence_bundle, investigation, priors
+from observability_assets.knowledge.assets import knowledge_index
 from observability_assets.lake import assets as lake
-from observability_assets.memory.assets import knowledge_index
 from observability_assets.ranking import assets as ranking
+from observability_assets.remediation.assets import fix_card, run_fix
 from observability_assets.reports.assets import notification, report
-from observability_assets.signals import assets as signals
 from resources.orchestration import partitions
 from resources.orchestration.lake_resource import LakeResource
 from resources.orchestration.model_resource import ModelResource

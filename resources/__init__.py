@@ -1,1 +1,1 @@
-"""Every door to the outside: settings, the lake, the graph store and source formats."""
+"""Every door to the outside, one folder each."""

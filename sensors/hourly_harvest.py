@@ -2,7 +2,7 @@ from collections.abc import Iterator
 
 import dagster as dg
 
-from resources.clock import HOUR, floor
+from resources.config.clock import HOUR, floor
 from resources.orchestration.partitions import HARVEST_JOB, key_of
 from sensors.launching import RETRIED, tenants_of
 

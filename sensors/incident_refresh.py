@@ -3,7 +3,7 @@ from collections.abc import Iterator
 
 import dagster as dg
 
-from resources.incident_files import entries
+from resources.lake.incident_files import entries
 from resources.orchestration.partitions import INCIDENTS_JOB, parse_key
 from resources.orchestration.upkeep import ROUTINE_TAG
 from sensors.launching import RETRIED, last_run, run_key, tenants_of

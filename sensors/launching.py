@@ -4,8 +4,8 @@ from collections.abc import Iterator, Mapping
 
 import dagster as dg
 
-from resources.home import open_home
-from resources.lake import Tenant, open_lake
+from resources.lake.home import open_home
+from resources.lake.tenant import Tenant, open_lake
 from resources.orchestration.instance import TENANT_PARTITIONS
 
 IN_FLIGHT = [dg.DagsterRunStatus[name] for name in ("QUEUED", "NOT_STARTED", "STARTING", "STARTED")]

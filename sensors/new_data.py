@@ -4,16 +4,16 @@ from datetime import UTC, datetime
 
 import dagster as dg
 
-from resources import inbox
-from resources.clock import HOUR, Window, floor
-from resources.lake import Tenant
+from resources.config.clock import HOUR, Window, floor
+from resources.lake import inbox
+from resources.lake.tenant import Tenant
 from resources.orchestration import partitions
 from resources.orchestration.upkeep import ROUTINE_TAG
 from sensors.launching import IN_FLIGHT, RETRIED, last_run, run_key, tenants_of
 
 # After a longer stop, the rest is for a backfill.
-LONGEST_CATCH_UP = 24 * HOUR
-MOST_HOURS = 48
+MAX_CATCH_UP = 24 * HOUR
+MAX_HOURS = 48
 
 
 @dg.sensor(job_name=partitions.HARVEST_JOB, minimum_interval_seconds=10, default_status=dg.DefaultSensorStatus.RUNNING)
@@ -26,7 +26,7 @@ def new_data(context: dg.SensorEvaluationContext) -> Iterator[dg.RunRequest]:
         if last and (not last.dagster_run.is_finished or time.time() - launched < tenant.settings.refresh_seconds):
             continue
         # One run, since an hour must not be built while the one before it is.
-        if hours := _hours(context, tenant, datetime.fromtimestamp(launched, UTC))[-MOST_HOURS:]:
+        if hours := _hours(context, tenant, datetime.fromtimestamp(launched, UTC))[-MAX_HOURS:]:
             *earlier, newest = (partitions.key_of(tenant.name, hour) for hour in hours)
             yield dg.RunRequest(
                 run_key=run_key(newest, last),
@@ -38,7 +38,7 @@ def new_data(context: dg.SensorEvaluationContext) -> Iterator[dg.RunRequest]:
 
 def _hours(context: dg.SensorEvaluationContext, tenant: Tenant, launched: datetime) -> list[datetime]:
     now = datetime.now(UTC)
-    polled = Window(max(launched, now - LONGEST_CATCH_UP), now).hours() if tenant.settings.sources else []
+    polled = Window(max(launched, now - MAX_CATCH_UP), now).hours() if tenant.settings.sources else []
     # An hour before the first partition waits for a reload, and a backfill in progress may yet build an old one.
     runs = context.instance.get_runs(dg.RunsFilter(job_name=partitions.HARVEST_JOB, statuses=IN_FLIGHT), limit=50)
     backfilling = any(ROUTINE_TAG not in run.tags for run in runs)

@@ -4,18 +4,18 @@ from datetime import UTC, datetime, timedelta
 
 import dagster as dg
 
-from resources.home import open_home
-from resources.incident_files import entries, outcomes
+from resources.lake.home import open_home
+from resources.lake.incident_files import entries, outcomes
 from resources.orchestration.partitions import INVESTIGATION_JOB, incident_key, incidents
 from resources.orchestration.trace_resource import TRACEPARENT_TAG
-from resources.self_telemetry import incident_trace, tracing
+from resources.telemetry import incident_trace, tracing
 from sensors.launching import IN_FLIGHT, RETRIED, last_run, run_key, tenants_of
 
 # The least time between two investigations of one incident.
 DEBOUNCE_SECONDS = 60
 # An incident that began longer ago is history, and waits until no other is being investigated.
 LIVE = timedelta(hours=2)
-MOST_AT_ONCE = 8
+MAX_AT_ONCE = 8
 
 
 @dg.sensor(job_name=INVESTIGATION_JOB, minimum_interval_seconds=1, default_status=dg.DefaultSensorStatus.RUNNING)
@@ -24,7 +24,7 @@ def new_evidence(context: dg.SensorEvaluationContext) -> dg.SensorResult:
     busy = len(context.instance.get_run_ids(dg.RunsFilter(job_name=INVESTIGATION_JOB, statuses=IN_FLIGHT)))
     requests: list[dg.RunRequest] = []
     for start, key, evidence in sorted(_unanswered(context), reverse=True):
-        if busy + len(requests) >= (MOST_AT_ONCE if datetime.now(UTC) - start < LIVE else 1):
+        if busy + len(requests) >= (MAX_AT_ONCE if datetime.now(UTC) - start < LIVE else 1):
             break
         last = last_run(context, INVESTIGATION_JOB, {"dagster/partition": key})
         if not last or _may_follow(last, evidence):

@@ -1,6 +1,6 @@
 """Alerts as Alertmanager's webhook sends them."""
 
-from resources.clock import iso
+from resources.config.clock import iso
 
 
 def alert(start, end=None, name="HighErrors", **labels):

@@ -1,8 +1,9 @@
 """An incident on db, investigated, with its card."""
 
-from observability_assets.fixes import judging, proposal
-from observability_assets.fixes.card import Notes
+from observability_assets.feedback import reviewing
 from observability_assets.incidents import register
+from observability_assets.remediation import proposal
+from observability_assets.remediation.card import Notes
 from tests.knowledge import WORDS_ONLY, indexed
 from tests.model import busy_database, with_settings
 from tests.telemetry import at, investigated
@@ -23,5 +24,5 @@ def card_of(tenant, incident):
 
 
 def judge(tenant, card, action="approved", notes=None, **more):
-    ruling = judging.Ruling(action, "on-call", Notes(**notes or {}), card.id, **more)
-    return judging.judge(tenant, card.incident, ruling)
+    request = reviewing.ReviewRequest(action, "on-call", Notes(**notes or {}), card.id, **more)
+    return reviewing.judge(tenant, card.incident, request)

@@ -9,8 +9,8 @@ os.environ["ONTOSCOPE_HOME"] = _import_home.name
 # Nor may a test reach the developer's model.
 os.environ.pop("LLM_BASE_URL", None)
 
-from resources.home import open_home  # noqa: E402
-from resources.lake import open_lake  # noqa: E402
+from resources.lake.home import open_home  # noqa: E402
+from resources.lake.tenant import open_lake  # noqa: E402
 from tests.model import KEY, scripted  # noqa: E402
 
 

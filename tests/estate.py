@@ -2,14 +2,15 @@
 
 import polars as pl
 
+from observability_assets.detection import sweep
 from observability_assets.enrichers import ENRICHERS, coverage
 from observability_assets.graph.delta import FACTS_SUFFIX
 from observability_assets.incidents import register
 from observability_assets.lake import compaction
 from observability_assets.lake.tables import TABLES
 from observability_assets.ranking import hourly, hypotheses
-from observability_assets.signals import rollups, sweep
-from resources.graph_store import GraphStore
+from observability_assets.rollups import rollups
+from resources.graph.store import GraphStore
 from tests.telemetry import at, call, land_file, line, series
 
 # When a graph was loaded is the one thing that may differ.

@@ -2,11 +2,11 @@
 
 import json
 
-from observability_assets.memory import index, shelves
-from observability_assets.memory.query import Query
-from observability_assets.memory.search import open_memory
-from resources.embedder import open_embedder
-from resources.settings import MemorySettings
+from observability_assets.knowledge import documents, index
+from observability_assets.knowledge.query import Query
+from observability_assets.knowledge.search import open_memory
+from resources.config.settings import MemorySettings
+from resources.llm.embedder import open_embedder
 
 MODEL = MemorySettings().embedding_model
 WORDS_ONLY = '[memory]\nembedding_model = ""\n'
@@ -26,7 +26,7 @@ def write(folder, files):
 def indexed(tenant, files):
     if model := tenant.home.settings.memory.embedding_model:
         open_embedder(model, download=True)
-    shelves.add(tenant, write(tenant.home.path.parent / f"{tenant.name}-documents", files))
+    documents.add(tenant, write(tenant.home.path.parent / f"{tenant.name}-documents", files))
     return index.build(tenant)
 
 

@@ -7,15 +7,15 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
+from observability_assets.detection.signal import comparison_of
 from observability_assets.ranking.window import Question
-from observability_assets.signals.signal import look_at
-from resources.home import open_home
-from resources.lake import Tenant
+from resources.lake.home import open_home
+from resources.lake.tenant import Tenant
 from tests.telemetry import at, prepare_for_ranking, series, window
 
 KEY = "the-models-own-key"
 HANG, DRIP = object(), object()
-QUESTION = Question(look_at(window(30, 34)))
+QUESTION = Question(comparison_of(window(30, 34)))
 
 
 @dataclass

@@ -1,6 +1,6 @@
 """OTLP export requests, as JSON."""
 
-from resources.clock import microseconds
+from resources.config.clock import microseconds
 
 
 def nanoseconds(moment):

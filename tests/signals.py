@@ -1,6 +1,6 @@
 """Made-up signals, for the ranker."""
 
-from observability_assets.signals.signal import Component, Family, Signal
+from observability_assets.detection.signal import Component, Family, Signal
 from tests.telemetry import at
 
 

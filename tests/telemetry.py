@@ -8,21 +8,22 @@ from pathlib import Path
 
 import polars as pl
 
+from observability_assets.detection import sweep
+from observability_assets.detection.detectors import detect
+from observability_assets.detection.signal import comparison_of
+from observability_assets.detection.telemetry import Telemetry
 from observability_assets.enrichers import ENRICHERS, catalogue
 from observability_assets.graph import delta
 from observability_assets.investigation import bundle, live
 from observability_assets.lake import compaction, deliveries, landing, polling
 from observability_assets.lake.tables import TABLES
-from observability_assets.signals import rollups, sweep
-from observability_assets.signals.detectors import detect
-from observability_assets.signals.signal import look_at
-from observability_assets.signals.telemetry import Telemetry
+from observability_assets.rollups import rollups
 from resources import sources
-from resources.clock import HOUR, Window, floor
-from resources.graph_store import GraphStore
-from resources.home import open_home
-from resources.lake import Tenant
-from resources.partition import UNDATED
+from resources.config.clock import HOUR, Window, floor
+from resources.graph.store import GraphStore
+from resources.lake.home import open_home
+from resources.lake.partition import UNDATED
+from resources.lake.tenant import Tenant
 from resources.sources.reading import ReadOptions
 
 # Recent, so that it is among Dagster's partitions.
@@ -140,8 +141,8 @@ def select(tenant, sparql, as_of=None):
 
 
 def signals_in(tenant, start, end, baseline=None):
-    look = look_at(window(start, end), baseline)
-    return detect(Telemetry(tenant, [look.baseline, look.window]), look)
+    comparison = comparison_of(window(start, end), baseline)
+    return detect(Telemetry(tenant, [comparison.baseline, comparison.window]), comparison)
 
 
 def with_source(tenant, kind, **settings):

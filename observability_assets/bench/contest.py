@@ -11,13 +11,13 @@ from typing import Any
 from observability_assets.bench import projection, replay
 from observability_assets.bench.load import TABLES, Load, land, trial_lake
 from observability_assets.lake import compaction
-from observability_assets.signals.streaming import RowGroup, row_groups
-from resources.errors import InputError
-from resources.home import Home
-from resources.lake import Tenant
+from observability_assets.rollups.streaming import RowGroup, row_groups
+from resources.config.errors import InputError
+from resources.lake.home import Home
+from resources.lake.tenant import Tenant
 
 SIMULATED = Load(spans=1_000_000)
-MOST_HOURS = 168
+MAX_HOURS = 168
 GROUPS_CHECKED = 20
 # The sides take turns, so that a noisy neighbour slows them alike.
 ROUNDS = 4
@@ -26,7 +26,7 @@ ROUNDS = 4
 def run(
     home: Home, tenant: Tenant | None, seconds: float, events_a_second: int, say: Callable[[str], None]
 ) -> dict[str, Any]:
-    files = {table: tenant.files(table, tenant.hours()[-MOST_HOURS:]) if tenant else [] for table in TABLES}
+    files = {table: tenant.files(table, tenant.hours()[-MAX_HOURS:]) if tenant else [] for table in TABLES}
     if tenant and not any(files.values()):
         raise InputError(f"{tenant.name} has no spans, logs or metrics; leave --tenant out to use simulated data")
     cores, result = os.cpu_count() or 1, dict[str, Any]()

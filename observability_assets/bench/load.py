@@ -8,10 +8,10 @@ from pathlib import Path
 
 from observability_assets.lake import landing
 from resources import sources
-from resources.clock import HOUR, floor, microseconds
-from resources.database import Database, named_text
-from resources.home import Home, open_home
-from resources.lake import Lake, Tenant, open_lake, scratch_folder
+from resources.config.clock import HOUR, floor, microseconds
+from resources.lake.database import Database, named_text
+from resources.lake.home import Home, open_home
+from resources.lake.tenant import Lake, Tenant, open_lake, scratch_folder
 from resources.sources.reading import ReadOptions
 
 TABLES = ("spans", "logs", "metrics")
@@ -19,7 +19,7 @@ SPANS_A_TRACE = 8
 SPANS_A_LINE = 10
 SPANS_A_SERIES = 200
 # A hundred services, each with one pod.
-LEAST_SERIES = 10_000
+MIN_SERIES = 10_000
 
 
 @dataclass(frozen=True)
@@ -47,7 +47,7 @@ class Load:
             "traces": self.spans // SPANS_A_TRACE,
             "lines": self.lines,
             "series": self.series,
-            "replicas": max(self.series // LEAST_SERIES, 1),
+            "replicas": max(self.series // MIN_SERIES, 1),
         }
         db.run(named_text(__package__, "sql/macros.sql"))
         wanted = {name: size for name, size in sizes.items() if f"${name}" in query}

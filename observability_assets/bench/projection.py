@@ -5,10 +5,11 @@ import time
 from dataclasses import dataclass
 
 from observability_assets.bench.load import TABLES, Load, land
+from observability_assets.detection import sweep
 from observability_assets.enrichers import signals, topology
 from observability_assets.graph.delta import FACTS_SUFFIX
-from observability_assets.signals import rollups, sweep
-from resources.lake import Lake, Tenant
+from observability_assets.rollups import rollups
+from resources.lake.tenant import Lake, Tenant
 
 JSON_SAMPLE = 100_000
 _ENRICHERS = (topology.ENRICHER, signals.ENRICHER)

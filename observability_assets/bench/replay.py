@@ -13,10 +13,10 @@ import polars as pl
 import pyarrow as pa
 from polars.testing import assert_frame_equal
 
-from observability_assets.signals import log_lines, tallies
-from observability_assets.signals.panel import as_text
-from observability_assets.signals.streaming import RowGroup, tallied
-from resources.errors import InputError
+from observability_assets.rollups import log_lines, tallies
+from observability_assets.rollups.streaming import RowGroup, tallied
+from resources.config.errors import InputError
+from resources.lake.database import as_text
 
 Work = Callable[[RowGroup], pa.Table]
 

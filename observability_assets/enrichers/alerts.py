@@ -13,12 +13,12 @@ from observability_assets.graph.facts import About, dated, event_iri, linked
 from observability_assets.identity.directory import directory_of
 from observability_assets.identity.linking import Line
 from ontology.vocabulary import ALERT, CORR
-from resources.clock import HOUR
-from resources.lake import Tenant
-from resources.partition import Partition
+from resources.config.clock import HOUR
+from resources.lake.partition import Partition
+from resources.lake.tenant import Tenant
 
 # An alert that fires again this soon after it resolved is flapping, and is still in the same episode.
-LONGEST_LULL = timedelta(minutes=10)
+MAX_LULL = timedelta(minutes=10)
 HOURS_BACK = 24
 
 
@@ -80,7 +80,7 @@ def _firings(rows: list[Row]) -> dict[str, list[Firing]]:
 def _first_of_episode(firing: Firing, history: list[Firing]) -> Firing:
     first = firing
     for earlier in reversed(history[: history.index(firing)]):
-        if first.row["time"] - (earlier.end or earlier.row["time"]) > LONGEST_LULL:
+        if first.row["time"] - (earlier.end or earlier.row["time"]) > MAX_LULL:
             break
         first = earlier
     return first

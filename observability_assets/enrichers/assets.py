@@ -10,8 +10,9 @@ from observability_assets.enrichers import ENRICHERS, chat, chat_links, coverage
 from observability_assets.enrichers.enricher import Enricher
 from observability_assets.graph import delta
 from ontology.vocabulary import CORR
-from resources.graph_store import GRAPH_SUFFIX
-from resources.lake import Tenant
+from resources.graph.store import GRAPH_SUFFIX
+from resources.lake.partition import Partition
+from resources.lake.tenant import Tenant
 from resources.orchestration.building import (
     PREVIEW_ROWS,
     Finding,
@@ -24,7 +25,6 @@ from resources.orchestration.building import (
 from resources.orchestration.lake_resource import LakeResource
 from resources.orchestration.model_resource import ModelResource
 from resources.orchestration.partitions import partitions_of, with_hour_before
-from resources.partition import Partition
 
 
 def facts_asset(enricher: Enricher, group: str = "facts") -> dg.AssetsDefinition:

@@ -9,8 +9,8 @@ from observability_assets.enrichers.enricher import Enricher
 from observability_assets.graph.facts import component_iri, describe, stated
 from observability_assets.identity.directory import Directory, Entity, Listing, directory_of
 from ontology.vocabulary import OPS
-from resources.lake import Tenant
-from resources.partition import Partition
+from resources.lake.partition import Partition
+from resources.lake.tenant import Tenant
 
 
 def facts(tenant: Tenant, partition: Partition) -> Iterator[Triple]:

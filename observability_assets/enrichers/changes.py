@@ -13,9 +13,9 @@ from observability_assets.identity.directory import directory_of
 from observability_assets.identity.linking import Line
 from ontology.iri import mint
 from ontology.vocabulary import CODE, CORR
-from resources.clock import HOUR
-from resources.lake import Tenant
-from resources.partition import Partition
+from resources.config.clock import HOUR
+from resources.lake.partition import Partition
+from resources.lake.tenant import Tenant
 
 # The first match wins. A source's own word for the kind is tried before the summary.
 KINDS = {

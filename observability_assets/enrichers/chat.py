@@ -13,8 +13,8 @@ from observability_assets.graph.facts import authored, dated, linked
 from observability_assets.identity.directory import directory_of
 from observability_assets.identity.linking import Link
 from ontology.vocabulary import SLACK
-from resources.lake import Tenant
-from resources.partition import Partition
+from resources.lake.partition import Partition
+from resources.lake.tenant import Tenant
 
 
 def facts(tenant: Tenant, partition: Partition) -> Iterator[Triple]:

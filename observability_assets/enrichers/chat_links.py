@@ -13,19 +13,19 @@ from observability_assets.identity.directory import Entity
 from observability_assets.identity.linking import Ladder
 from ontology.closed_lists import allowed
 from ontology.vocabulary import SLACK
-from resources.clock import iso
-from resources.lake import Tenant
-from resources.model.gateway import Account, Gateway
-from resources.model.messages import ModelFailure, Reply, Request, said
-from resources.model.structured import Invalid, ask_for, one_of, parse, prompt, schema_of
-from resources.partition import Partition
-from resources.self_telemetry import tracing
+from resources.config.clock import iso
+from resources.lake.partition import Partition
+from resources.lake.tenant import Tenant
+from resources.llm.gateway import Account, Gateway
+from resources.llm.messages import ModelFailure, Reply, Request, said
+from resources.llm.structured import Invalid, ask_for, one_of, parse, prompt, schema_of
+from resources.telemetry import tracing
 
 DATASET = "chat_links"
 CONVERSATIONS_AN_HOUR = 10
 LINES_SHOWN = 6
-LONGEST_LINE = 300
-MOST_CANDIDATES = 30
+MAX_LINE = 300
+MAX_CANDIDATES = 30
 NONE = "none"
 
 
@@ -98,11 +98,11 @@ def _candidates(
     lines: Sequence[Message], ladder: Ladder, trouble: Sequence[tuple[Entity, datetime]]
 ) -> dict[str, Entity]:
     """What had alerted by then, and the services whose names are most like the words."""
-    at, text = lines[-1].row["time"], " ".join(line.row["message"][:LONGEST_LINE] for line in lines)
+    at, text = lines[-1].row["time"], " ".join(line.row["message"][:MAX_LINE] for line in lines)
     services = {entity: entity.name for entity in ladder.services_at(at)}
-    alike = process.extract(text, services, scorer=fuzz.partial_ratio, processor=str.casefold, limit=MOST_CANDIDATES)
-    alerted = [entity for entity, since in reversed(trouble) if since <= at][: MOST_CANDIDATES // 2]
-    entities = list(dict.fromkeys([*alerted, *(entity for _, _, entity in alike)]))[:MOST_CANDIDATES]
+    alike = process.extract(text, services, scorer=fuzz.partial_ratio, processor=str.casefold, limit=MAX_CANDIDATES)
+    alerted = [entity for entity, since in reversed(trouble) if since <= at][: MAX_CANDIDATES // 2]
+    entities = list(dict.fromkeys([*alerted, *(entity for _, _, entity in alike)]))[:MAX_CANDIDATES]
     return {f"c{number}": entity for number, entity in enumerate(entities, 1)}
 
 
@@ -118,7 +118,7 @@ def _ask(account: Account, lines: Sequence[Message], candidates: Mapping[str, En
         entity = candidates.get(pick.component)
         return Reading(entity=entity, category=pick.category, sentiment=pick.sentiment) if entity else None
 
-    texts = [line.row["message"][:LONGEST_LINE] for line in lines]
+    texts = [line.row["message"][:MAX_LINE] for line in lines]
     question = prompt(
         __package__, "link", candidates=candidates, texts=texts, categories=categories, sentiments=sentiments
     )

@@ -11,9 +11,9 @@ from observability_assets.enrichers.surroundings import Row, ladder_for, rows_of
 from observability_assets.graph.facts import event_iri
 from observability_assets.identity.directory import Entity, directory_of
 from observability_assets.identity.linking import Line, Link
-from resources.clock import HOUR
-from resources.lake import Tenant
-from resources.partition import Partition
+from resources.config.clock import HOUR
+from resources.lake.partition import Partition
+from resources.lake.tenant import Tenant
 
 # The first match wins, and the last matches anything.
 CATEGORIES = {
@@ -32,7 +32,7 @@ SENTIMENTS = {
 }
 # These read as being about whatever is going wrong.
 TOPICAL = ("incident", "decision")
-LONGEST_PAUSE = timedelta(minutes=10)
+MAX_PAUSE = timedelta(minutes=10)
 
 
 def first_match(patterns: Mapping[str, str], text: str) -> str:
@@ -75,7 +75,7 @@ def conversations(messages: Sequence[Message]) -> list[list[Message]]:
     for message in messages:
         row = message.row
         ongoing = latest.get(place := (row["channel"], row["thread"]))
-        if not ongoing or (not row["thread"] and row["time"] - ongoing[-1].row["time"] > LONGEST_PAUSE):
+        if not ongoing or (not row["thread"] and row["time"] - ongoing[-1].row["time"] > MAX_PAUSE):
             found.append(ongoing := [])
             latest[place] = ongoing
         ongoing.append(message)

@@ -12,19 +12,19 @@ from observability_assets.enrichers import ENRICHERS
 from observability_assets.graph import delta
 from observability_assets.graph.facts import dated
 from observability_assets.lake.tables import TABLES
-from observability_assets.signals import rollups
+from observability_assets.rollups import rollups
 from ontology.iri import mint
 from ontology.vocabulary import CORR, HARVEST
-from resources.clock import MINUTE, Window, iso, microseconds
-from resources.graph_store import GRAPH_SUFFIX
-from resources.lake import Tenant
-from resources.partition import UNDATED, Manifest, Partition
+from resources.config.clock import MINUTE, Window, iso, microseconds
+from resources.graph.store import GRAPH_SUFFIX
+from resources.lake.partition import UNDATED, Manifest, Partition
+from resources.lake.tenant import Tenant
 
 NAME = "coverage"
 NOT_MATERIALIZED = "some rows have landed but are not materialized"
 SOURCES = {"spans": rollups.SPAN_MINUTES, "logs": rollups.LOG_MINUTES, "metrics": rollups.METRIC_MINUTES}
 # Metrics may be sampled every five minutes, so only a longer silence is a gap.
-LONGEST_PAUSE = timedelta(minutes=6)
+MAX_PAUSE = timedelta(minutes=6)
 
 
 @dataclass(frozen=True)
@@ -131,7 +131,7 @@ def _of_table(
     end = min(window.end, datetime.now(UTC))
     starts = minutes["from_us"].append(pl.Series([microseconds(end)]))
     pause = timedelta(microseconds=max(starts - pl.Series([microseconds(window.start)]).append(minutes["to_us"])))
-    if pause > LONGEST_PAUSE:
+    if pause > MAX_PAUSE:
         return Coverage(table, "partial", f"no rows for {pause // MINUTE} minutes")
     return Coverage(table, "ok")
 

@@ -5,9 +5,9 @@ from pathlib import Path
 from pyoxigraph import Triple
 
 from observability_assets.graph import delta
-from resources.graph_store import GRAPH_SUFFIX
-from resources.lake import Tenant
-from resources.partition import Partition
+from resources.graph.store import GRAPH_SUFFIX
+from resources.lake.partition import Partition
+from resources.lake.tenant import Tenant
 
 
 @dataclass(frozen=True)

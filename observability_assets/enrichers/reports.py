@@ -13,9 +13,9 @@ from observability_assets.identity.directory import directory_of
 from observability_assets.identity.linking import Line
 from ontology.iri import mint
 from ontology.vocabulary import CORR, INCIDENT, RCA, RDF, TL
-from resources.clock import iso
-from resources.lake import Tenant
-from resources.partition import Partition
+from resources.config.clock import iso
+from resources.lake.partition import Partition
+from resources.lake.tenant import Tenant
 
 # A report is hindsight. One that does not say when it was published is taken to be known this long afterwards.
 WRITING_TIME = timedelta(days=1)

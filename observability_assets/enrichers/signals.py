@@ -5,16 +5,16 @@ from datetime import datetime
 
 from pyoxigraph import Literal, NamedNode, Triple
 
+from observability_assets.detection import sweep
+from observability_assets.detection.signal import Component, Signal
+from observability_assets.detection.thresholds import MUCH_WORSE, SWEEP_WINDOW
 from observability_assets.enrichers.enricher import Enricher
 from observability_assets.graph.facts import About, component_iri, dated, describe
 from observability_assets.identity.directory import Directory, directory_of
-from observability_assets.signals import sweep
-from observability_assets.signals.signal import Component, Signal
-from observability_assets.signals.thresholds import MUCH_WORSE, SWEEP_WINDOW
 from ontology.iri import mint
 from ontology.vocabulary import CORR, E2E, LOG, METRIC, decimal
-from resources.lake import Tenant
-from resources.partition import Partition
+from resources.lake.partition import Partition
+from resources.lake.tenant import Tenant
 
 CLASSES = {
     "metric": METRIC.Anomaly,

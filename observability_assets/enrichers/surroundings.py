@@ -8,10 +8,10 @@ import polars as pl
 
 from observability_assets.identity.directory import Directory, Entity, directory_of
 from observability_assets.identity.linking import Ladder
-from observability_assets.signals import rollups
-from resources.clock import HOUR, MINUTE, minute_start
-from resources.lake import Tenant
-from resources.partition import Partition
+from observability_assets.rollups import rollups
+from resources.config.clock import HOUR, MINUTE, minute_start
+from resources.lake.partition import Partition
+from resources.lake.tenant import Tenant
 
 SIGHTINGS = (rollups.SPAN_MINUTES, rollups.LOG_MINUTES, rollups.METRIC_MINUTES)
 CONSULTED = tuple(rollup.name for rollup in SIGHTINGS)

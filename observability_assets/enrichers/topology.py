@@ -6,17 +6,17 @@ from collections.abc import Iterator
 import polars as pl
 from pyoxigraph import NamedNode, Triple
 
+from observability_assets.detection.signal import Component
 from observability_assets.enrichers.enricher import Enricher
 from observability_assets.enrichers.surroundings import SIGHTINGS
 from observability_assets.graph.facts import CLASSES, component_iri, dated, describe, entity_of
 from observability_assets.identity.directory import directory_of
-from observability_assets.signals import rollups
-from observability_assets.signals.signal import Component
+from observability_assets.rollups import rollups
 from ontology.iri import mint
 from ontology.vocabulary import CORR, OPS, RDF
-from resources.clock import MINUTE, iso, minute_start
-from resources.lake import Tenant
-from resources.partition import Partition
+from resources.config.clock import MINUTE, iso, minute_start
+from resources.lake.partition import Partition
+from resources.lake.tenant import Tenant
 
 
 def facts(tenant: Tenant, partition: Partition) -> Iterator[Triple]:

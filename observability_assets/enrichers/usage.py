@@ -12,12 +12,12 @@ from observability_assets.enrichers.surroundings import rows_of
 from observability_assets.graph.facts import About, component_iri, dated, describe, event_iri
 from observability_assets.identity.directory import directory_of
 from ontology.vocabulary import CORR, USERS, decimal
-from resources.lake import Tenant
-from resources.partition import Partition
+from resources.lake.partition import Partition
+from resources.lake.tenant import Tenant
 
 # The same weekday is the better guide. Until there are enough weeks, the days before stand in.
 COMPARABLE_DAYS = ((7, 14, 21, 28), (1, 2, 3, 4, 5, 6, 7))
-FEWEST_DAYS = 2
+MIN_DAYS = 2
 
 
 def facts(tenant: Tenant, partition: Partition) -> Iterator[Triple]:
@@ -46,7 +46,7 @@ def _views(tenant: Tenant, hour: datetime) -> dict[tuple[str, str], float]:
 
 def _usual(pasts: Sequence[Sequence[dict[tuple[str, str], float]]], key: tuple[str, str]) -> float | None:
     samples = ([hour[key] for hour in past if key in hour] for past in pasts)
-    return next((median(each) for each in samples if len(each) >= FEWEST_DAYS), None)
+    return next((median(each) for each in samples if len(each) >= MIN_DAYS), None)
 
 
 ENRICHER = Enricher(

@@ -7,7 +7,7 @@ from pydantic import Field
 from observability_assets.exam import retrieval
 from observability_assets.exam.plot import first_place_plot
 from observability_assets.exam.result import DATASET
-from observability_assets.exam.sitting import sit
+from observability_assets.exam.runner import run_exam
 from resources.orchestration.building import partitioned_asset, table
 from resources.orchestration.lake_resource import LakeResource
 from resources.orchestration.model_resource import ModelResource
@@ -29,7 +29,7 @@ def exam_result(
     context: dg.AssetExecutionContext, config: ExamConfig, lake: LakeResource, model: ModelResource
 ) -> None:
     tenant = lake.opened.tenant(context.partition_key)
-    result = sit(tenant, model.gateway(tenant), config.agents)
+    result = run_exam(tenant, model.gateway(tenant), config.agents)
     plot = base64.b64encode(first_place_plot(result).encode()).decode()
     context.add_asset_metadata(
         {
@@ -51,5 +51,5 @@ def exam_result(
     hourly=False,
 )
 def memory_exam_result(context: dg.AssetExecutionContext, lake: LakeResource) -> None:
-    result = retrieval.sit(lake.opened.tenant(context.partition_key))
+    result = retrieval.run_exam(lake.opened.tenant(context.partition_key))
     context.add_asset_metadata({"arms": table(pl.DataFrame(result.table())), "cases": len(result.cases)})

@@ -6,8 +6,8 @@ from datetime import datetime
 from pydantic import BaseModel, TypeAdapter
 
 from observability_assets.ranking.window import Question
-from resources.lake import Tenant
-from resources.partition import UNDATED, Partition
+from resources.lake.partition import UNDATED, Partition
+from resources.lake.tenant import Tenant
 
 DATASET = "cases"
 
@@ -34,15 +34,15 @@ class Case(BaseModel, frozen=True):
 CASES = TypeAdapter(list[Case])
 
 
-def desk(tenant: Tenant) -> Partition:
+def exam_folder(tenant: Tenant) -> Partition:
     return Partition(tenant.home.store.root / "exams" / tenant.name, UNDATED, tenant.home.store)
 
 
 def set_cases(tenant: Tenant, cases: Sequence[Case]) -> None:
-    ordered = sorted(cases, key=lambda case: (case.question.look.window.start, case.name))
-    desk(tenant).publish_text(DATASET, CASES.dump_json(ordered).decode(), ".json", len(ordered))
+    ordered = sorted(cases, key=lambda case: (case.question.comparison.window.start, case.name))
+    exam_folder(tenant).publish_text(DATASET, CASES.dump_json(ordered).decode(), ".json", len(ordered))
 
 
 def cases_of(tenant: Tenant) -> list[Case]:
-    path = desk(tenant).file(DATASET)
+    path = exam_folder(tenant).file(DATASET)
     return CASES.validate_json(path.read_bytes()) if path else []

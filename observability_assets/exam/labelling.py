@@ -15,16 +15,16 @@ from observability_assets.identity.linking import Line
 from observability_assets.incidents.incident import OPENING
 from ontology.closed_lists import allowed
 from ontology.vocabulary import RCA
-from resources.clock import iso
-from resources.errors import InputError
-from resources.lake import Tenant
-from resources.model.gateway import Gateway
-from resources.model.messages import ModelFailure, Reply, Request, said
-from resources.model.settings import Role
-from resources.model.structured import Invalid, ask_for, one_of, parse, prompt, schema_of
+from resources.config.clock import iso
+from resources.config.errors import InputError
+from resources.config.model_settings import Role
+from resources.lake.tenant import Tenant
+from resources.llm.gateway import Gateway
+from resources.llm.messages import ModelFailure, Reply, Request, said
+from resources.llm.structured import Invalid, ask_for, one_of, parse, prompt, schema_of
 
 LABELLERS: tuple[Role, Role] = ("labeller", "second_labeller")
-LONGEST_REPORT = 6000
+MAX_REPORT = 6000
 NONE = "none"
 COLUMNS = ("case", "start", "end", "component", "reason", "labelled_by")
 
@@ -99,7 +99,7 @@ def kappa(pairs: Sequence[tuple[object, object]]) -> float | None:
 def _reports(tenant: Tenant) -> Iterator[Report]:
     for partition in map(tenant.partition, tenant.hours()):
         for row, _ in reports_in(tenant, partition):
-            text = "\n".join(filter(None, [row["title"], row["summary"], row["message"]]))[:LONGEST_REPORT]
+            text = "\n".join(filter(None, [row["title"], row["summary"], row["message"]]))[:MAX_REPORT]
             named = [each.name for each in ladder_for(tenant, partition).link(Line(row["time"], text)).entities]
             candidates = {f"c{number}": name for number, name in enumerate(named, 1) if name[0].isalnum()}
             end = row["end_time"] if row["end_time"] and row["end_time"] > row["time"] else row["time"] + OPENING

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from statistics import fmean
 
 from observability_assets.exam import statistics
-from observability_assets.exam.arms import Paper, Reply, ours_with_priors
+from observability_assets.exam.arms import ExamCase, Reply, ours_with_priors
 from observability_assets.exam.raw_view import raw_view
 from observability_assets.exam.result import ModelUse
 from observability_assets.investigation.agents import team
@@ -14,15 +14,15 @@ from observability_assets.investigation.agents.consulting import consult
 from observability_assets.investigation.evidence.gathering import gather
 from observability_assets.investigation.evidence.view import View
 from observability_assets.ranking.window import Question, answer_from
-from resources.model.gateway import Gateway, Use
-from resources.model.messages import ModelFailure
+from resources.llm.gateway import Gateway, Use
+from resources.llm.messages import ModelFailure
 
 WITH_MODEL = "ours with model"
 WAYS = {"one prompt": team.one_prompt, "specialists": team.specialists}
 
 
 @dataclass(frozen=True)
-class Sitting:
+class Attempt:
     reply: Reply
     uses: Sequence[Use]
     rejected: Counter[str]
@@ -33,14 +33,14 @@ class Sitting:
 class Candidate:
     """A model, in front of one case."""
 
-    def __init__(self, gateway: Gateway, question: Question, paper: Paper) -> None:
-        self._gateway, self._paper = gateway, replace(paper, lifts={})
-        self._answer = answer_from(gateway.tenant, question, paper.found)
-        self.view = gather(gateway.tenant, question, paper.found, self._answer)
+    def __init__(self, gateway: Gateway, question: Question, exam_case: ExamCase) -> None:
+        self._gateway, self._exam_case = gateway, replace(exam_case, lifts={})
+        self._answer = answer_from(gateway.tenant, question, exam_case.found)
+        self.view = gather(gateway.tenant, question, exam_case.found, self._answer)
 
-    def with_ours(self) -> Sitting:
+    def with_ours(self) -> Attempt:
         """The product as it is used: the ranking, and what the model may change in it."""
-        done, plain = consult(self._gateway, self._answer, lambda: self.view), ours_with_priors(self._paper)
+        done, plain = consult(self._gateway, self._answer, lambda: self.view), ours_with_priors(self._exam_case)
         answer, reply = done.answer, plain
         if answer.method == "model":
             suspects = {each.component.owner.name: each for each in plain.suspects}
@@ -48,35 +48,35 @@ class Candidate:
             scores = {**plain.scores, **{cause.owner: cause.score for cause in answer.causes}}
             reply = Reply(scores, answer.causes[0].probability, ranked)
         fell_back = None if answer.method == "deterministic" else answer.method == "fallback"
-        return Sitting(reply, done.uses, Counter(answer.rejected), fell_back)
+        return Attempt(reply, done.uses, Counter(answer.rejected), fell_back)
 
-    def alone(self) -> Iterator[tuple[str, Sitting]]:
+    def alone(self) -> Iterator[tuple[str, Attempt]]:
         """Its own verified choice, with no ranking to fall back on."""
-        raw = raw_view(self._gateway.tenant, self._paper.look.window, self._paper.found)
+        raw = raw_view(self._gateway.tenant, self._exam_case.comparison.window, self._exam_case.found)
         for context, view in (("graph", self.view), ("raw", raw)):
             yield from ((f"{context}, {way}", self._ask(f"{context}, {way}", way, view)) for way in WAYS)
 
-    def _ask(self, arm: str, way: str, view: View) -> Sitting:
+    def _ask(self, arm: str, way: str, view: View) -> Attempt:
         if not any(item.is_signal for item in view.items):
-            return Sitting(Reply({}), [], Counter(), None)
+            return Attempt(Reply({}), [], Counter(), None)
         account = self._gateway.account(f"exam {arm} {self._answer.trace_id}")
         try:
             scores = {WAYS[way](account, view).chosen.component: 1.0}
         except ModelFailure:
             scores = {}
-        return Sitting(Reply(scores), account.uses, Counter(account.rejected), not scores)
+        return Attempt(Reply(scores), account.uses, Counter(account.rejected), not scores)
 
 
-def use_of(sittings: Sequence[Sitting]) -> ModelUse:
-    uses, rejected = [use for each in sittings for use in each.uses], Counter[str]()
-    for each in sittings:
+def use_of(attempts: Sequence[Attempt]) -> ModelUse:
+    uses, rejected = [use for each in attempts for use in each.uses], Counter[str]()
+    for each in attempts:
         rejected += each.rejected
     costs = [use.cost for use in uses if use.cost is not None]
     return ModelUse(
-        fallbacks=statistics.share([each.fell_back for each in sittings if each.fell_back is not None]),
-        replies_a_case=fmean(len(each.uses) for each in sittings),
-        tokens_a_case=sum(use.input_tokens + use.output_tokens for use in uses) / len(sittings),
-        cost_a_case=sum(costs) / len(sittings) if costs and len(costs) == len(uses) else None,
+        fallbacks=statistics.share([each.fell_back for each in attempts if each.fell_back is not None]),
+        replies_a_case=fmean(len(each.uses) for each in attempts),
+        tokens_a_case=sum(use.input_tokens + use.output_tokens for use in uses) / len(attempts),
+        cost_a_case=sum(costs) / len(attempts) if costs and len(costs) == len(uses) else None,
         unseen_citations=statistics.share([number < rejected["unseen_id"] for number in range(len(uses))]),
         rejected=dict(sorted(rejected.items())),
     )

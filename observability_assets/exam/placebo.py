@@ -10,10 +10,10 @@ from pydantic import BaseModel
 from observability_assets.enrichers.coverage import of_record
 from observability_assets.exam.statistics import Estimate, share
 from observability_assets.identity.directory import directory_of
-from resources.clock import HOUR, Window, parse_time
-from resources.database import named_text
-from resources.graph_store import GraphStore
-from resources.lake import Tenant
+from resources.config.clock import HOUR, Window, parse_time
+from resources.graph.store import GraphStore
+from resources.lake.database import named_text
+from resources.lake.tenant import Tenant
 
 OTHER_WEEKS = (-4, -3, -2, -1, 1, 2, 3, 4)
 

@@ -4,13 +4,13 @@ from collections.abc import Iterator
 
 import polars as pl
 
-from observability_assets.investigation.evidence.view import MOST_OF_A_SOURCE, Item, Source, View, note, numbered
+from observability_assets.detection.signal import Component
+from observability_assets.investigation.evidence.view import MAX_OF_A_SOURCE, Item, Source, View, note, numbered
 from observability_assets.ranking.window import Findings
-from observability_assets.signals.signal import Component
 from ontology.closed_lists import allowed
 from ontology.vocabulary import RCA
-from resources.clock import Window
-from resources.lake import Tenant
+from resources.config.clock import Window
+from resources.lake.tenant import Tenant
 
 _MS = (pl.col("duration_us") // 1000).fill_null(0)
 _FAILED = pl.col("failed").fill_null(False)
@@ -30,11 +30,11 @@ TABLES: dict[str, tuple[Source, pl.Expr, list[pl.Expr]]] = {
 def raw_view(tenant: Tenant, window: Window, found: Findings) -> View:
     by_table = [list(_items(tenant, table, window, found)) for table in TABLES]
     # In turns, so that a prompt has room for each kind.
-    items = [rows[n] for n in range(MOST_OF_A_SOURCE) for rows in by_table if n < len(rows)]
+    items = [rows[n] for n in range(MAX_OF_A_SOURCE) for rows in by_table if n < len(rows)]
     return View(
         start=window.start,
         end=window.end,
-        symptom=found.scene.symptom,
+        symptom=found.context.symptom,
         suspects=[],
         components=found.owners,
         # With no topology, any row may be a consequence.
@@ -49,7 +49,7 @@ def _items(tenant: Tenant, table: str, window: Window, found: Findings) -> Itera
     source, text, first = TABLES[table]
     rows = pl.scan_parquet(files, glob=False).filter(pl.col("time").is_between(window.start, window.end, closed="left"))
     order = [*first, pl.struct("time", "component", text.alias("text")).hash()]
-    chosen = rows.top_k(MOST_OF_A_SOURCE, by=order).sort(order, descending=True)
+    chosen = rows.top_k(MAX_OF_A_SOURCE, by=order).sort(order, descending=True)
     for number, (at, name, said) in enumerate(chosen.select("time", "component", text.alias("text")).collect().rows()):
         if owner := found.owners.get(name):
             evidence = note("raw", said or "", at, Component(owner, owner))

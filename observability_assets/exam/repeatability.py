@@ -12,9 +12,9 @@ from observability_assets.investigation.agents.agent import Agent
 from observability_assets.investigation.agents.verifier import Claim
 from observability_assets.investigation.evidence.briefing import brief
 from observability_assets.investigation.evidence.view import View
-from resources.model.gateway import Gateway
-from resources.model.messages import ModelFailure, Reply, Request, said
-from resources.model.structured import Invalid, parse, prompt
+from resources.llm.gateway import Gateway
+from resources.llm.messages import ModelFailure, Reply, Request, said
+from resources.llm.structured import Invalid, parse, prompt
 
 SEEDS = (1, 2, 3)
 TEMPERATURE = 0.7

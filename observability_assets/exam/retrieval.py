@@ -6,14 +6,14 @@ from pathlib import Path
 from pydantic import BaseModel, TypeAdapter
 
 from observability_assets.exam import statistics
-from observability_assets.exam.case import desk
+from observability_assets.exam.case import exam_folder
 from observability_assets.exam.result import percent
 from observability_assets.exam.statistics import Comparison, Estimate
-from observability_assets.memory import index
-from observability_assets.memory.query import Method, Query
-from observability_assets.memory.search import open_memory
-from resources.errors import InputError
-from resources.lake import Tenant
+from observability_assets.knowledge import index
+from observability_assets.knowledge.query import Method, Query
+from observability_assets.knowledge.search import open_memory
+from resources.config.errors import InputError
+from resources.lake.tenant import Tenant
 from resources.sources.csv_file import first_cells, read_records
 
 DATASET = "memory_exam_result"
@@ -76,11 +76,11 @@ def set_key(tenant: Tenant, path: Path) -> None:
     named = [each.source_id for each in key if each.source_id]
     if named and not index.documents_named(tenant, *named):
         raise InputError(f"{tenant.name} has no document {named[0]}; add the folder that this path is relative to")
-    desk(tenant).publish_text(_KEY, _ASKED.dump_json(key).decode(), ".json", len(key))
+    exam_folder(tenant).publish_text(_KEY, _ASKED.dump_json(key).decode(), ".json", len(key))
 
 
-def sit(tenant: Tenant) -> Result:
-    if not (path := desk(tenant).file(_KEY)):
+def run_exam(tenant: Tenant) -> Result:
+    if not (path := exam_folder(tenant).file(_KEY)):
         raise InputError(f"{tenant.name} has no exam for its memory; set one with `ontoscope exam --cases`")
     key = _ASKED.validate_json(path.read_bytes())
     with open_memory(tenant) as memory:
@@ -106,12 +106,12 @@ def sit(tenant: Tenant) -> Result:
         ],
         no_vectors=memory.no_vectors,
     )
-    desk(tenant).publish_text(DATASET, result.model_dump_json(), ".json", len(key))
+    exam_folder(tenant).publish_text(DATASET, result.model_dump_json(), ".json", len(key))
     return result
 
 
 def last_result(tenant: Tenant) -> Result:
-    path = desk(tenant).file(DATASET)
+    path = exam_folder(tenant).file(DATASET)
     assert path
     return Result.model_validate_json(path.read_bytes())
 

@@ -10,8 +10,8 @@ from pyoxigraph import Literal, RdfFormat, parse
 
 from ontology.gate import Violation, violations
 from ontology.vocabulary import RDF, RDFS
-from resources.graph_store import graphs_in, loaded_in
-from resources.partition import Partition
+from resources.graph.store import graphs_in, loaded_in
+from resources.lake.partition import Partition
 
 # A tenant's own Turtle is loaded as an enricher whose name begins with this.
 OWN = "own-"

@@ -11,10 +11,10 @@ from observability_assets.graph.context import graph_files, violations_in
 from ontology.gate import Violation
 from ontology.iri import mint
 from ontology.vocabulary import CORR, HARVEST, PROV, RDF, TL, moment
-from resources.clock import HOUR, iso
-from resources.graph_store import GRAPH_SUFFIX
-from resources.lake import Tenant
-from resources.partition import UNDATED, Partition, Verdict
+from resources.config.clock import HOUR, iso
+from resources.graph.store import GRAPH_SUFFIX
+from resources.lake.partition import UNDATED, Partition, ValidationResult
+from resources.lake.tenant import Tenant
 
 FACTS_SUFFIX = "_facts"
 VIOLATIONS_KEPT = 20
@@ -30,7 +30,7 @@ def write(enricher: str, partition: Partition, facts: Iterable[Triple], inputs: 
     return partition.publish_text(enricher + FACTS_SUFFIX, "".join(lines), ".nt", len(lines), inputs)
 
 
-def judge(enricher: str, tenant: Tenant, partition: Partition) -> Verdict | None:
+def judge(enricher: str, tenant: Tenant, partition: Partition) -> ValidationResult | None:
     with partition.locked():
         delta = partition.file(enricher + FACTS_SUFFIX)
         if not delta:
@@ -39,8 +39,8 @@ def judge(enricher: str, tenant: Tenant, partition: Partition) -> Verdict | None
         return record(enricher, partition, delta, violations_in(delta.read_text(encoding="utf-8"), known))
 
 
-def record(enricher: str, partition: Partition, delta: Path, found: Sequence[Violation]) -> Verdict:
-    verdict = Verdict(delta=delta.name, passed=not found, violations=list(map(str, found[:VIOLATIONS_KEPT])))
+def record(enricher: str, partition: Partition, delta: Path, found: Sequence[Violation]) -> ValidationResult:
+    verdict = ValidationResult(delta=delta.name, passed=not found, violations=list(map(str, found[:VIOLATIONS_KEPT])))
     with partition.editing() as manifest:
         manifest.verdicts[enricher] = verdict
     return verdict

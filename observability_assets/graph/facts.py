@@ -6,9 +6,9 @@ from datetime import datetime
 
 from pyoxigraph import Literal, NamedNode, Triple
 
+from observability_assets.detection.signal import Component
 from observability_assets.identity.directory import GROUPS, Directory, Entity
 from observability_assets.identity.linking import CONFIDENCE, TICKET, Link
-from observability_assets.signals.signal import Component
 from ontology.iri import mint
 from ontology.vocabulary import CORR, OPS, RDF, USERS, decimal, moment
 
@@ -25,7 +25,7 @@ CLASSES = {
     "team": OPS.Team,
 }
 # The lake keeps the whole text.
-LONGEST_TEXT = 2000
+MAX_TEXT = 2000
 
 
 def entity_of(directory: Directory, thing: Component | Entity) -> Entity:
@@ -62,7 +62,7 @@ def stated(iri: NamedNode, about: About) -> Iterator[Triple]:
         if isinstance(value, datetime):
             yield Triple(iri, predicate, moment(value))
         elif value is not None:
-            yield Triple(iri, predicate, Literal(value[:LONGEST_TEXT]) if isinstance(value, str) else value)
+            yield Triple(iri, predicate, Literal(value[:MAX_TEXT]) if isinstance(value, str) else value)
 
 
 def dated(iri: NamedNode, kind: NamedNode, at: datetime, known: datetime, about: About) -> Iterator[Triple]:

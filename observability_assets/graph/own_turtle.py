@@ -9,10 +9,10 @@ from observability_assets.graph import delta
 from observability_assets.graph.context import OWN, graph_files, violations_in
 from ontology.gate import BadShapes, Violation, by_pyshacl
 from ontology.vocabulary import PREFIXES
-from resources.errors import InputError
-from resources.lake import Tenant
-from resources.self_telemetry import audit
+from resources.config.errors import InputError
+from resources.lake.tenant import Tenant
 from resources.sources.text_file import read_text
+from resources.telemetry import audit
 
 _DECLARED = "".join(f"@prefix {name}: <{base}> . " for name, base in PREFIXES.items())
 

@@ -7,12 +7,12 @@ from datetime import datetime
 from observability_assets.graph.facts import component_iri
 from observability_assets.identity.directory import directory_of
 from ontology.vocabulary import CORR
-from resources.clock import parse_time
-from resources.database import named_text
-from resources.graph_store import GraphStore
-from resources.lake import Tenant
+from resources.config.clock import parse_time
+from resources.graph.store import GraphStore
+from resources.lake.database import named_text
+from resources.lake.tenant import Tenant
 
-MOST_HAPPENINGS = 50
+MAX_HAPPENINGS = 50
 
 
 @dataclass(frozen=True)
@@ -42,4 +42,4 @@ def profile_of(tenant: Tenant, spelling: str, hours: Sequence[datetime], as_of: 
     firsts: dict[str, Happening] = {}
     for key, at, kind, text in store.rows(named_text(__package__, "happenings.rq")):
         firsts.setdefault(key, Happening(parse_time(at), kind, text))
-    return Profile(known[0].name, relations, [*firsts.values()][::-1][:MOST_HAPPENINGS])
+    return Profile(known[0].name, relations, [*firsts.values()][::-1][:MAX_HAPPENINGS])

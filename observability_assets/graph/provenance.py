@@ -10,13 +10,13 @@ from pyoxigraph import Literal
 from observability_assets.graph import delta
 from ontology.iri import mint
 from ontology.vocabulary import CORR
-from resources.clock import parse_time
-from resources.database import named_text
-from resources.errors import InputError
-from resources.graph_store import GRAPH_SUFFIX, GraphStore
-from resources.lake import Tenant
-from resources.partition import UNDATED, Manifest
-from resources.self_telemetry import audit
+from resources.config.clock import parse_time
+from resources.config.errors import InputError
+from resources.graph.store import GRAPH_SUFFIX, GraphStore
+from resources.lake.database import named_text
+from resources.lake.partition import UNDATED, Manifest
+from resources.lake.tenant import Tenant
+from resources.telemetry import audit
 
 
 @dataclass(frozen=True)

@@ -3,9 +3,9 @@
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
 
-from observability_assets.signals.signal import Component
-from resources.database import named_text
-from resources.graph_store import GraphStore
+from observability_assets.detection.signal import Component
+from resources.graph.store import GraphStore
+from resources.lake.database import named_text
 
 # A relation, a name, that name's service, and the other end.
 Statement = tuple[str, ...]

@@ -11,7 +11,7 @@ from pathlib import Path
 import polars as pl
 
 from observability_assets.identity.naming import HostName, Naming
-from resources.lake import Tenant
+from resources.lake.tenant import Tenant
 
 KINDS = {
     **{kind: kind for kind in ("application", "service", "host", "pod", "node", "cluster", "endpoint", "team")},

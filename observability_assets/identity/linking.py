@@ -9,14 +9,14 @@ from rapidfuzz import fuzz, process
 
 from observability_assets.identity.directory import Directory, Entity
 from observability_assets.identity.pods import service_of
-from resources.settings import TenantSettings
+from resources.config.settings import TenantSettings
 
 CONFIDENCE = {"pattern": 0.95, "catalogue": 0.9, "fuzzy": 0.7, "identity": 0.6, "correlation": 0.3, "model": 0.3}
 # Measured by tests/benchmarks/fuzzy_threshold.py. A shorter word is too near too many others.
 FUZZY_THRESHOLD = 92
-SHORTEST_FUZZY = 7
+MIN_FUZZY = 7
 CORRELATION_WINDOW = timedelta(minutes=10)
-MOST_LINKS = 20
+MAX_LINKS = 20
 WORD = re.compile(r"\w(?:[\w.-]*\w)?(?::\d{1,5}\b)?")
 TICKET = re.compile(r"\bT\d{4,}\b|\b(?!(?:UTF|SHA|ISO|RFC|TLS)-)[A-Z]{2,10}-\d+\b|\bgerrit:\d+")
 
@@ -62,7 +62,7 @@ class Ladder:
     def link(self, line: Line) -> Link:
         keys = (*line.keys, *TICKET.findall(line.text))
         rung, entities = next(((rung, found) for rung, found in self._rungs(line, keys) if found), (None, []))
-        unique = tuple(dict.fromkeys(entities))[:MOST_LINKS]
+        unique = tuple(dict.fromkeys(entities))[:MAX_LINKS]
         if rung in ("pattern", "catalogue", "fuzzy"):
             self._by_key |= dict.fromkeys(keys, unique)
         known = not line.named or any(found for _, found in self._by_name([line.named], line.at, field=True))
@@ -111,7 +111,7 @@ class Ladder:
 
 def near_name(word: str, names: Sequence[str], threshold: float) -> str | None:
     """Never one that differs in its digits: shard 11 is not a misspelling of shard 12."""
-    if len(word) < SHORTEST_FUZZY:
+    if len(word) < MIN_FUZZY:
         return None
     best = process.extractOne(word, names, scorer=fuzz.ratio, processor=str.casefold, score_cutoff=threshold)
     return best[0] if best and re.findall(r"\d+", word) == re.findall(r"\d+", best[0]) else None

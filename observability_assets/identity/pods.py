@@ -2,7 +2,7 @@
 
 import re
 
-from resources.settings import TenantSettings
+from resources.config.settings import TenantSettings
 
 # Kubernetes names a Deployment's pods <name>-<template hash>-<5 characters>, and a DaemonSet's <name>-<5 characters>,
 # from an alphabet with no vowels. A StatefulSet's <name>-<n> is left to the settings: "api-2" may be a service.

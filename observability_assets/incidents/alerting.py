@@ -2,12 +2,12 @@
 
 from observability_assets.incidents import register
 from observability_assets.lake import compaction, deliveries
-from resources import inbox
-from resources.lake import Tenant
+from resources.lake import inbox
+from resources.lake.tenant import Tenant
 
 
 def register_received_alerts(tenant: Tenant, heard: str = "") -> None:
-    for hour in {parcel.hour for parcel in inbox.waiting(tenant, table="alerts")}:
+    for hour in {batch.hour for batch in inbox.waiting(tenant, table="alerts")}:
         deliveries.collect(tenant, tenant.partition(hour), "alerts")
     # A run may have collected them first.
     for partition in map(tenant.partition, {*inbox.due(tenant), *tenant.hours()[-2:]}):

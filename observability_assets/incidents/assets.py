@@ -2,11 +2,11 @@ import dagster as dg
 import polars as pl
 
 from observability_assets.incidents import register
-from resources.incident_files import REGISTER
-from resources.lake import Tenant
+from resources.lake.incident_files import REGISTER
+from resources.lake.partition import Partition
+from resources.lake.tenant import Tenant
 from resources.orchestration.building import PREVIEW_ROWS, Metadata, build_each, partitioned_asset, table
 from resources.orchestration.lake_resource import LakeResource
-from resources.partition import Partition
 
 
 @partitioned_asset(

@@ -7,12 +7,12 @@ from pathlib import Path
 
 import polars as pl
 
-from observability_assets.signals.weights import SYMPTOM, UNTRACED_SYMPTOM, WEIGHTS
+from observability_assets.detection.weights import SYMPTOM, UNTRACED_SYMPTOM, WEIGHTS
 
 # Nobody has asked about these minutes, so it takes more than it does to name a cause in a window.
-LEAST_TROUBLE = 0.3
+MIN_TROUBLE = 0.3
 # Metrics may come every five minutes, and trouble this close together is one stretch.
-LONGEST_LULL = timedelta(minutes=5)
+MAX_LULL = timedelta(minutes=5)
 
 
 @dataclass(frozen=True)
@@ -39,10 +39,10 @@ def episodes(signal_files: Sequence[Path]) -> list[Episode]:
         .agg(worth.max(), pl.col("onset").sort_by(worth, "onset").last())
         .group_by("owner", "detected_at")
         .agg(trouble=(worth**2).sum().sqrt(), onset=pl.col("onset").filter(worth >= worth.max() / 2).min())
-        .filter(pl.col("trouble") >= LEAST_TROUBLE)
+        .filter(pl.col("trouble") >= MIN_TROUBLE)
         .sort("detected_at", "owner")
     )
-    lull = (pl.col("detected_at").diff() > LONGEST_LULL).fill_null(True)
+    lull = (pl.col("detected_at").diff() > MAX_LULL).fill_null(True)
     stretches = (
         minutes.with_columns(stretch=lull.cum_sum().over("owner"))
         .group_by("owner", "stretch")

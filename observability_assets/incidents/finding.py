@@ -7,25 +7,25 @@ from functools import cache
 
 import polars as pl
 
+from observability_assets.detection import sweep
 from observability_assets.graph.topology import Topology, statements_in, topology_of
 from observability_assets.identity.directory import directory_of
-from observability_assets.incidents.episodes import LONGEST_LULL, Episode, episodes
+from observability_assets.incidents.episodes import MAX_LULL, Episode, episodes
 from observability_assets.incidents.firings import firings
 from observability_assets.incidents.grouping import Group, below, groups
 from observability_assets.incidents.incident import LEAD, OPENING, Incident
-from observability_assets.signals import sweep
-from resources.clock import HOUR, MINUTE, floor, minute_start
-from resources.graph_store import GraphStore
-from resources.lake import Tenant
+from resources.config.clock import HOUR, MINUTE, floor, minute_start
+from resources.graph.store import GraphStore
+from resources.lake.tenant import Tenant
 
 # Beyond the wait for a refresh, data takes no longer than this to arrive.
-LONGEST_DELAY = timedelta(minutes=5)
+MAX_DELAY = timedelta(minutes=5)
 
 
 def incidents_from(tenant: Tenant, since: datetime) -> list[Incident]:
     """Those that begin at that time or later, each under the id that it would get if it were new."""
     hours = [hour for hour in tenant.hours() if hour + HOUR > since]
-    topology_at, calm_until = _topologies(tenant), _known_until(tenant) - LONGEST_LULL
+    topology_at, calm_until = _topologies(tenant), _known_until(tenant) - MAX_LULL
     loose = [each for each in episodes(tenant.files(sweep.DATASET, hours)) if each.start >= since]
     found = []
     for group in groups([each for each in firings(tenant, hours) if each.start >= since], topology_at):
@@ -72,7 +72,7 @@ def _of_alerts(group: Group, around: Sequence[Episode], calm_until: datetime) ->
 
 
 def _goes_with(episode: Episode, group: Group, tenant: Tenant, topology_at: Callable[[datetime], Topology]) -> bool:
-    if not (episode.start <= group.start <= episode.end + LONGEST_LULL or group.takes(episode.start)):
+    if not (episode.start <= group.start <= episode.end + MAX_LULL or group.takes(episode.start)):
         return False
     directory, topology = directory_of(tenant), topology_at(group.start)
     troubled, alerted = {directory.seen(name, "service").name for name in episode.components}, set(group.owners)
@@ -105,7 +105,7 @@ def _topologies(tenant: Tenant) -> Callable[[datetime], Topology]:
 
 def _known_until(tenant: Tenant) -> datetime:
     """Trouble is over once later data is calm, or once no later data can be on its way."""
-    overdue = datetime.now(UTC) - LONGEST_DELAY - timedelta(seconds=tenant.settings.refresh_seconds)
+    overdue = datetime.now(UTC) - MAX_DELAY - timedelta(seconds=tenant.settings.refresh_seconds)
     for hour in reversed(tenant.hours()[-2:]):
         if swept := tenant.partition(hour).manifest().current(sweep.DATASET):
             # The minutes that the detectors have judged, which may be fewer than have been rolled up.

@@ -8,7 +8,7 @@ import polars as pl
 
 from observability_assets.identity.directory import directory_of
 from observability_assets.identity.pods import service_of
-from resources.lake import Tenant
+from resources.lake.tenant import Tenant
 from resources.sources.labels import COLLECTORS, NODE, label, service
 
 # Alertmanager repeats itself every few hours. A live alert that nobody has mentioned for this long is over.

@@ -8,12 +8,12 @@ from itertools import pairwise
 
 import scipy
 
+from observability_assets.detection.signal import Component
 from observability_assets.graph.topology import Topology
 from observability_assets.incidents.firings import Firing
-from observability_assets.signals.signal import Component
 
 # An alert joins those that are still firing, if the last of them began this lately.
-LONGEST_GAP = timedelta(minutes=30)
+MAX_GAP = timedelta(minutes=30)
 # Components that share only a dependency, or only the alert's name, must begin this close together.
 TOGETHER = timedelta(minutes=5)
 # One alert on this many components at once is no coincidence, whatever is known of the topology.
@@ -38,7 +38,7 @@ class Group:
 
     def takes(self, start: datetime) -> bool:
         still_firing = self.end is None or start <= self.end
-        return still_firing and self.start <= start <= self.firings[-1].start + LONGEST_GAP
+        return still_firing and self.start <= start <= self.firings[-1].start + MAX_GAP
 
 
 def groups(firings: Sequence[Firing], topology_at: Callable[[datetime], Topology]) -> list[Group]:

@@ -1,8 +1,8 @@
 from datetime import UTC, datetime, timedelta
 from typing import Literal
 
-from resources.clock import MINUTE, Window
-from resources.incident_files import Entry
+from resources.config.clock import MINUTE, Window
+from resources.lake.incident_files import Entry
 
 # A rule waits before it fires, so a fault begins before its alert.
 LEAD = timedelta(minutes=5)

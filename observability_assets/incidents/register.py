@@ -10,12 +10,12 @@ from pydantic import TypeAdapter
 
 from observability_assets.incidents.finding import incidents_from
 from observability_assets.incidents.incident import Incident
-from observability_assets.signals import rollups
-from resources.clock import HOUR, LATEST, Window, minute_number
-from resources.errors import InputError
-from resources.incident_files import REGISTER
-from resources.lake import Tenant
-from resources.self_telemetry.incident_trace import note_change, note_opening
+from observability_assets.rollups import rollups
+from resources.config.clock import HOUR, LATEST, Window, minute_number
+from resources.config.errors import InputError
+from resources.lake.incident_files import REGISTER
+from resources.lake.tenant import Tenant
+from resources.telemetry.incident_trace import note_change, note_opening
 
 INCIDENTS = TypeAdapter(list[Incident])
 _COUNTS = {rollups.SPAN_MINUTES: "spans", rollups.LOG_MINUTES: "lines", rollups.METRIC_MINUTES: "samples"}

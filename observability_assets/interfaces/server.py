@@ -16,13 +16,13 @@ from filelock import FileLock, Timeout
 from observability_assets.interfaces.web.access import is_loopback
 from observability_assets.interfaces.web.app import serving
 from observability_assets.reports.links import WEB_URL_VARIABLE
-from resources.database import named_text
-from resources.errors import InputError
-from resources.files import replace_text
-from resources.home import Home, open_home
+from resources.config.errors import InputError
+from resources.config.source_settings import secret
+from resources.lake.database import named_text
+from resources.lake.files import replace_text
+from resources.lake.home import Home, open_home
 from resources.orchestration import upkeep
 from resources.orchestration.instance import dagster_home, open_instance
-from resources.source_settings import secret
 
 HOST = "127.0.0.1"
 SHUTDOWN_SECONDS = 15

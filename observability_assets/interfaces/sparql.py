@@ -7,13 +7,13 @@ from typing import Any
 from pydantic import BaseModel, Field
 from pyoxigraph import BlankNode, Literal, QueryBoolean, QueryTriples
 
-from observability_assets.interfaces.apart import apart
-from resources import graph_index
-from resources.clock import Window, parse_time
-from resources.errors import InputError
-from resources.lake import open_tenant
+from observability_assets.interfaces.subprocess import in_subprocess
+from resources.config.clock import Window, parse_time
+from resources.config.errors import InputError
+from resources.graph import server
+from resources.lake.tenant import open_tenant
 
-MOST_ROWS = 1000
+MAX_ROWS = 1000
 SECONDS = 30
 
 
@@ -28,19 +28,19 @@ def results(tenant: str, asked: Asked) -> dict[str, Any]:
     """As W3C SPARQL results. Triples come as the variables s, p and o."""
     if bool(asked.start) != bool(asked.end):
         raise InputError("give both a start and an end")
-    return apart("the query", SECONDS, partial(_results, tenant, asked))
+    return in_subprocess("the query", SECONDS, partial(_results, tenant, asked))
 
 
 def _results(name: str, asked: Asked) -> dict[str, Any]:
     with open_tenant(name) as tenant:
         window = Window(parse_time(asked.start), parse_time(asked.end)) if asked.start else None
-        found = graph_index.query(tenant, asked.query, window, parse_time(asked.as_of) if asked.as_of else None)
+        found = server.query(tenant, asked.query, window, parse_time(asked.as_of) if asked.as_of else None)
     if isinstance(found, QueryBoolean):
         return {"head": {}, "boolean": bool(found)}
     names = ["s", "p", "o"] if isinstance(found, QueryTriples) else [each.value for each in found.variables]
-    rows: list[Any] = list(islice(found, MOST_ROWS + 1))
+    rows: list[Any] = list(islice(found, MAX_ROWS + 1))
     bindings = [{name: _term(term) for name, term in zip(names, row, strict=True) if term is not None} for row in rows]
-    return {"head": {"vars": names}, "results": {"bindings": bindings[:MOST_ROWS]}, "truncated": len(rows) > MOST_ROWS}
+    return {"head": {"vars": names}, "results": {"bindings": bindings[:MAX_ROWS]}, "truncated": len(rows) > MAX_ROWS}
 
 
 def _term(term: object) -> dict[str, str]:

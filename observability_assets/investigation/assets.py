@@ -3,25 +3,26 @@ from collections.abc import Mapping, Sequence
 import dagster as dg
 import polars as pl
 
-from observability_assets.investigation import bundle, inquiry, learning, live
+from observability_assets.feedback import learning
+from observability_assets.investigation import bundle, inquiry, live
 from observability_assets.investigation.agents.consulting import Consultation
 from observability_assets.investigation.evidence import briefing
 from observability_assets.ranking.priors import DATASET
-from resources.clock import iso
-from resources.lake import Tenant
-from resources.model.messages import tokens_in
+from resources.config.clock import iso
+from resources.lake.partition import Partition
+from resources.lake.tenant import Tenant
+from resources.llm.messages import tokens_in
 from resources.orchestration.building import Metadata, build_each, partitioned_asset, table, warnings
 from resources.orchestration.lake_resource import LakeResource
 from resources.orchestration.model_resource import ModelResource
 from resources.orchestration.partitions import incidents
 from resources.orchestration.trace_resource import TraceResource
-from resources.partition import Partition
 
-MOST_TOKENS = 3000
-MOST_FALLBACKS = 0.05
+MAX_TOKENS = 3000
+MAX_FALLBACKS = 0.05
 CHECKS = {
-    "tokens_a_request": f"No request to the model took over {MOST_TOKENS:,} tokens, with its reply.",
-    "fallback_rate": f"At most {MOST_FALLBACKS:.0%} of the tenant's latest investigations with a model fell back.",
+    "tokens_a_request": f"No request to the model took over {MAX_TOKENS:,} tokens, with its reply.",
+    "fallback_rate": f"At most {MAX_FALLBACKS:.0%} of the tenant's latest investigations with a model fell back.",
 }
 
 
@@ -92,8 +93,8 @@ def _checks(tenant: Tenant, done: Consultation) -> list[dg.AssetCheckResult]:
     largest = max((use.input_tokens + use.output_tokens for use in done.uses), default=0)
     fallbacks, asked = inquiry.recent_fallbacks(tenant)
     found = [
-        (largest <= MOST_TOKENS, {"requests": len(done.uses), "tokens in the largest": largest}),
-        (fallbacks <= MOST_FALLBACKS * asked, {"fallbacks": fallbacks, "investigations with a model": asked}),
+        (largest <= MAX_TOKENS, {"requests": len(done.uses), "tokens in the largest": largest}),
+        (fallbacks <= MAX_FALLBACKS * asked, {"fallbacks": fallbacks, "investigations with a model": asked}),
     ]
     return warnings(CHECKS, found)
 

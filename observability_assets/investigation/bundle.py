@@ -6,6 +6,7 @@ from importlib.metadata import version
 
 from pydantic import BaseModel
 
+from observability_assets.detection.signal import comparison_of
 from observability_assets.enrichers import alerts, changes, chat, topology
 from observability_assets.enrichers.coverage import coverage
 from observability_assets.incidents import register
@@ -14,19 +15,18 @@ from observability_assets.investigation.evidence.gathering import gather
 from observability_assets.investigation.evidence.record import LOOK_BACK
 from observability_assets.investigation.evidence.view import View
 from observability_assets.investigation.recall import UNREAD, remembering
+from observability_assets.knowledge import index
 from observability_assets.lake import compaction, deliveries, polling
 from observability_assets.lake.tables import TABLES
-from observability_assets.memory import index
 from observability_assets.ranking import priors
 from observability_assets.ranking.answer import Answer
 from observability_assets.ranking.thresholds import CHANGE_HISTORY
 from observability_assets.ranking.window import Question, answer_from, examine
-from observability_assets.signals import rollups
-from observability_assets.signals.signal import look_at
-from resources.clock import Window
-from resources.graph_store import GRAPH_SUFFIX, graphs_in
-from resources.lake import Tenant
-from resources.partition import Partition
+from observability_assets.rollups import rollups
+from resources.config.clock import Window
+from resources.graph.store import GRAPH_SUFFIX, graphs_in
+from resources.lake.partition import Partition
+from resources.lake.tenant import Tenant
 
 DATASET = "evidence_bundle"
 # For a later incident, the hourly harvest has asked the sources.
@@ -46,11 +46,11 @@ class Bundle(BaseModel, frozen=True):
 
     @property
     def question(self) -> Question:
-        return Question(look_at(Window(self.view.start, self.view.end)), self.view.symptom)
+        return Question(comparison_of(Window(self.view.start, self.view.end)), self.view.symptom)
 
 
 def question_of(incident: Incident, symptom: str | None = None, baseline: Window | None = None) -> Question:
-    return Question(look_at(incident.opening(), baseline), symptom or incident.symptom)
+    return Question(comparison_of(incident.opening(), baseline), symptom or incident.symptom)
 
 
 def stored(tenant: Tenant, incident_id: str) -> Bundle | None:
@@ -63,14 +63,14 @@ def build(tenant: Tenant, incident_id: str, run: str) -> Bundle:
     with tenant.incident(incident_id).locked(DATASET):
         if (last := stored(tenant, incident_id)) and last.run == run:
             return last
-        look = question_of(register.find(tenant, incident_id)).look
-        for partition in map(tenant.partition, Window(look.baseline.start, look.window.end).hours()):
-            if datetime.now(UTC) - look.window.end < LIVE:
+        comparison = question_of(register.find(tenant, incident_id)).comparison
+        for partition in map(tenant.partition, Window(comparison.baseline.start, comparison.window.end).hours()):
+            if datetime.now(UTC) - comparison.window.end < LIVE:
                 polling.poll(tenant, partition)
             if partition.exists():
                 _build_on_demand(tenant, partition)
         incident = register.find(tenant, incident_id)
-        question = Question(look, incident.symptom)
+        question = Question(comparison, incident.symptom)
         fingerprint = _fingerprint(tenant, question)
         if (
             last
@@ -90,7 +90,7 @@ def build(tenant: Tenant, incident_id: str, run: str) -> Bundle:
 
 
 def _fingerprint(tenant: Tenant, question: Question) -> str:
-    window = question.look.window
+    window = question.comparison.window
     hours = Window(window.start - max(*LOOK_BACK.values(), CHANGE_HISTORY), window.end).hours()
     read = {*TABLES, *(rollup.name for rollup in rollups.ROLLUPS), *(each.name + GRAPH_SUFFIX for each in ENRICHERS)}
     files = [

@@ -7,15 +7,15 @@ from typing import Literal
 
 from pyoxigraph import QuerySolutions
 
+from observability_assets.detection.signal import MAX_WINDOW
 from observability_assets.enrichers.coverage import of_record
 from observability_assets.graph.facts import component_iri
 from observability_assets.identity.directory import directory_of
-from observability_assets.signals.signal import LONGEST_LOOK
 from ontology.vocabulary import CORR, TL, moment
-from resources.clock import EARLIEST, HOUR, LATEST, Window
-from resources.errors import InputError
-from resources.graph_store import GraphStore
-from resources.lake import Tenant
+from resources.config.clock import EARLIEST, HOUR, LATEST, Window
+from resources.config.errors import InputError
+from resources.graph.store import GraphStore
+from resources.lake.tenant import Tenant
 
 QUESTIONS = {
     file.name.removesuffix(".rq"): file.read_text(encoding="utf-8")
@@ -63,8 +63,8 @@ def alerted(tenant: Tenant, scope: Scope) -> tuple[Literal["yes", "no", "unknown
     """Whether anything alerted, and why we say so. "No" needs somebody to have been looking the whole time."""
     if not scope.window:
         raise InputError("the question 'alerted' needs --start and --end")
-    if scope.window.length > LONGEST_LOOK:
-        raise InputError(f"the question 'alerted' takes up to {LONGEST_LOOK.days} days; ask about fewer")
+    if scope.window.length > MAX_WINDOW:
+        raise InputError(f"the question 'alerted' takes up to {MAX_WINDOW.days} days; ask about fewer")
     if firing := sorted({solution["alert"].value for solution in ask(tenant, "alerts", scope)}):
         return "yes", ", ".join(firing)
     if scope.as_of and scope.as_of < scope.window.end:

@@ -12,8 +12,8 @@ from observability_assets.investigation.bundle import DATASET, Bundle
 from observability_assets.ranking.answer import Answer
 from ontology.iri import mint
 from ontology.vocabulary import RCA, decimal
-from resources.clock import HOUR, floor, iso
-from resources.lake import Tenant
+from resources.config.clock import HOUR, floor, iso
+from resources.lake.tenant import Tenant
 
 CITED_AS = {"changes": RCA.change, "code": RCA.change, "alerts": RCA.cites, "chat": RCA.cites}
 

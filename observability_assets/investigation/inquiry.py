@@ -11,13 +11,13 @@ from observability_assets.investigation.recall import following, remembering
 from observability_assets.ranking.answer import Answer
 from observability_assets.ranking.priors import promoted_lifts
 from observability_assets.ranking.window import Question, answer_from, examine, trace_id_of
-from resources.clock import iso
-from resources.errors import InputError
-from resources.lake import Tenant
-from resources.model.gateway import gateway_for
-from resources.self_telemetry import audit, counting, tracing
-from resources.self_telemetry.counting import Metric
-from resources.self_telemetry.incident_trace import opening_of
+from resources.config.clock import iso
+from resources.config.errors import InputError
+from resources.lake.tenant import Tenant
+from resources.llm.gateway import gateway_for
+from resources.telemetry import audit, counting, tracing
+from resources.telemetry.counting import Metric
+from resources.telemetry.incident_trace import opening_of
 
 ANSWERED = "answered"
 RECENT_ANSWERS = 100
@@ -37,9 +37,9 @@ def investigate_window(
         return Consultation(answer, [])
 
     parent = opening_of(tenant.home, tenant.name, incident.id) if incident else ""
-    about = {"ontoscope.tenant": tenant.name, "ontoscope.window": str(question.look.window)}
-    with tracing.span(tenant.home, "investigate", about, parent, new_trace=trace_id_of(tenant, question.look)):
-        return recorded(tenant, str(question.look.window), work).answer
+    about = {"ontoscope.tenant": tenant.name, "ontoscope.window": str(question.comparison.window)}
+    with tracing.span(tenant.home, "investigate", about, parent, new_trace=trace_id_of(tenant, question.comparison)):
+        return recorded(tenant, str(question.comparison.window), work).answer
 
 
 def recorded(tenant: Tenant, subject: str, work: Callable[[], Consultation]) -> Consultation:

@@ -7,10 +7,10 @@ from observability_assets.investigation.bundle import Bundle
 from observability_assets.investigation.inquiry import recorded
 from observability_assets.investigation.recall import following
 from observability_assets.ranking.answer import Answer
-from resources.incident_files import Outcome, record_outcome
-from resources.lake import Tenant
-from resources.model.gateway import Gateway
-from resources.self_telemetry import tracing
+from resources.lake.incident_files import InvestigationSummary, record_outcome
+from resources.lake.tenant import Tenant
+from resources.llm.gateway import Gateway
+from resources.telemetry import tracing
 
 DATASET = "investigation"
 
@@ -41,5 +41,5 @@ def stored(tenant: Tenant, incident_id: str) -> Answer | None:
 
 def _store(tenant: Tenant, bundle: Bundle, answer: Answer, finished: bool) -> None:
     tenant.incident(bundle.incident).publish_text(DATASET, answer.model_dump_json(), ".json", len(answer.causes))
-    outcome = Outcome(evidence=bundle.evidence if finished else "", likeliest=answer.likeliest)
+    outcome = InvestigationSummary(evidence=bundle.evidence if finished else "", likeliest=answer.likeliest)
     record_outcome(tenant, bundle.incident, outcome)

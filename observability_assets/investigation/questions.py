@@ -3,10 +3,10 @@
 from collections.abc import Mapping
 from pathlib import Path
 
+from observability_assets.detection.signal import comparison_of
 from observability_assets.ranking.window import Question
-from observability_assets.signals.signal import look_at
-from resources.clock import Window, parse_time
-from resources.errors import InputError
+from resources.config.clock import Window, parse_time
+from resources.config.errors import InputError
 from resources.sources.csv_file import read_records
 
 COLUMNS = ("start", "end", "symptom", "baseline_start", "baseline_end")
@@ -23,4 +23,4 @@ def question_from(row: Mapping[str, str], symptom: str | None = None, baseline: 
     if row["baseline_start"]:
         baseline = Window(parse_time(row["baseline_start"]), parse_time(row["baseline_end"]))
     window = Window(parse_time(row["start"]), parse_time(row["end"]))
-    return Question(look_at(window, baseline), row["symptom"] or symptom)
+    return Question(comparison_of(window, baseline), row["symptom"] or symptom)

@@ -10,17 +10,17 @@ import polars as pl
 from observability_assets.enrichers.coverage import Coverage
 from observability_assets.incidents.firings import firings
 from observability_assets.incidents.incident import LEAD, Incident
-from observability_assets.memory import index
-from observability_assets.memory.query import Query
-from observability_assets.memory.search import open_memory
+from observability_assets.knowledge import index
+from observability_assets.knowledge.query import Query
+from observability_assets.knowledge.search import open_memory
 from observability_assets.ranking.answer import Answer
-from resources.clock import Window
-from resources.errors import InputError
-from resources.lake import Tenant
-from resources.self_telemetry import log
+from resources.config.clock import Window
+from resources.config.errors import InputError
+from resources.lake.tenant import Tenant
+from resources.telemetry import log
 
-MOST_CITED = 3
-MOST_ALERTS = 5
+MAX_CITED = 3
+MAX_ALERTS = 5
 EVIDENCE_ASKED = 3
 # The source and status in the coverage when the memory could not be searched.
 UNREAD: Final = ("memory", "missing")
@@ -47,7 +47,7 @@ def alerts_behind(tenant: Tenant, answer: Answer, incident: Incident | None) -> 
         if (each.name in incident.alert_names if incident else each.owner in places or not cause)
     }
     alerts = []
-    for each in [*firsts.values()][::-1][:MOST_ALERTS]:
+    for each in [*firsts.values()][::-1][:MAX_ALERTS]:
         rows = pl.scan_parquet(tenant.files("alerts", window.hours()), glob=False).filter(
             labels=each.labels, time=each.start
         )
@@ -84,7 +84,7 @@ def remembering(tenant: Tenant, answer: Answer, incident: Incident | None) -> An
         log.failure(tenant.home, "searching the memory failed", error)
         gap = Coverage(*UNREAD, str(error) if isinstance(error, InputError) else "could not be read")
         return answer.model_copy(update={"similar": [], "coverage": [*others, gap]})
-    hits = [hit for hit in found.hits if hit.source_id not in own][:MOST_CITED]
+    hits = [hit for hit in found.hits if hit.source_id not in own][:MAX_CITED]
     notes = found.notes + [f"the filter on {name} was relaxed" for name in found.relaxed if hits]
     return answer.model_copy(
         update={"similar": hits, "coverage": [*others, Coverage("memory", "ok", "; ".join(notes))]}
@@ -113,7 +113,7 @@ def _query(tenant: Tenant, answer: Answer, alerts: Sequence[Alert]) -> Query | N
         environment=environment_of(tenant, alerts),
         as_of=answer.end,
         category=[cause.reason for cause in causes if cause.reason != "unknown"],
-        top=MOST_CITED + 1,
+        top=MAX_CITED + 1,
         # Another service's runbook is worse than none.
         may_relax=("severity", "alert_rule"),
     )

@@ -4,10 +4,11 @@ import dagster as dg
 import polars as pl
 
 from observability_assets.lake import compaction, deliveries, polling
-from observability_assets.lake.retention import expire
 from observability_assets.lake.tables import TABLES
-from resources import inbox
-from resources.lake import Tenant
+from observability_assets.operations.retention import expire
+from resources.lake import inbox
+from resources.lake.partition import Partition
+from resources.lake.tenant import Tenant
 from resources.orchestration import building
 from resources.orchestration.building import (
     Finding,
@@ -19,7 +20,6 @@ from resources.orchestration.building import (
 )
 from resources.orchestration.lake_resource import LakeResource
 from resources.orchestration.partitions import partitions_of
-from resources.partition import Partition
 
 
 @partitioned_asset(

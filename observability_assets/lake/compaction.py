@@ -12,10 +12,10 @@ import pyarrow.parquet as pq
 from observability_assets.identity.pods import service_of
 from observability_assets.lake.landing import rejects_file
 from observability_assets.lake.tables import TABLES
-from resources.clock import HOUR
-from resources.database import named_text
-from resources.lake import Tenant
-from resources.partition import Partition, Segment
+from resources.config.clock import HOUR
+from resources.lake.database import named_text
+from resources.lake.partition import Partition, Segment
+from resources.lake.tenant import Tenant
 
 ROWS_A_MEGABYTE = 500
 _REPEAT = "dense_rank() OVER (PARTITION BY source, time, component, message ORDER BY line) AS repeat"

@@ -11,13 +11,13 @@ import pyarrow.parquet as pq
 
 from observability_assets.lake import landing, staging
 from observability_assets.lake.tables import HOURS_AFFECTED, TABLES
-from resources import inbox
-from resources.clock import HOUR
-from resources.errors import InputError
-from resources.files import digest
-from resources.inbox import Parcel
-from resources.lake import Tenant, scratch_folder
-from resources.partition import Partition, Segment
+from resources.config.clock import HOUR
+from resources.config.errors import InputError
+from resources.lake import inbox
+from resources.lake.files import digest
+from resources.lake.inbox import InboxBatch
+from resources.lake.partition import Partition, Segment
+from resources.lake.tenant import Tenant, scratch_folder
 from resources.sources.reading import Reading, ReadOptions
 
 
@@ -41,7 +41,7 @@ def deliver(
         landing.keep_rejects(tenant, staged)
         drafts = [draft for draft in staged.drafts if not only or draft.hour in only]
         for number, draft in enumerate(drafts):
-            inbox.put(tenant, Parcel(draft.hour, reading.table, origin, staged.source, draft.path), number)
+            inbox.put(tenant, InboxBatch(draft.hour, reading.table, origin, staged.source, draft.path), number)
         hours = sorted({draft.hour for draft in drafts})
         for hour in hours:
             _mark(tenant, tenant.partition(hour), reading.table, staged.source)
@@ -62,26 +62,26 @@ def collect(tenant: Tenant, partition: Partition, table: str = "*") -> int:
     """Land the hour's waiting rows, and count them. After a crash some land twice, and compaction drops those."""
     with partition.locked("inbox"):
         bundles = defaultdict(list)
-        for parcel in inbox.waiting(tenant, partition.hour, table):
-            bundles[parcel.table, parcel.origin].append(parcel)
-        return sum(_land(partition, parcels) for parcels in bundles.values())
+        for batch in inbox.waiting(tenant, partition.hour, table):
+            bundles[batch.table, batch.origin].append(batch)
+        return sum(_land(partition, batches) for batches in bundles.values())
 
 
-def _land(partition: Partition, parcels: Sequence[Parcel]) -> int:
-    draft, sources = partition.draft(), sorted({parcel.source for parcel in parcels})
-    pl.scan_parquet([partition.store.fetch(parcel.path) for parcel in parcels], glob=False).sink_parquet(draft)
+def _land(partition: Partition, batches: Sequence[InboxBatch]) -> int:
+    draft, sources = partition.draft(), sorted({batch.source for batch in batches})
+    pl.scan_parquet([partition.store.fetch(batch.path) for batch in batches], glob=False).sink_parquet(draft)
     segment = Segment(
-        table=parcels[0].table,
-        file=f"segments/{parcels[0].table}-{digest(draft)}.parquet",
+        table=batches[0].table,
+        file=f"segments/{batches[0].table}-{digest(draft)}.parquet",
         rows=pq.read_metadata(draft).num_rows,
         size=draft.stat().st_size,
         source=sources[0] if len(sources) == 1 else hashlib.sha256(" ".join(sources).encode()).hexdigest()[:24],
-        source_path=parcels[0].origin,
+        source_path=batches[0].origin,
         heard=datetime.now(UTC),
     )
     partition.store.put(draft, partition.folder / segment.file)
     with partition.editing() as manifest:
         manifest.segments = list(({each.file: each for each in manifest.segments} | {segment.file: segment}).values())
-    for parcel in parcels:
-        partition.store.delete(parcel.path)
+    for batch in batches:
+        partition.store.delete(batch.path)
     return segment.rows

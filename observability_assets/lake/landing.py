@@ -11,11 +11,11 @@ import polars as pl
 from observability_assets.lake import staging
 from observability_assets.lake.staging import Draft, StagedFile
 from observability_assets.lake.tables import TABLES
-from resources.clock import HOUR, Window
-from resources.errors import InputError
-from resources.files import digest, draft_in
-from resources.lake import Tenant, scratch_folder
-from resources.partition import Segment
+from resources.config.clock import HOUR, Window
+from resources.config.errors import InputError
+from resources.lake.files import digest, draft_in
+from resources.lake.partition import Segment
+from resources.lake.tenant import Tenant, scratch_folder
 from resources.sources.reading import Reading, ReadOptions
 
 

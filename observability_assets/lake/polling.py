@@ -7,11 +7,11 @@ from datetime import UTC, datetime, timedelta
 
 from observability_assets.lake.deliveries import deliver
 from observability_assets.lake.tables import TABLES
-from resources.clock import HOUR, Window
-from resources.errors import InputError
-from resources.lake import Tenant, scratch_folder
-from resources.partition import Partition, Poll
-from resources.source_settings import Source
+from resources.config.clock import HOUR, Window
+from resources.config.errors import InputError
+from resources.config.source_settings import Source
+from resources.lake.partition import Partition, Poll
+from resources.lake.tenant import Tenant, scratch_folder
 from resources.sources.pollers import POLLERS
 from resources.sources.pollers.visit import Visit
 from resources.sources.reading import Reading, ReadOptions

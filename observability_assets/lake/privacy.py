@@ -7,8 +7,8 @@ from collections.abc import Iterable
 
 import polars as pl
 
-from resources.lake import Tenant
-from resources.scrubbing import EMAIL, scrub_column
+from resources.lake.scrubbing import EMAIL, scrub_column
+from resources.lake.tenant import Tenant
 
 TEXT_COLUMNS = ("message", "summary", "title", "labels", "raw")
 _MENTION = r"(?:^|[\s(<])@[\w][\w.-]*\w|<[\w-]{3,}> "

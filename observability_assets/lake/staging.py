@@ -13,16 +13,16 @@ from observability_assets.lake import privacy
 from observability_assets.lake.tables import TABLES
 from ontology.closed_lists import allowed
 from ontology.vocabulary import ALERT
-from resources.clock import EARLIEST, HOUR, microseconds
-from resources.database import Database, named_text
-from resources.files import digest, draft_in
-from resources.lake import Tenant
+from resources.config.clock import EARLIEST, HOUR, microseconds
+from resources.lake.database import Database, named_text
+from resources.lake.files import digest, draft_in
+from resources.lake.tenant import Tenant
 from resources.sources.columns import COLUMNS
 from resources.sources.reading import Reading, ReadOptions
 
 # Clocks drift, but a row further ahead than this has the wrong zone or unit.
 CLOCK_SKEW = HOUR
-LONGEST_NAME = 16_384
+MAX_NAME = 16_384
 _NAMES = "^(component|service|node|metric|name|calls|aliases)$"
 
 
@@ -82,8 +82,8 @@ def _typed(tenant: Tenant, table: str, chunk: pl.DataFrame, zone: str) -> tuple[
     trimmed = pl.col(name for name in COLUMNS[table].names if name != "message").str.strip_chars()
     # An accented name must be one name, however the editor composed it.
     names = pl.col(_NAMES).str.normalize("NFC")
-    too_long = pl.any_horizontal(pl.lit(False), pl.col(_NAMES).str.len_bytes() > LONGEST_NAME)
-    problem = pl.col("problem").fill_null(pl.when(too_long).then(pl.lit(f"a name is over {LONGEST_NAME:,} bytes")))
+    too_long = pl.any_horizontal(pl.lit(False), pl.col(_NAMES).str.len_bytes() > MAX_NAME)
+    problem = pl.col("problem").fill_null(pl.when(too_long).then(pl.lit(f"a name is over {MAX_NAME:,} bytes")))
     db.bind("chunk", chunk.with_columns(pl.when(trimmed != "").then(trimmed), problem).with_columns(names))
     db.run("SET TimeZone = $zone", {"zone": zone})
     try:

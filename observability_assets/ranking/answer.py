@@ -5,13 +5,13 @@ from typing import Literal
 
 from pydantic import BaseModel
 
+from observability_assets.detection.signal import Component, Family, Signal
+from observability_assets.detection.weights import WEIGHTS
+from observability_assets.detection.wording import chance
 from observability_assets.enrichers.coverage import Coverage
-from observability_assets.memory.query import Hit
-from observability_assets.signals.signal import Component, Family, Signal
-from observability_assets.signals.weights import WEIGHTS
-from observability_assets.signals.wording import chance
+from observability_assets.knowledge.query import Hit
 
-Verdict = Literal["cause_found", "no_anomaly", "insufficient_data"]
+Outcome = Literal["cause_found", "no_anomaly", "insufficient_data"]
 
 
 class Evidence(BaseModel, frozen=True):
@@ -88,7 +88,7 @@ class Answer(BaseModel, frozen=True):
     baseline_start: datetime
     baseline_end: datetime
     trace_id: str
-    verdict: Verdict
+    verdict: Outcome
     method: Literal["deterministic", "model", "fallback"] = "deterministic"
     causes: list[Cause]
     evidence: dict[str, Evidence]

@@ -3,11 +3,11 @@ import polars as pl
 
 from observability_assets.enrichers.assets import facts_asset, gate, load_asset
 from observability_assets.ranking import hourly, hypotheses
-from resources.lake import Tenant
+from resources.lake.partition import Partition
+from resources.lake.tenant import Tenant
 from resources.orchestration.building import Metadata, build_each, partitioned_asset, table
 from resources.orchestration.lake_resource import LakeResource
 from resources.orchestration.partitions import with_hour_before
-from resources.partition import Partition
 
 GROUP = "ranking"
 

@@ -5,13 +5,13 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from observability_assets.detection.signal import RESOURCES, Component, Signal
+from observability_assets.detection.weights import CAUSE, WEIGHTS, strongest
 from observability_assets.ranking import thresholds
 from observability_assets.ranking.changes import suspect_change
+from observability_assets.ranking.context import RankingContext
 from observability_assets.ranking.explaining import worth_of
 from observability_assets.ranking.reasons import diagnose
-from observability_assets.ranking.scene import Scene
-from observability_assets.signals.signal import RESOURCES, Component, Signal
-from observability_assets.signals.weights import CAUSE, WEIGHTS, strongest
 
 
 @dataclass(frozen=True)
@@ -25,23 +25,23 @@ class Suspect:
     changes: list[Signal]
 
 
-def rank(signals: Sequence[Signal], scene: Scene) -> list[Suspect]:
+def rank(signals: Sequence[Signal], context: RankingContext) -> list[Suspect]:
     """One suspect for each service or node that shows anything."""
-    worth = worth_of(strongest(signals), scene)
+    worth = worth_of(strongest(signals), context)
     by_owner = defaultdict(list)
     for signal in signals:
         by_owner[signal.component.owner].append(signal)
     suspects = []
     for owner, own in by_owner.items():
         evidence = sorted((signal for signal in own if signal in worth), key=lambda s: (-worth[s], s.kind))
-        reason, lead = diagnose(evidence, scene)
+        reason, lead = diagnose(evidence, context)
         # As a root sum of squares, a few faint signs do not outweigh one clear one.
         score = math.hypot(*(worth[signal] for signal in evidence)) * (
-            1 if on_path(owner, scene) else thresholds.OFF_PATH
+            1 if on_path(owner, context) else thresholds.OFF_PATH
         )
         evidence.sort(key=lambda signal: signal is not lead)
         # A change adds to evidence, and is none by itself: in a busy estate there always is one.
-        if changes := suspect_change(scene.changes, lead) if reason != "traffic" else []:
+        if changes := suspect_change(context.changes, lead) if reason != "traffic" else []:
             score *= 1 + thresholds.CHANGE_BOOST * changes[0].severity
             reason = "change" if changes[0].severity >= thresholds.CHANGE_AS_REASON else reason
         suspects.append(Suspect(_located(own, lead), round(score, 4), reason, evidence, changes))
@@ -54,18 +54,18 @@ def probabilities(scores: Sequence[float]) -> list[float]:
     return [score**thresholds.SHARPNESS / total for score in scores]
 
 
-def separate_faults(suspects: Sequence[Suspect], scene: Scene) -> list[Suspect]:
+def separate_faults(suspects: Sequence[Suspect], context: RankingContext) -> list[Suspect]:
     """The first suspect, and each strong one that could not follow from a stronger."""
     faults: list[Suspect] = []
     for suspect in suspects:
-        least = thresholds.SEPARATE_FAULT if faults else thresholds.LEAST_SCORE
-        if suspect.score >= least and not any(_may_follow(suspect, fault, scene) for fault in faults):
+        least = thresholds.SEPARATE_FAULT if faults else thresholds.MIN_SCORE
+        if suspect.score >= least and not any(_may_follow(suspect, fault, context) for fault in faults):
             faults.append(suspect)
     return faults
 
 
-def _may_follow(suspect: Suspect, fault: Suspect, scene: Scene) -> bool:
-    lead, name, topology = suspect.evidence[0], suspect.component.owner.name, scene.topology
+def _may_follow(suspect: Suspect, fault: Suspect, context: RankingContext) -> bool:
+    lead, name, topology = suspect.evidence[0], suspect.component.owner.name, context.topology
     if fault.component.service is None:
         return name in topology.services_on(fault.component.name)
     if lead.family in RESOURCES and fault.reason != "traffic":
@@ -74,9 +74,9 @@ def _may_follow(suspect: Suspect, fault: Suspect, scene: Scene) -> bool:
     return WEIGHTS[lead.kind] < CAUSE or not topology.calls or name in related
 
 
-def on_path(owner: Component, scene: Scene) -> bool:
-    below = scene.topology.callees(scene.symptom) if scene.symptom else {}
-    return not below or owner.service in (None, scene.symptom, *below)
+def on_path(owner: Component, context: RankingContext) -> bool:
+    below = context.topology.callees(context.symptom) if context.symptom else {}
+    return not below or owner.service in (None, context.symptom, *below)
 
 
 def _located(own: Sequence[Signal], lead: Signal) -> Component:

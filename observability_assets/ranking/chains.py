@@ -6,11 +6,11 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 from statistics import fmean
 
+from observability_assets.detection.signal import Component, Signal
 from observability_assets.graph.topology import Topology
-from observability_assets.signals.signal import Component, Signal
 
-LONGEST_HOP = timedelta(minutes=10)
-MOST_HOPS = 4
+MAX_HOP = timedelta(minutes=10)
+MAX_HOPS = 4
 CALLER_STEPS = 2
 KNOWN_PAIRS = {
     ("deployment", "error_log"),
@@ -53,7 +53,7 @@ def event_of(signal: Signal) -> Event:
 def hop_score(cause: Event, effect: Event) -> float:
     if (cause.kind, effect.kind) in KNOWN_PAIRS:
         return KNOWN_PAIR_SCORE
-    closeness = 1 - (effect.at - cause.at) / LONGEST_HOP
+    closeness = 1 - (effect.at - cause.at) / MAX_HOP
     return CLOSENESS_WEIGHT * closeness + (1 - CLOSENESS_WEIGHT) * cause.severity
 
 
@@ -63,7 +63,7 @@ def best_chains(events: Sequence[Event], symptom: Event, topology: Topology | No
     onward = {place: [*topology.affected_by(place, CALLER_STEPS), None] for place in places if place and topology}
     best: dict[str, Chain] = {}
     tails = {symptom.id: Chain((symptom,))}
-    for _ in range(MOST_HOPS):
+    for _ in range(MAX_HOPS):
         heads = _heads(list(tails.values()), by_place=bool(topology))
         longer = {}
         for event in events:
@@ -71,7 +71,7 @@ def best_chains(events: Sequence[Event], symptom: Event, topology: Topology | No
                 Chain((event, *tail.events), (hop_score(event, tail.events[0]), *tail.hop_scores))
                 for place in (onward[event.place] if event.place and topology else heads)
                 for tail in heads.get(place, [])
-                if timedelta() <= tail.events[0].at - event.at <= LONGEST_HOP
+                if timedelta() <= tail.events[0].at - event.at <= MAX_HOP
                 and all(step.id != event.id for step in tail.events)
             ]
             if event.shipped_by in tails:

@@ -6,12 +6,12 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 
+from observability_assets.detection.signal import Component, Family, Signal
 from observability_assets.ranking import thresholds
-from observability_assets.signals.signal import Component, Family, Signal
-from resources.clock import HOUR, MINUTE, Window, floor, parse_time
-from resources.database import named_text
-from resources.graph_store import GraphStore
-from resources.lake import Tenant
+from resources.config.clock import HOUR, MINUTE, Window, floor, parse_time
+from resources.graph.store import GraphStore
+from resources.lake.database import named_text
+from resources.lake.tenant import Tenant
 
 # In a summary, what comes between the change itself and how likely it is to be a coincidence.
 ODDS = " (one this close has a"

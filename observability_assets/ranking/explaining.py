@@ -3,12 +3,12 @@
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 
+from observability_assets.detection.signal import RESOURCES, Component, Family, Signal
+from observability_assets.detection.weights import weight
 from observability_assets.graph.topology import Topology
 from observability_assets.ranking import thresholds
 from observability_assets.ranking.chains import CALLER_STEPS
-from observability_assets.ranking.scene import Scene
-from observability_assets.signals.signal import RESOURCES, Component, Family, Signal
-from observability_assets.signals.weights import weight
+from observability_assets.ranking.context import RankingContext
 
 # What a caller shows when something that it calls shows the families on the right.
 SPREADS_FROM = {
@@ -25,21 +25,21 @@ ByOwner = Mapping[Component, Sequence[Signal]]
 Explanations = dict[Signal, float]
 
 
-def explanations_of(signals: Sequence[Signal], scene: Scene) -> dict[Signal, Explanations]:
+def explanations_of(signals: Sequence[Signal], context: RankingContext) -> dict[Signal, Explanations]:
     by_owner = defaultdict(list)
     for signal in signals:
         by_owner[signal.component.owner].append(signal)
-    surges = [signal for signal in signals if _is_surge(signal, scene.topology)]
-    return {signal: dict(_explaining(signal, by_owner, surges, scene.topology)) for signal in signals}
+    surges = [signal for signal in signals if _is_surge(signal, context.topology)]
+    return {signal: dict(_explaining(signal, by_owner, surges, context.topology)) for signal in signals}
 
 
-def worth_of(signals: Sequence[Signal], scene: Scene) -> dict[Signal, float]:
+def worth_of(signals: Sequence[Signal], context: RankingContext) -> dict[Signal, float]:
     """What each signal adds to its owner's score."""
-    explanations = explanations_of(signals, scene)
+    explanations = explanations_of(signals, context)
     kept = {s: 1 - thresholds.EXPLAINED_AWAY * max(explanations[s].values(), default=0) for s in signals}
-    full = {s: weight(s, scene.traced) * scene.priors.get(s.kind, 1.0) * s.severity for s in signals}
+    full = {s: weight(s, context.traced) * context.priors.get(s.kind, 1.0) * s.severity for s in signals}
     for signal in signals:
-        if signal.detector == "metric" and signal.family in SPREADS_FROM and _is_leaf(signal, scene.topology):
+        if signal.detector == "metric" and signal.family in SPREADS_FROM and _is_leaf(signal, context.topology):
             full[signal] *= thresholds.NOTHING_BELOW
     worth = {signal: full[signal] * kept[signal] for signal in signals}
     for signal in signals:

@@ -2,14 +2,14 @@
 
 from pydantic import TypeAdapter
 
+from observability_assets.detection import sweep
 from observability_assets.enrichers import topology
 from observability_assets.incidents.episodes import episodes
 from observability_assets.ranking.answer import Answer
 from observability_assets.ranking.window import Question, rank_window
-from observability_assets.signals import sweep
-from resources.clock import HOUR
-from resources.lake import Tenant
-from resources.partition import Partition
+from resources.config.clock import HOUR
+from resources.lake.partition import Partition
+from resources.lake.tenant import Tenant
 
 DATASET = "chain_ranking"
 ANSWERS = TypeAdapter(list[Answer])
@@ -20,7 +20,7 @@ def build(tenant: Tenant, partition: Partition) -> list[Answer]:
     # In a backfill the hour before may belong to another run.
     if (before := tenant.partition(partition.hour - HOUR)).exists():
         topology.ENRICHER.keep_up(tenant, before)
-    answers = [rank_window(tenant, Question(sweep.look_ending(episode.peak))) for episode in episodes(inputs)]
+    answers = [rank_window(tenant, Question(sweep.comparison_ending(episode.peak))) for episode in episodes(inputs)]
     partition.publish_text(DATASET, ANSWERS.dump_json(answers).decode(), ".json", len(answers), inputs)
     return answers
 

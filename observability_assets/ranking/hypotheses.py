@@ -5,18 +5,18 @@ from itertools import pairwise
 
 from pyoxigraph import Literal, NamedNode, Triple
 
+from observability_assets.detection.signal import Component
 from observability_assets.enrichers.enricher import Enricher
 from observability_assets.enrichers.signals import describe_signal, signal_iri
 from observability_assets.graph.facts import About, component_iri, dated, describe
 from observability_assets.identity.directory import Directory, directory_of
 from observability_assets.ranking import hourly
 from observability_assets.ranking.answer import Answer
-from observability_assets.signals.signal import Component
 from ontology.iri import mint
 from ontology.vocabulary import RCA, decimal
-from resources.clock import iso
-from resources.lake import Tenant
-from resources.partition import Partition
+from resources.config.clock import iso
+from resources.lake.partition import Partition
+from resources.lake.tenant import Tenant
 
 CAUSES_KEPT = 3
 

@@ -2,7 +2,7 @@
 
 from pydantic import BaseModel
 
-from resources.lake import Tenant
+from resources.lake.tenant import Tenant
 
 DATASET = "priors"
 

@@ -2,10 +2,10 @@
 
 from collections.abc import Sequence
 
-from observability_assets.ranking.scene import Scene
-from observability_assets.ranking.thresholds import LEAST_REASON, REASON_SHARE
-from observability_assets.signals.signal import Family, Signal
-from observability_assets.signals.weights import CAUSE, WEIGHTS
+from observability_assets.detection.signal import Family, Signal
+from observability_assets.detection.weights import CAUSE, WEIGHTS
+from observability_assets.ranking.context import RankingContext
+from observability_assets.ranking.thresholds import MIN_REASON, REASON_SHARE
 
 REASONS = {
     Family.CPU: "cpu",
@@ -18,7 +18,7 @@ REASONS = {
 }
 
 
-def diagnose(evidence: Sequence[Signal], scene: Scene) -> tuple[str, Signal]:
+def diagnose(evidence: Sequence[Signal], context: RankingContext) -> tuple[str, Signal]:
     """The reason, and the signal that shows it. `evidence` is weightiest first."""
     lead = evidence[0]
     if lead.family == Family.TRAFFIC and lead.rose:
@@ -28,7 +28,7 @@ def diagnose(evidence: Sequence[Signal], scene: Scene) -> tuple[str, Signal]:
     # Memory or disk pressure burns CPU, and a starved CPU delays calls and fails them. None of it works in reverse.
     for family, share in REASON_SHARE.items():
         for signal in direct:
-            if signal.family == family and signal.severity >= max(share * worst, min(LEAST_REASON, worst)):
+            if signal.family == family and signal.severity >= max(share * worst, min(MIN_REASON, worst)):
                 return REASONS[signal.family], signal
     if lead.family == Family.LATENCY and lead.detector != "outbound_call":
         lead = next((signal for signal in direct if signal.severity >= lead.severity / 2), lead)
@@ -36,5 +36,5 @@ def diagnose(evidence: Sequence[Signal], scene: Scene) -> tuple[str, Signal]:
         return "dependency", lead
     if lead.family == Family.LATENCY:
         # With no spans to say where the time goes, a slow service whose CPU is calm is waiting on its network.
-        return "network" if not scene.traced and lead.component.service in scene.metered else "unknown", lead
+        return "network" if not context.traced and lead.component.service in context.metered else "unknown", lead
     return "unknown" if lead.family == Family.TRAFFIC else REASONS.get(lead.family, "unknown"), lead

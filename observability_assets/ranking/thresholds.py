@@ -14,7 +14,7 @@ OFF_PATH = 0.5
 # A reason is preferred to those that it can bring about if its signal is this severe, beside the strongest.
 REASON_SHARE = {"memory": 0.5, "disk": 0.5, "liveness": 0.3, "cpu": 0.3}
 # Below this severity it is too faint to be preferred at all.
-LEAST_REASON = 0.25
+MIN_REASON = 0.25
 
 # A change this shortly before a suspect's first sign counts in full, and one this long before not at all.
 PROMPT_CHANGE = timedelta(minutes=5)
@@ -26,7 +26,7 @@ CHANGE_BOOST = 0.3
 CHANGE_AS_REASON = 0.6
 
 # The score that names a cause, and that names another beside it.
-LEAST_SCORE = 0.2
+MIN_SCORE = 0.2
 SEPARATE_FAULT = 0.5
 
 # Probability is proportional to score ** SHARPNESS, beside a rival of this score that stands for "none of these".

@@ -4,19 +4,21 @@ from collections.abc import Mapping
 
 import polars as pl
 
+from observability_assets.detection.signal import ComparisonWindow
+from observability_assets.detection.telemetry import Telemetry
 from observability_assets.graph.topology import Statement, Topology, statements_in, topology_of
-from observability_assets.signals.rollups import CALL_EDGES
-from observability_assets.signals.signal import Look
-from observability_assets.signals.telemetry import Telemetry
-from resources.clock import MINUTE, floor, minute_number
-from resources.graph_store import GraphStore
-from resources.lake import Tenant
+from observability_assets.rollups.rollups import CALL_EDGES
+from resources.config.clock import MINUTE, floor, minute_number
+from resources.graph.store import GraphStore
+from resources.lake.tenant import Tenant
 
 # Of a long window or baseline, only its last hours are asked who calls whom.
 HOURS_READ = 3
 
 
-def read_topology(tenant: Tenant, look: Look, telemetry: Telemetry, spelling: Mapping[str, str]) -> Topology:
+def read_topology(
+    tenant: Tenant, comparison: ComparisonWindow, telemetry: Telemetry, spelling: Mapping[str, str]
+) -> Topology:
     """What the catalogue declares, and what the graph has seen within the window or its baseline."""
 
     def spelt(row: Statement) -> Statement:
@@ -25,11 +27,11 @@ def read_topology(tenant: Tenant, look: Look, telemetry: Telemetry, spelling: Ma
     declared = map(spelt, statements_in(GraphStore(tenant, [], only=["catalogue"])))
     sighted = {
         spelt(row)
-        for window in (look.window, look.baseline)
+        for window in (comparison.window, comparison.baseline)
         for row in statements_in(GraphStore(tenant, window.hours()[-HOURS_READ:], window.end, ["topology"]))
     }
     # The graph is by the hour, and where an hour happens to begin must not change an answer.
-    known = floor(look.window.end, MINUTE)
+    known = floor(comparison.window.end, MINUTE)
     calls = telemetry.rows[CALL_EDGES].filter(pl.col("minute") != minute_number(known))
     recent = {*calls.select("caller_service", "callee_service").unique().rows(), *telemetry.nodes_at(known).items()}
     return topology_of([*declared, *(row for row in sighted if (row[1], row[3]) in recent)])

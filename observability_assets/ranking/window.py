@@ -4,31 +4,34 @@ import uuid
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Annotated
 
 import polars as pl
+from pydantic import AliasChoices, Field
 
+from observability_assets.detection.detectors import detect
+from observability_assets.detection.signal import ComparisonWindow, Component, Family, Signal
+from observability_assets.detection.telemetry import Telemetry
 from observability_assets.enrichers.coverage import Coverage, coverage
 from observability_assets.identity.directory import directory_of
 from observability_assets.identity.pods import service_of
-from observability_assets.ranking.answer import Answer, Cause, Evidence, Verdict
+from observability_assets.ranking.answer import Answer, Cause, Evidence, Outcome
 from observability_assets.ranking.causes import probabilities, rank, separate_faults
-from observability_assets.ranking.chains import MOST_HOPS
+from observability_assets.ranking.chains import MAX_HOPS
 from observability_assets.ranking.changes import read_history
+from observability_assets.ranking.context import RankingContext
 from observability_assets.ranking.paths import path_from
 from observability_assets.ranking.priors import promoted_lifts
-from observability_assets.ranking.scene import Scene
 from observability_assets.ranking.topology import read_topology
-from observability_assets.signals.detectors import detect
-from observability_assets.signals.signal import Component, Family, Look, Signal
-from observability_assets.signals.telemetry import Telemetry
-from resources.lake import Tenant
+from resources.lake.tenant import Tenant
 
-MOST_CAUSES = 10
+MAX_CAUSES = 10
 
 
 @dataclass(frozen=True)
 class Question:
-    look: Look
+    # Stored questions may call it `look`.
+    comparison: Annotated[ComparisonWindow, Field(validation_alias=AliasChoices("comparison", "look"))]
     # The service or pod where the trouble was noticed.
     symptom: str | None = None
 
@@ -37,7 +40,7 @@ class Question:
 class Findings:
     telemetry: Telemetry
     signals: list[Signal]
-    scene: Scene
+    context: RankingContext
     # Telemetry's name for each of the graph's.
     spelling: Mapping[str, str]
 
@@ -59,33 +62,33 @@ def rank_window(tenant: Tenant, question: Question) -> Answer:
 
 
 def examine(tenant: Tenant, question: Question, priors: Mapping[str, float]) -> Findings:
-    look = question.look
-    telemetry = Telemetry(tenant, [look.baseline, look.window])
+    comparison = question.comparison
+    telemetry = Telemetry(tenant, [comparison.baseline, comparison.window])
     symptom = question.symptom and service_of(question.symptom, tenant.settings)
     metered = telemetry.metrics.keys.filter(pl.col("family") == Family.CPU.value)["service"].drop_nulls()
     # The graph knows a thing by one name, and an answer keeps telemetry's.
     directory = directory_of(tenant)
     spelling = {directory.seen(each.name, each.level).name: each.name for each in telemetry.components}
-    scene = Scene(
-        topology=read_topology(tenant, look, telemetry, spelling),
-        traced=telemetry.is_traced(look.window),
+    context = RankingContext(
+        topology=read_topology(tenant, comparison, telemetry, spelling),
+        traced=telemetry.is_traced(comparison.window),
         metered=frozenset(metered),
         symptom=symptom and spelling.get(directory.seen(symptom, "service").name, symptom),
-        changes=read_history(tenant, look.window.end, spelling),
+        changes=read_history(tenant, comparison.window.end, spelling),
         priors=priors,
     )
-    return Findings(telemetry, detect(telemetry, look), scene, spelling)
+    return Findings(telemetry, detect(telemetry, comparison), context, spelling)
 
 
 def answer_from(tenant: Tenant, question: Question, found: Findings) -> Answer:
-    look = question.look
-    suspects = rank(found.signals, found.scene)
-    faults = separate_faults(suspects, found.scene)
+    comparison = question.comparison
+    suspects = rank(found.signals, found.context)
+    faults = separate_faults(suspects, found.context)
     causes, cited = [], []
-    for suspect, probability in zip(suspects[:MOST_CAUSES], probabilities([s.score for s in suspects]), strict=False):
-        chain, chain_score = path_from(suspect.evidence[0], found.signals, found.scene)
+    for suspect, probability in zip(suspects[:MAX_CAUSES], probabilities([s.score for s in suspects]), strict=False):
+        chain, chain_score = path_from(suspect.evidence[0], found.signals, found.context)
         if suspect.reason == "change":
-            chain = [*suspect.changes[::-1], *chain][: MOST_HOPS + 1]
+            chain = [*suspect.changes[::-1], *chain][: MAX_HOPS + 1]
         evidence = [*suspect.evidence, *suspect.changes]
         cited += [*evidence, *chain]
         causes.append(
@@ -104,30 +107,30 @@ def answer_from(tenant: Tenant, question: Question, found: Findings) -> Answer:
             )
         )
     return Answer(
-        start=look.window.start,
-        end=look.window.end,
-        baseline_start=look.baseline.start,
-        baseline_end=look.baseline.end,
-        trace_id=trace_id_of(tenant, look),
-        verdict="cause_found" if faults else _without_a_cause(found.telemetry, look),
+        start=comparison.window.start,
+        end=comparison.window.end,
+        baseline_start=comparison.baseline.start,
+        baseline_end=comparison.baseline.end,
+        trace_id=trace_id_of(tenant, comparison),
+        verdict="cause_found" if faults else _without_a_cause(found.telemetry, comparison),
         causes=causes,
         evidence={signal.id: Evidence.of(signal) for signal in cited},
-        coverage=[*coverage(tenant, look.window, look.baseline), *_unknown_symptom(found)],
+        coverage=[*coverage(tenant, comparison.window, comparison.baseline), *_unknown_symptom(found)],
     )
 
 
-def trace_id_of(tenant: Tenant, look: Look) -> str:
-    return uuid.uuid5(uuid.NAMESPACE_URL, f"{tenant.name} {look.window} {look.baseline}").hex
+def trace_id_of(tenant: Tenant, comparison: ComparisonWindow) -> str:
+    return uuid.uuid5(uuid.NAMESPACE_URL, f"{tenant.name} {comparison.window} {comparison.baseline}").hex
 
 
-def _without_a_cause(telemetry: Telemetry, look: Look) -> Verdict:
+def _without_a_cause(telemetry: Telemetry, comparison: ComparisonWindow) -> Outcome:
     """All is well only if every steady source that the baseline has was there to say so."""
-    usual = [panel for panel in telemetry.reporters.values() if len(panel.minutes(look.baseline))]
-    return "no_anomaly" if all(panel.covers(look) for panel in usual or [telemetry.logs]) else "insufficient_data"
+    usual = [panel for panel in telemetry.reporters.values() if len(panel.minutes(comparison.baseline))]
+    return "no_anomaly" if all(panel.covers(comparison) for panel in usual or [telemetry.logs]) else "insufficient_data"
 
 
 def _unknown_symptom(found: Findings) -> list[Coverage]:
-    symptom, topology = found.scene.symptom, found.scene.topology
+    symptom, topology = found.context.symptom, found.context.topology
     if not symptom or any(symptom in call for call in topology.calls):
         return []
     return [Coverage("symptom", "missing", f"no calls to or from {symptom!r} are known, so it was not used")]

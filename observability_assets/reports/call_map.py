@@ -4,19 +4,19 @@ from collections import Counter
 from collections.abc import Sequence
 from itertools import pairwise
 
+from observability_assets.detection.signal import Component
+from observability_assets.detection.wording import chance
 from observability_assets.graph.topology import Topology
 from observability_assets.ranking.answer import Answer
-from observability_assets.ranking.scene import Scene
+from observability_assets.ranking.context import RankingContext
 from observability_assets.reports.report import CallMap, Place
-from observability_assets.signals.signal import Component
-from observability_assets.signals.wording import chance
 
 COLUMNS = 4
-MOST_PLACES = 16
+MAX_PLACES = 16
 
 
-def call_map(answer: Answer, scene: Scene, components: Sequence[Component]) -> CallMap:
-    topology, chain = scene.topology, _chain(answer, scene)
+def call_map(answer: Answer, context: RankingContext, components: Sequence[Component]) -> CallMap:
+    topology, chain = context.topology, _chain(answer, context)
     suspects = {cause.owner: cause for cause in answer.causes}
     rows = _rows(chain[::-1], topology, list(suspects))
     top, taken, places = min(rows.values(), default=0), Counter[int](), []
@@ -35,14 +35,14 @@ def call_map(answer: Answer, scene: Scene, components: Sequence[Component]) -> C
     return CallMap(places=places, calls=calls, chain=chain, services=len(services))
 
 
-def _chain(answer: Answer, scene: Scene) -> list[str]:
+def _chain(answer: Answer, context: RankingContext) -> list[str]:
     """The places on the first cause's chain, with those between that showed nothing, and on to the symptom."""
     if not answer.likeliest:
         return []
     steps = (answer.evidence[key] for key in answer.causes[0].chain)
     stops = list(dict.fromkeys([answer.likeliest, *(step.owner for step in steps if step.is_signal)]))
-    stops += [scene.symptom] if scene.symptom and scene.symptom in scene.topology.callers(stops[-1]) else []
-    between = (name for below, above in pairwise(stops) for name in (*_between(below, above, scene.topology), above))
+    stops += [context.symptom] if context.symptom and context.symptom in context.topology.callers(stops[-1]) else []
+    between = (name for below, above in pairwise(stops) for name in (*_between(below, above, context.topology), above))
     return list(dict.fromkeys([stops[0], *between]))
 
 
@@ -66,7 +66,7 @@ def _rows(anchors: Sequence[str], topology: Topology, suspects: Sequence[str]) -
         for name in origins:
             for step, others in ((1, topology.callees(name, 1)), (-1, topology.callers(name, 1))):
                 for other in (each for each in others if each not in rows and (wanted is None or each in wanted)):
-                    if len(rows) < MOST_PLACES and list(rows.values()).count(rows[name] + step) < COLUMNS:
+                    if len(rows) < MAX_PLACES and list(rows.values()).count(rows[name] + step) < COLUMNS:
                         rows[other] = rows[name] + step
                         queue.append(other)
     return rows

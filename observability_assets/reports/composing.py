@@ -2,13 +2,14 @@
 
 from collections.abc import Iterator
 
-from observability_assets.fixes.card import Card, stored_card
+from observability_assets.detection.signal import ComparisonWindow
 from observability_assets.incidents import register
 from observability_assets.investigation import bundle, live
 from observability_assets.investigation.evidence.gathering import gather
 from observability_assets.investigation.evidence.view import View
 from observability_assets.ranking.answer import Answer
 from observability_assets.ranking.window import Findings, Question, examine
+from observability_assets.remediation.card import Card, stored_card
 from observability_assets.reports.call_map import call_map
 from observability_assets.reports.examples import examples
 from observability_assets.reports.report import DATASET, Exhibit, Report
@@ -16,9 +17,8 @@ from observability_assets.reports.rivals import why_not
 from observability_assets.reports.sentence import headline
 from observability_assets.reports.series import series_of
 from observability_assets.reports.timeline import timeline
-from observability_assets.signals.signal import Look
-from resources.errors import InputError
-from resources.lake import Tenant
+from resources.config.errors import InputError
+from resources.lake.tenant import Tenant
 
 CAUSES_SHOWN = 6
 
@@ -43,22 +43,24 @@ def compose(tenant: Tenant, question: Question, answer: Answer, card: Card, view
         headline=headline(answer),
         answer=answer,
         card=card,
-        call_map=call_map(shown, found.scene, found.telemetry.components),
+        call_map=call_map(shown, found.context, found.telemetry.components),
         timeline=timeline(shown, view or gather(tenant, question, found, answer)),
-        exhibits=dict(_exhibits(tenant, question.look, found, shown)),
+        exhibits=dict(_exhibits(tenant, question.comparison, found, shown)),
         why_not=dict(why_not(shown, found)),
     )
 
 
-def _exhibits(tenant: Tenant, look: Look, found: Findings, answer: Answer) -> Iterator[tuple[str, Exhibit]]:
+def _exhibits(
+    tenant: Tenant, comparison: ComparisonWindow, found: Findings, answer: Answer
+) -> Iterator[tuple[str, Exhibit]]:
     """Everything has its chart. The lake is searched for examples of the first cause alone."""
     own = answer.causes[0].evidence if answer.likeliest else []
     chain = answer.causes[0].chain if answer.likeliest else []
     traced = set[str]()
     for key in dict.fromkeys([*own, *chain, *(key for cause in answer.causes for key in cause.evidence)]):
         evidence = answer.evidence[key]
-        traces, lines = examples(tenant, look.window, evidence) if key in own else ([], [])
+        traces, lines = examples(tenant, comparison.window, evidence) if key in own else ([], [])
         new = [trace for trace in traces if trace.trace_id not in traced]
         traced.update(trace.trace_id for trace in new)
-        series = series_of(evidence, found.telemetry, look)
+        series = series_of(evidence, found.telemetry, comparison)
         yield key, Exhibit(series=series, traces=new, lines=lines if new or not traces else [])

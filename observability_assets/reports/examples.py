@@ -4,18 +4,18 @@ from collections.abc import Iterator
 
 import polars as pl
 
+from observability_assets.detection.signal import Family
 from observability_assets.lake.tables import TABLES
 from observability_assets.ranking.answer import Evidence
 from observability_assets.reports.report import Line, Span, Trace
-from observability_assets.signals.signal import Family
-from observability_assets.signals.templates import VARIABLE
-from resources.clock import HOUR, Window, microseconds
-from resources.database import named_text
-from resources.lake import Tenant
+from observability_assets.rollups.log_lines import VARIABLE
+from resources.config.clock import HOUR, Window, microseconds
+from resources.lake.database import named_text
+from resources.lake.tenant import Tenant
 
-MOST_LINES = 3
-MOST_CHILDREN = 6
-MOST_ANCESTORS = 8
+MAX_LINES = 3
+MAX_CHILDREN = 6
+MAX_ANCESTORS = 8
 OF_AN_OPERATION = ("self_time", "failed_spans", "outbound_call", "span_shape", "skipped_log")
 RETURNS_EARLY = ("span_shape", "skipped_log")
 
@@ -35,7 +35,7 @@ def examples(tenant: Tenant, window: Window, evidence: Evidence) -> tuple[list[T
     failing = evidence.family == Family.ERRORS
     why = "shortest" if evidence.detector in RETURNS_EARLY else "failed" if failing else "slowest"
     operation = evidence.subject if evidence.detector in OF_AN_OPERATION else None
-    tenant.db.run(named_text("observability_assets.signals", "sql/span_macros.sql"))
+    tenant.db.run(named_text("observability_assets.rollups", "sql/span_macros.sql"))
     spans = tenant.db.frame(named_text(__package__, "example_trace.sql"), {**where, "why": why, "operation": operation})
     if spans.is_empty():
         return [], []
@@ -45,15 +45,15 @@ def examples(tenant: Tenant, window: Window, evidence: Evidence) -> tuple[list[T
 
 def _lines(tenant: Tenant, parameters: dict[str, object]) -> list[Line]:
     sql = named_text(__package__, "example_lines.sql")
-    rows = tenant.db.frame(sql, {**parameters, "variable": VARIABLE, "most": MOST_LINES})
+    rows = tenant.db.frame(sql, {**parameters, "variable": VARIABLE, "most": MAX_LINES})
     return [Line(**row) for row in rows.sort("time").to_dicts()]
 
 
 def _around_the_pick(spans: pl.DataFrame) -> Iterator[Span]:
     """The way down to the picked span, and its longest children."""
     way = spans.filter("picked").head(1)
-    children = spans.filter(~pl.col("picked"), parent_id=way["span_id"][0]).top_k(MOST_CHILDREN, by="duration_us")
-    while len(way) <= MOST_ANCESTORS:
+    children = spans.filter(~pl.col("picked"), parent_id=way["span_id"][0]).top_k(MAX_CHILDREN, by="duration_us")
+    while len(way) <= MAX_ANCESTORS:
         parent = spans.filter(pl.col("span_id").is_in(way["parent_id"][:1].to_list()))
         if (parent := parent.join(way, on="span_id", how="anti").head(1)).is_empty():
             break

@@ -1,6 +1,6 @@
 import os
 
-from resources.lake import Tenant
+from resources.lake.tenant import Tenant
 
 # `ontoscope up` tells its runs where it serves.
 WEB_URL_VARIABLE = "ONTOSCOPE_WEB_URL"

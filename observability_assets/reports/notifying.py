@@ -8,16 +8,16 @@ from datetime import UTC, datetime, timedelta
 import httpx
 from pydantic import BaseModel
 
+from observability_assets.detection.wording import chance
 from observability_assets.incidents import register
 from observability_assets.incidents.incident import Incident
 from observability_assets.reports.links import incident_url
 from observability_assets.reports.report import Report, stored_report
-from observability_assets.signals.wording import chance
-from resources.errors import InputError
-from resources.lake import Tenant
-from resources.self_telemetry.incident_trace import note_change
-from resources.settings import Notify
-from resources.source_settings import secret
+from resources.config.errors import InputError
+from resources.config.settings import Notify
+from resources.config.source_settings import secret
+from resources.lake.tenant import Tenant
+from resources.telemetry.incident_trace import note_change
 
 DATASET = "notification"
 # A backfill must page nobody.

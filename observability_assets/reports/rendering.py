@@ -6,12 +6,12 @@ from functools import cache
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
-from observability_assets.fixes.card import Verdict
+from observability_assets.detection.wording import brief, chance, duration, number
 from observability_assets.incidents.incident import Incident
+from observability_assets.remediation.card import Review
 from observability_assets.reports import drawing
 from observability_assets.reports.report import Report
-from observability_assets.signals.wording import brief, chance, duration, number
-from resources.clock import iso
+from resources.config.clock import iso
 
 _FILTERS = {
     "brief": brief,
@@ -39,7 +39,7 @@ def as_html(report: Report) -> str:
     return pages().get_template("report.html").render(report=report, site=None)
 
 
-def as_markdown(template: str, report: Report, incident: Incident | None = None, verdict: Verdict | None = None) -> str:
+def as_markdown(template: str, report: Report, incident: Incident | None = None, verdict: Review | None = None) -> str:
     environment = _environment(autoescape=False).overlay(finalize=_plain)
     environment.filters["fenced"] = _fenced
     return environment.get_template(template).render(report=report, incident=incident, verdict=verdict)

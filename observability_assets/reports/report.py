@@ -5,9 +5,9 @@ from typing import Literal
 
 from pydantic import BaseModel
 
-from observability_assets.fixes.card import Card
 from observability_assets.ranking.answer import Answer
-from resources.lake import Tenant
+from observability_assets.remediation.card import Card
+from resources.lake.tenant import Tenant
 
 DATASET = "report"
 Points = list[tuple[datetime, float]]

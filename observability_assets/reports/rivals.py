@@ -2,19 +2,19 @@
 
 from collections.abc import Iterator, Mapping
 
+from observability_assets.detection.signal import Component, Signal
+from observability_assets.detection.weights import CAUSE, WEIGHTS, strongest
 from observability_assets.ranking.answer import Answer, Cause
 from observability_assets.ranking.causes import on_path
 from observability_assets.ranking.explaining import Explanations, explanations_of
 from observability_assets.ranking.window import Findings
-from observability_assets.signals.signal import Component, Signal
-from observability_assets.signals.weights import CAUSE, WEIGHTS, strongest
 
 # The share of a signal that another must account for, to be given as the reason.
 MOSTLY = 0.5
 
 
 def why_not(answer: Answer, found: Findings) -> Iterator[tuple[str, str]]:
-    explanations = explanations_of(strongest(found.signals), found.scene)
+    explanations = explanations_of(strongest(found.signals), found.context)
     if not answer.likeliest:
         yield from ((cause.owner, "Its evidence is too faint to name it as a cause.") for cause in answer.causes)
         return
@@ -32,8 +32,8 @@ def _why(cause: Cause, first: Cause, explanations: Mapping[Signal, Explanations]
     if behind:
         other = max(behind, key=lambda each: (each.component.owner.name == first.owner, each.severity))
         return f"Trouble in {other.component.owner.name} would account for what it shows."
-    if not on_path(Component(cause.component, cause.service).owner, found.scene):
-        return f"The trouble was noticed in {found.scene.symptom}, which does not depend on it."
+    if not on_path(Component(cause.component, cause.service).owner, found.context):
+        return f"The trouble was noticed in {found.context.symptom}, which does not depend on it."
     faulty = {signal.component.owner.name for signal in explanations if WEIGHTS[signal.kind] >= CAUSE}
     if first.owner in faulty and cause.owner not in faulty:
         return "It shows only symptoms, and no fault of its own."

@@ -6,17 +6,17 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
+from observability_assets.detection.detectors import metric
+from observability_assets.detection.deviation import quantile
+from observability_assets.detection.panel import Matrix, Panel
+from observability_assets.detection.signal import ComparisonWindow, Family
+from observability_assets.detection.telemetry import Telemetry
 from observability_assets.ranking.answer import Evidence
 from observability_assets.reports.report import Points, Series
-from observability_assets.signals.detectors import metric
-from observability_assets.signals.deviation import quantile
-from observability_assets.signals.panel import Matrix, Panel
-from observability_assets.signals.signal import Family, Look
-from observability_assets.signals.telemetry import Telemetry
-from resources.clock import Window
+from resources.config.clock import Window
 
 # Of a long baseline or window, its last points.
-MOST_POINTS = 240
+MAX_POINTS = 240
 
 
 @dataclass(frozen=True)
@@ -35,33 +35,33 @@ class Candidates:
 class Asked:
     evidence: Evidence
     telemetry: Telemetry
-    look: Look
+    comparison: ComparisonWindow
 
     def here(self, column: str = "component") -> pl.Expr:
         """A node stands for the pods on it."""
-        name, placed = self.evidence.component, self.telemetry.nodes_at(self.look.window.end)
+        name, placed = self.evidence.component, self.telemetry.nodes_at(self.comparison.window.end)
         return pl.col(column).is_in([name, *(pod for pod, node in placed.items() if node == name)])
 
     def of(self, column: str) -> pl.Expr:
         return self.here() & (pl.col(column).cast(pl.String).fill_null("None") == self.evidence.subject)
 
     def milliseconds(self, panel: Panel, which: pl.Expr, name: str, label: str) -> Candidates:
-        baseline, window = panel.usual(name, self.look), panel.values(name, self.look.window)
+        baseline, window = panel.usual(name, self.comparison), panel.values(name, self.comparison.window)
         return Candidates(panel, which, baseline / 1000, window / 1000, label)
 
     def a_minute(self, panel: Panel, which: pl.Expr, name: str, label: str) -> Candidates:
         baseline, window = (
             np.nan_to_num(values) / np.maximum(panel.minutes(period), 0.5)
             for values, period in (
-                (panel.usual(name, self.look), self.look.baseline),
-                (panel.values(name, self.look.window), self.look.window),
+                (panel.usual(name, self.comparison), self.comparison.baseline),
+                (panel.values(name, self.comparison.window), self.comparison.window),
             )
         )
         return Candidates(panel, which, baseline, window, label)
 
 
 def _metric(asked: Asked) -> Candidates:
-    _, baseline, window = metric.levels(asked.telemetry.metrics, asked.look)
+    _, baseline, window = metric.levels(asked.telemetry.metrics, asked.comparison)
     return Candidates(asked.telemetry.metrics, asked.of("metric"), baseline, window, "{metric}")
 
 
@@ -104,24 +104,24 @@ CHARTS: dict[str, Callable[[Asked], Candidates]] = {
 }
 
 
-def series_of(evidence: Evidence, telemetry: Telemetry, look: Look) -> Series | None:
+def series_of(evidence: Evidence, telemetry: Telemetry, comparison: ComparisonWindow) -> Series | None:
     if evidence.detector not in CHARTS:
         return None
-    found = CHARTS[evidence.detector](Asked(evidence, telemetry, look))
+    found = CHARTS[evidence.detector](Asked(evidence, telemetry, comparison))
     rows = found.panel.keys.with_row_index("row").filter(found.which)["row"].to_numpy()
-    if not (len(rows) and found.panel.covers(look)):
+    if not (len(rows) and found.panel.covers(comparison)):
         return None
     usual = quantile(found.baseline[rows], 0.5)
     moved = np.nan_to_num(np.abs(found.window[rows] - usual[:, None])).max(axis=1)
     row = int(rows[best := moved.argmax()])
     return Series(
         label=found.label.format_map(found.panel.keys.row(row, named=True)),
-        baseline=_points(found.panel, look.baseline, found.baseline[row]),
-        window=_points(found.panel, look.window, found.window[row]),
+        baseline=_points(found.panel, comparison.baseline, found.baseline[row]),
+        window=_points(found.panel, comparison.window, found.window[row]),
         usual=float(usual[best]) if np.isfinite(usual[best]) else None,
     )
 
 
 def _points(panel: Panel, period: Window, values: Matrix) -> Points:
-    columns = np.flatnonzero(np.isfinite(values))[-MOST_POINTS:]
+    columns = np.flatnonzero(np.isfinite(values))[-MAX_POINTS:]
     return [(panel.start_of(period, column), float(f"{values[column]:.5g}")) for column in columns]

@@ -8,7 +8,7 @@ from observability_assets.ranking.changes import ODDS
 from observability_assets.reports.report import Moment
 
 KINDS: dict[Source, str] = {"changes": "change", "code": "commit", "alerts": "alert", "chat": "chat"}
-MOST_OF_A_KIND = 10
+MAX_OF_A_KIND = 10
 # Anything older is shown only if the answer cites it.
 LOOK_BACK = timedelta(hours=1)
 
@@ -17,13 +17,13 @@ def timeline(answer: Answer, view: View) -> list[Moment]:
     moments = [
         _moment(item, kind, answer)
         for source, kind in KINDS.items()
-        for item in [each for each in view.of(source) if _matters(each, answer)][:MOST_OF_A_KIND]
+        for item in [each for each in view.of(source) if _matters(each, answer)][:MAX_OF_A_KIND]
     ]
     firsts = [key for cause in answer.causes if cause.separate_fault for key in (*cause.evidence, *cause.chain)]
     signals = {key: answer.evidence[key] for key in firsts if answer.evidence[key].is_signal}
     moments += [
         Moment(at=each.onset, kind="signal", about=[each.owner], text=each.summary, evidence=key)
-        for key, each in list(signals.items())[:MOST_OF_A_KIND]
+        for key, each in list(signals.items())[:MAX_OF_A_KIND]
     ]
     # A signal's onset is only known to the minute, so it follows whatever else happened in that minute.
     return sorted(moments, key=lambda each: (each.at.replace(second=0, microsecond=0), each.kind == "signal", each.at))

@@ -10,10 +10,10 @@ from typing import Any
 import dagster as dg
 import polars as pl
 
-from resources.lake import Tenant
+from resources.lake.partition import UNDATED, Partition
+from resources.lake.tenant import Tenant
 from resources.orchestration.lake_resource import LakeResource
 from resources.orchestration.partitions import HOURS_A_RUN, parse_key, partitions_of
-from resources.partition import UNDATED, Partition
 
 PREVIEW_ROWS = 8
 Metadata = Mapping[str, Any]

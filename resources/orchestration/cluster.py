@@ -3,8 +3,8 @@
 import os
 from typing import Any
 
-from resources.settings import Cluster
-from resources.source_settings import secret
+from resources.config.settings import Cluster
+from resources.config.source_settings import secret
 from resources.state import postgres
 
 _POSTGRES_VARIABLE = "ONTOSCOPE_DAGSTER_POSTGRES"

@@ -9,13 +9,13 @@ from typing import Any
 import dagster as dg
 import yaml
 
-from resources.database import named_text
-from resources.errors import InputError
-from resources.files import replace_text
-from resources.home import Home, open_home
+from resources.config.errors import InputError
+from resources.config.settings import Cluster
+from resources.lake.database import named_text
+from resources.lake.files import replace_text
+from resources.lake.home import Home, open_home
 from resources.orchestration import cluster
 from resources.orchestration.event_log import EventLog
-from resources.settings import Cluster
 
 TENANT_PARTITIONS = "tenants"
 

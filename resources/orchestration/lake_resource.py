@@ -5,9 +5,9 @@ import dagster as dg
 from dagster_duckdb import DuckDBResource
 from pydantic import Field, PrivateAttr
 
-from resources.database import Database, connection_config
-from resources.home import open_home
-from resources.lake import Lake, scratch_folder
+from resources.lake.database import Database, connection_config
+from resources.lake.home import open_home
+from resources.lake.tenant import Lake, scratch_folder
 from resources.orchestration.upkeep import sign_of_life
 
 

@@ -1,7 +1,7 @@
 import dagster as dg
 
-from resources.lake import Tenant
-from resources.model.gateway import Gateway, gateway_for
+from resources.lake.tenant import Tenant
+from resources.llm.gateway import Gateway, gateway_for
 
 
 class ModelResource(dg.ConfigurableResource["ModelResource"]):

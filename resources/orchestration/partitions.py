@@ -6,10 +6,10 @@ from typing import Any
 
 import dagster as dg
 
-from resources.clock import HOUR
-from resources.home import open_home
+from resources.config.clock import HOUR
+from resources.lake.home import open_home
+from resources.lake.partition import UNDATED
 from resources.orchestration.instance import TENANT_PARTITIONS
-from resources.partition import UNDATED
 
 HOUR_KEY = "%Y-%m-%d-%H:%M"
 HOURS_A_RUN = 24

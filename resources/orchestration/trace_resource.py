@@ -5,8 +5,8 @@ import dagster as dg
 from opentelemetry.trace import Span
 from pydantic import PrivateAttr
 
-from resources.home import Home, open_home
-from resources.self_telemetry import incident_trace, tracing
+from resources.lake.home import Home, open_home
+from resources.telemetry import incident_trace, tracing
 
 TRACEPARENT_TAG = "traceparent"
 

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import dagster as dg
 
-from resources.home import Home
+from resources.lake.home import Home
 from resources.orchestration.instance import dagster_home
 
 # On runs that are launched every few minutes. The hourly harvest records the same partitions for good.

@@ -5,8 +5,8 @@ from functools import partial
 from pathlib import Path
 from typing import get_args
 
-from resources.errors import InputError
-from resources.settings import OwnTable
+from resources.config.errors import InputError
+from resources.config.settings import OwnTable
 from resources.sources import (
     alertmanager,
     backstage,

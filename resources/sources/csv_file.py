@@ -11,7 +11,7 @@ import polars as pl
 import pyarrow as pa
 import pyarrow.csv
 
-from resources.errors import InputError
+from resources.config.errors import InputError
 from resources.sources.columns import DURATIONS
 from resources.sources.text_file import CHUNK_BYTES, is_gzip, naming, open_text
 
@@ -19,7 +19,7 @@ Record = TypeVar("Record")
 
 DELIMITERS = ",;\t|"
 HEADER_SEARCH_LINES = 20
-MOST_RECORDS = 100_000
+MAX_RECORDS = 100_000
 RAGGED = pl.Schema({"line": pl.Int64(), "problem": pl.String(), "raw": pl.String()})
 
 
@@ -123,8 +123,8 @@ def read_records(
     """A small CSV that must be right throughout. An absent cell is an empty text."""
     records: list[Record] = []
     for chunk in read_columns(path, "utf-8", {name: name for name in required}, {name: name for name in optional}):
-        if len(records) + len(chunk) > MOST_RECORDS:
-            raise InputError(f"{path} has over {MOST_RECORDS:,} rows; split it")
+        if len(records) + len(chunk) > MAX_RECORDS:
+            raise InputError(f"{path} has over {MAX_RECORDS:,} rows; split it")
         for row in chunk.with_columns(pl.col(*required, *optional).fill_null("")).to_dicts():
             try:
                 if row["problem"]:

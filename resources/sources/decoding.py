@@ -8,7 +8,7 @@ import duckdb
 import polars as pl
 import pyarrow as pa
 
-from resources.database import named_text
+from resources.lake.database import named_text
 from resources.sources.reading import suffix
 from resources.sources.records import documents_in
 from resources.sources.text_file import line_chunks

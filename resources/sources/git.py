@@ -7,7 +7,7 @@ from pathlib import Path
 
 import polars as pl
 
-from resources.errors import InputError
+from resources.config.errors import InputError
 from resources.sources.own_table import json_lines
 from resources.sources.reading import Reading, ReadOptions, files_under
 

@@ -12,7 +12,7 @@ from opentelemetry.proto.collector.logs.v1.logs_service_pb2 import ExportLogsSer
 from opentelemetry.proto.collector.metrics.v1.metrics_service_pb2 import ExportMetricsServiceRequest
 from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceRequest
 
-from resources.errors import InputError
+from resources.config.errors import InputError
 from resources.sources.text_file import CHUNK_BYTES, WHOLE_FILE_CHARACTERS, naming
 
 REQUESTS: dict[str, type[Message]] = {

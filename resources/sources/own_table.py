@@ -7,7 +7,7 @@ import polars as pl
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from resources.errors import InputError
+from resources.config.errors import InputError
 from resources.sources.columns import COLUMNS, DURATIONS
 from resources.sources.csv_file import find_header, missing_columns, plain, read_cells
 from resources.sources.decoding import JSON_SUFFIXES, select

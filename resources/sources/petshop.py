@@ -5,7 +5,7 @@ from pathlib import Path
 
 import polars as pl
 
-from resources.errors import InputError
+from resources.config.errors import InputError
 from resources.sources.csv_file import Header, find_header, first_cells, plain, read_cells
 from resources.sources.reading import Reading, ReadOptions, files_under
 from resources.sources.wide import read_samples

@@ -7,8 +7,8 @@ from zoneinfo import ZoneInfo
 
 import polars as pl
 
-from resources.errors import InputError
-from resources.settings import TenantSettings
+from resources.config.errors import InputError
+from resources.config.settings import TenantSettings
 
 
 @dataclass(frozen=True)

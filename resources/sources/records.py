@@ -9,7 +9,7 @@ import polars as pl
 import yaml
 from pydantic import BaseModel, ValidationError
 
-from resources.errors import InputError
+from resources.config.errors import InputError
 from resources.sources.text_file import read_text
 
 Row = Mapping[str, object]

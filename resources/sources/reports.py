@@ -9,7 +9,7 @@ from pathlib import Path
 
 import mwparserfromhell
 
-from resources.errors import InputError
+from resources.config.errors import InputError
 from resources.sources.reading import Reading, ReadOptions, files_under
 from resources.sources.records import Row, chunk_of
 from resources.sources.text_file import read_text

@@ -7,7 +7,7 @@ from pathlib import Path
 import polars as pl
 from pydantic import BaseModel, ValidationError
 
-from resources.errors import InputError
+from resources.config.errors import InputError
 from resources.sources.reading import Reading, ReadOptions, files_under
 from resources.sources.records import Row, chunk_of, json_documents, parsed
 

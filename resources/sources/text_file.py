@@ -11,7 +11,7 @@ from typing import TextIO
 import polars as pl
 import pyarrow as pa
 
-from resources.errors import InputError
+from resources.config.errors import InputError
 
 CHUNK_BYTES = 16 << 20
 WHOLE_FILE_CHARACTERS = 64 << 20

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import polars as pl
 
-from resources.errors import InputError
+from resources.config.errors import InputError
 from resources.sources.csv_file import Header, read_cells
 
 

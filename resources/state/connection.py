@@ -8,8 +8,8 @@ from pathlib import Path
 import sqlalchemy as sa
 from filelock import FileLock
 
-from resources.errors import InputError
-from resources.home import Home
+from resources.config.errors import InputError
+from resources.lake.home import Home
 from resources.state import migrating, postgres
 
 BUSY_SECONDS = 5

@@ -2,7 +2,7 @@
 
 import sqlalchemy as sa
 
-from resources.errors import InputError
+from resources.config.errors import InputError
 
 REVISION = "1"
 

@@ -6,8 +6,8 @@ from functools import lru_cache
 
 import sqlalchemy as sa
 
-from resources.errors import InputError
-from resources.source_settings import secret
+from resources.config.errors import InputError
+from resources.config.source_settings import secret
 from resources.state import migrating
 
 # Not plain `ontoscope`: a role of that name would find it first on its search path, and so would Dagster.

@@ -9,7 +9,7 @@ from datetime import UTC, datetime
 
 import dagster as dg
 
-from resources.home import open_home
+from resources.lake.home import open_home
 from resources.orchestration.instance import open_instance
 from tests.alerts import alert, webhook
 from tests.commands import json_lines, run

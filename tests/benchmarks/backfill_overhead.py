@@ -22,13 +22,13 @@ def filled(lake, name):
 
 
 def main():
-    from resources.home import open_home
-    from resources.lake import open_lake
+    from resources.lake.home import open_home
+    from resources.lake.tenant import open_lake
 
     with open_lake(open_home()) as lake:
         here, there = filled(lake, "here"), filled(lake, "there")
         # The partitions are defined at import, from the hours that the home has.
-        from observability_assets.interfaces.runs import materialize
+        from observability_assets.runs import materialize
         from resources.orchestration.partitions import key_of
         from tests.servers import wait_for
         from tests.services import stack

@@ -6,7 +6,7 @@ import random
 
 import yaml
 
-from observability_assets.identity.linking import SHORTEST_FUZZY, WORD, near_name
+from observability_assets.identity.linking import MIN_FUZZY, WORD, near_name
 from tests.commands import DATA
 
 
@@ -21,7 +21,7 @@ if __name__ == "__main__":
     with gzip.open(DATA / "wikimedia/commits.jsonl.gz", "rt") as file:
         words = {word.casefold() for line in file for word in WORD.findall(json.loads(line)["subject"])} - set(names)
     draw = random.Random(0)
-    typos = [(misspelt(name, draw), name) for name in names if len(name) > SHORTEST_FUZZY for _ in range(10)]
+    typos = [(misspelt(name, draw), name) for name in names if len(name) > MIN_FUZZY for _ in range(10)]
     print(
         "| threshold | simulated typos mended | names taken for another service | subject words linked |"
         "\n|---|---|---|---|"

@@ -7,8 +7,8 @@ from pathlib import Path
 from observability_assets.enrichers import changes
 from observability_assets.lake import compaction
 from ontology.gate import by_pyshacl, shapes_text, violations
-from resources.home import open_home
-from resources.lake import open_lake
+from resources.lake.home import open_home
+from resources.lake.tenant import open_lake
 from tests.telemetry import T0, at, land
 
 CHANGES = 5500

@@ -12,7 +12,7 @@ from observability_assets.exam.statistics import place_of
 from observability_assets.ranking import thresholds
 from observability_assets.ranking.causes import probabilities, rank, separate_faults
 from observability_assets.ranking.window import examine
-from resources.lake import open_tenant
+from resources.lake.tenant import open_tenant
 from tests.commands import DATA
 
 SETS = {"trainticket": ["trainticket"], "boutique": ["boutique"], "petshop": ["petshop", "petshop-quiet"]}
@@ -24,14 +24,14 @@ def load(name):
     with open_tenant(name) as tenant:
         cases = [case for key in SETS[name] for case in read_key(DATA / "cases" / f"{key}.csv")]
         found = (examine(tenant, case.question, {}) for case in cases)
-        return [(f.signals, f.scene, [x.component for x in c.faults]) for c, f in zip(cases, found, strict=True)]
+        return [(f.signals, f.context, [x.component for x in c.faults]) for c, f in zip(cases, found, strict=True)]
 
 
 def outcomes(cases):
-    for signals, scene, causes in cases:
-        suspects = rank(signals, scene)
+    for signals, context, causes in cases:
+        suspects = rank(signals, context)
         scores = (
-            {each.component.owner.name: each.score for each in suspects} if separate_faults(suspects, scene) else {}
+            {each.component.owner.name: each.score for each in suspects} if separate_faults(suspects, context) else {}
         )
         yield causes, place_of(causes, scores) == 1, probabilities(list(scores.values()))
 

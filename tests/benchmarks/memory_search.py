@@ -10,13 +10,13 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
-from observability_assets.memory import index, shelves
-from observability_assets.memory.chunking import blocks_of, units_of
-from observability_assets.memory.query import Query
-from observability_assets.memory.search import open_memory
-from resources.embedder import open_embedder
-from resources.home import open_home
-from resources.lake import open_lake
+from observability_assets.knowledge import documents, index
+from observability_assets.knowledge.chunking import blocks_of, units_of
+from observability_assets.knowledge.query import Query
+from observability_assets.knowledge.search import open_memory
+from resources.lake.home import open_home
+from resources.lake.tenant import open_lake
+from resources.llm.embedder import open_embedder
 from tests.commands import DATA
 from tests.knowledge import MODEL, page
 from tests.services.stack import postgres
@@ -26,7 +26,7 @@ DOCUMENTS, SECTIONS, SERVICES, SEARCHES = 10_100, 10, 50, 500
 GENERAL_SHARE = 0.1
 
 
-def documents(draw):
+def texts(draw):
     pages = (path.read_text().split("---", 2)[-1] for path in sorted((DATA / "runbooks").rglob("*.md")))
     sections = [
         unit.text
@@ -37,7 +37,7 @@ def documents(draw):
     for number in range(DOCUMENTS):
         body = "".join(f"## Part {n}\n\n{text}\n\n" for n, text in enumerate(draw.sample(sections, SECTIONS)))
         service = None if draw.random() < GENERAL_SHARE else f"s{number % SERVICES}"
-        yield shelves.Text(source_id=f"{number}.md", text=page(body, service=service, environment="production"))
+        yield documents.Text(source_id=f"{number}.md", text=page(body, service=service, environment="production"))
 
 
 def measure(tenant, draw):
@@ -58,7 +58,7 @@ if __name__ == "__main__":
     open_embedder(MODEL, download=True)
     with tempfile.TemporaryDirectory() as folder, open_lake(open_home(Path(folder))) as lake:
         tenant, began = lake.tenant_to_fill("bench"), time.perf_counter()
-        shelves.put(tenant, shelves.Shelf(origin="benchmark", texts=list(documents(random.Random(0)))))
+        documents.put(tenant, documents.DocumentSet(origin="benchmark", texts=list(documents(random.Random(0)))))
         built = index.build(tenant, reread=False)
         print(f"{built.units:,} units, {built.embedded:,} embedded, in {time.perf_counter() - began:.0f} s", flush=True)
         print("DuckDB:", measure(tenant, random.Random(0)), flush=True)

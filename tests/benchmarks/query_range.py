@@ -7,10 +7,10 @@ import tempfile
 import time
 
 from observability_assets.enrichers import topology
-from resources.clock import HOUR
-from resources.graph_store import GraphStore
-from resources.home import open_home
-from resources.lake import open_lake, open_tenant
+from resources.config.clock import HOUR
+from resources.graph.store import GraphStore
+from resources.lake.home import open_home
+from resources.lake.tenant import open_lake, open_tenant
 from tests.telemetry import T0, load_graph, roll_up, series
 
 

@@ -10,7 +10,7 @@ from pathlib import Path
 import polars as pl
 
 from observability_assets.bench.load import TABLES
-from resources.lake import open_tenant
+from resources.lake.tenant import open_tenant
 from tests.commands import ONTOSCOPE
 
 ROWS, HOUR_US = 1_000_000, 3600 * 10**6

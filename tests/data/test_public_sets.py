@@ -44,7 +44,7 @@ def test_the_rcaeval_case_from_ingest_to_exam():
 def test_petshops_own_key_gives_the_derived_cases():
     def summary(path):
         return {
-            case.name: (case.question.look.window, case.question.look.baseline.start, case.faults)
+            case.name: (case.question.comparison.window, case.question.comparison.baseline.start, case.faults)
             for case in read_key(path)
         }
 

@@ -8,14 +8,14 @@ from pathlib import Path
 
 import pytest
 
+from observability_assets.detection.signal import comparison_of
 from observability_assets.incidents import register
-from observability_assets.interfaces.runs import materialize
-from observability_assets.lake import verifying
+from observability_assets.operations import verify
 from observability_assets.ranking.window import Question, rank_window
-from observability_assets.signals.signal import look_at
-from resources.clock import iso
-from resources.home import open_home
-from resources.lake import open_lake
+from observability_assets.runs import materialize
+from resources.config.clock import iso
+from resources.lake.home import open_home
+from resources.lake.tenant import open_lake
 from tests.commands import ONTOSCOPE, error_of, json_lines, run
 from tests.estate import files_in, harvest_plainly, landed, outcome
 from tests.telemetry import at, roll_up, series, window
@@ -59,9 +59,7 @@ def test_a_rerun_mends_a_kill_at_any_write(tenant, files, tmp_path, monkeypatch,
     assert len(homes) > 15
     for home in homes:
         with shop_in(home) as killed:
-            assert [
-                each for partition in verifying.partitions_of(killed) for each in verifying.damage_in(partition)
-            ] == []
+            assert [each for partition in verify.partitions_of(killed) for each in verify.damage_in(partition)] == []
             harvest_plainly(landed(killed, files))
             assert (outcome(killed), register.stored(killed)) == expected, home
 
@@ -132,7 +130,7 @@ def test_two_runs_on_one_partition_give_what_one_does(clean, files, tmp_path, mo
 
 
 def test_an_investigation_during_an_ingest_answers_and_ends_up_as_a_clean_one(tenant, clean):
-    question, answers = Question(look_at(window(61, 64.5))), []
+    question, answers = Question(comparison_of(window(61, 64.5))), []
 
     def ingest_late_rows():
         with shop_in(tenant.home.path) as same:

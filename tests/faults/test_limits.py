@@ -1,9 +1,9 @@
 import duckdb
 import pytest
 
-from resources.clock import iso
-from resources.errors import InputError, shortage
-from resources.graph_store import GraphStore
+from resources.config.clock import iso
+from resources.config.errors import InputError, shortage
+from resources.graph.store import GraphStore
 from tests.commands import error_of, json_lines
 from tests.telemetry import at, land, land_texts, series
 

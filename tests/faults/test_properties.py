@@ -10,7 +10,7 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from ontology.iri import mint
-from resources.errors import InputError
+from resources.config.errors import InputError
 from tests.commands import DATA, needs_data
 from tests.telemetry import T0, land_file, stored
 

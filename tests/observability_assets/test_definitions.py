@@ -7,10 +7,10 @@ from pyoxigraph import Literal, NamedNode, Triple
 from observability_assets.definitions import HOURLY_ASSETS, defs
 from observability_assets.enrichers import signals
 from observability_assets.enrichers.enricher import Enricher
-from observability_assets.interfaces.runs import assets_after, materialize
+from observability_assets.runs import assets_after, materialize
 from ontology.vocabulary import CORR
-from resources.errors import InputError
-from resources.graph_store import GraphStore
+from resources.config.errors import InputError
+from resources.graph.store import GraphStore
 from resources.orchestration.instance import open_instance
 from resources.orchestration.partitions import HARVEST_JOB, key_of
 from tests.telemetry import T0, at, land, series

@@ -5,19 +5,21 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from resources.model import breaker, gateway, ledger
-from resources.model.gateway import gateway_for
-from resources.model.messages import ModelFailure, Request, said
-from resources.self_telemetry import audit, counting, tracing
+from resources.llm import breaker, gateway, ledger
+from resources.llm.gateway import gateway_for
+from resources.llm.messages import ModelFailure, Request, said
+from resources.telemetry import audit, counting, tracing
 from tests.model import DRIP, HANG, KEY, with_settings
 from tests.servers import free_port
 
 SPENDER = """
 import sys
-from resources.home import open_home
-from resources.lake import open_lake
-from resources.model.gateway import gateway_for
-from resources.model.messages import ModelFailure, Request, said
+from resources.lake.home import open_home
+from resources.lake.tenant import open_lake
+from resources.llm.gateway import gateway_for
+from resources.llm.messages import ModelFailure
+from resources.llm.messages import Request
+from resources.llm.messages import said
 with open_lake(open_home()) as lake:
     account = gateway_for(lake.tenant_to_fill("shop")).account("shared")
     try:

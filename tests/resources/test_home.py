@@ -2,8 +2,8 @@ import json
 
 import pytest
 
-from resources.errors import InputError
-from resources.home import open_home
+from resources.config.errors import InputError
+from resources.lake.home import open_home
 from tests.telemetry import land, series
 
 

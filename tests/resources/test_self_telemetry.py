@@ -9,13 +9,13 @@ from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceRequest
 
-from resources.errors import InputError
-from resources.model.gateway import gateway_for
-from resources.model.messages import Request, said
-from resources.self_telemetry import audit, log, tracing
-from resources.self_telemetry.story import story_of
+from resources.config.errors import InputError
+from resources.llm.gateway import gateway_for
+from resources.llm.messages import Request, said
 from resources.state.connection import reading
 from resources.state.tables import METADATA
+from resources.telemetry import audit, log, tracing
+from resources.telemetry.story import story_of
 from tests.model import with_settings
 
 

@@ -4,8 +4,8 @@ from pathlib import Path
 import pytest
 import yaml
 
-from resources.errors import InputError
-from resources.settings import read_settings
+from resources.config.errors import InputError
+from resources.config.settings import read_settings
 from resources.sources.pollers import POLLERS
 from tests.commands import error_of, run
 

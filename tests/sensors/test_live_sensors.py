@@ -5,8 +5,8 @@ import pytest
 
 from observability_assets.definitions import defs
 from observability_assets.incidents import register
-from resources import inbox
-from resources.clock import HOUR, floor
+from resources.config.clock import HOUR, floor
+from resources.lake import inbox
 from resources.orchestration import upkeep
 from resources.orchestration.instance import open_instance
 from resources.orchestration.partitions import HARVEST_JOB, INVESTIGATION_JOB, key_of

@@ -1,6 +1,6 @@
 import pytest
 
-from resources.home import open_home
+from resources.lake.home import open_home
 from tests.commands import run
 
 

@@ -3,7 +3,7 @@ import re
 import pytest
 from playwright.sync_api import expect
 
-from observability_assets.fixes import verdicts
+from observability_assets.remediation import reviews
 from observability_assets.reports.rendering import as_html
 from tests.services import stack
 from tests.web import NAME, SCRIPT, browser, failing_database, reported, served
@@ -31,10 +31,10 @@ def test_the_demo_ends_on_its_incident_whose_evidence_can_be_followed_and_card_a
         tab.locator("#judge").get_by_label("What worked").fill("Rolled cart back\n\nWatched it")
         tab.locator("#judge").get_by_label("Your name").fill("on-call")
         tab.keyboard.press("Enter")
-        assert verdicts.history(lake.tenant("demo")) == []
+        assert reviews.history(lake.tenant("demo")) == []
         tab.get_by_role("button", name="Approve").click()
         expect(tab.get_by_role("status")).to_have_text("This card was approved by on-call.")
-    (verdict,) = verdicts.history(lake.tenant("demo"))
+    (verdict,) = reviews.history(lake.tenant("demo"))
     assert (verdict.lesson.component, verdict.worked) == ("cart", ["Rolled cart back", "Watched it"])
 
 

@@ -11,14 +11,17 @@ import psycopg
 import pytest
 from pyarrow import fs
 
-from observability_assets.interfaces.runs import materialize
-from observability_assets.lake import compaction, deliveries, retention
-from resources import graph_index, inbox, sources
-from resources.errors import InputError
-from resources.graph_store import GraphStore
-from resources.home import open_home
-from resources.incident_files import outcomes
-from resources.lake import open_lake
+from observability_assets.lake import compaction, deliveries
+from observability_assets.operations import retention
+from observability_assets.runs import materialize
+from resources import sources
+from resources.config.errors import InputError
+from resources.graph import server
+from resources.graph.store import GraphStore
+from resources.lake import inbox
+from resources.lake.home import open_home
+from resources.lake.incident_files import outcomes
+from resources.lake.tenant import open_lake
 from resources.orchestration.instance import open_instance
 from resources.orchestration.partitions import key_of
 from resources.sources.reading import ReadOptions
@@ -156,7 +159,12 @@ def test_machines_landing_at_once_lose_nothing_and_one_that_has_lost_its_lock_ca
 def test_the_models_cache_ledger_and_trace_are_shared(cluster, model, monkeypatch):
     busy_database((machine := cluster.machine("a")).tenant_to_fill("shop"))
     model.plays(blames("db"))
-    window = "--start", QUESTION.look.window.start.isoformat(), "--end", QUESTION.look.window.end.isoformat()
+    window = (
+        "--start",
+        QUESTION.comparison.window.start.isoformat(),
+        "--end",
+        QUESTION.comparison.window.end.isoformat(),
+    )
     for each in (machine, cluster.machine("b")):
         monkeypatch.setenv("ONTOSCOPE_HOME", str(each.home.path))
         (answer,) = json_lines("investigate", "--tenant", "shop", *window)
@@ -169,7 +177,7 @@ def test_the_oxigraph_server_answers_as_the_files_do_after_any_change(lake, tena
     everything = "SELECT ?s ?p ?o { ?s ?p ?o FILTER (isIRI(?s) && !isBlank(?o)) }"
 
     def agree():
-        served = [tuple(term.value for term in row) for row in graph_index.query(tenant, everything, None, None)]
+        served = [tuple(term.value for term in row) for row in server.query(tenant, everything, None, None)]
         return sorted(served) == sorted(GraphStore(tenant, tenant.hours()).rows(everything))
 
     harvest_plainly(landed(tenant, files_in(tmp_path / "files")))

@@ -11,8 +11,8 @@ import polars as pl
 import psutil
 import pytest
 
-from resources import inbox
-from resources.incident_files import entries, outcomes
+from resources.lake import inbox
+from resources.lake.incident_files import entries, outcomes
 from resources.orchestration.instance import open_instance
 from tests.alerts import alert, webhook
 from tests.otlp import otlp_span, request

@@ -2,7 +2,7 @@ import dagster as dg
 import polars as pl
 import pytest
 
-from resources.incident_files import entries, outcomes
+from resources.lake.incident_files import entries, outcomes
 from resources.orchestration.instance import open_instance
 from tests.commands import json_lines
 from tests.servers import wait_for

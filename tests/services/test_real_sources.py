@@ -6,7 +6,7 @@ from datetime import UTC, datetime, timedelta
 import pytest
 from prometheus_client import CollectorRegistry, Counter, Gauge, start_http_server
 
-from resources.clock import HOUR, floor, microseconds
+from resources.config.clock import HOUR, floor, microseconds
 from tests.commands import json_lines
 from tests.servers import wait_for
 from tests.services import stack

@@ -7,9 +7,9 @@ from pydantic import ValidationError
 
 from observability_assets.exam.case import Case, Fault
 from observability_assets.exam.keys import nezha, openrca, petshop, rcaeval, table
-from observability_assets.investigation.confirmed import confirmed
-from resources.errors import InputError
-from resources.lake import Tenant
+from observability_assets.feedback.confirmed import confirmed
+from resources.config.errors import InputError
+from resources.lake.tenant import Tenant
 
 # Each by the name of the file that marks its layout.
 READERS = {
@@ -41,7 +41,7 @@ def confirmed_cases(tenant: Tenant) -> list[Case]:
         raise InputError(f"{tenant.name} has no confirmed incidents; give --cases")
     return [
         Case(
-            name=each.incident or str(each.question.look.window),
+            name=each.incident or str(each.question.comparison.window),
             question=each.question,
             faults=[Fault(component=each.component, reason=each.reason)],
         )

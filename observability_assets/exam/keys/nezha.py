@@ -4,12 +4,12 @@ from pathlib import Path
 
 from pydantic import BaseModel, TypeAdapter
 
+from observability_assets.detection.signal import comparison_of
 from observability_assets.exam.case import Case, Fault
 from observability_assets.exam.keys.labels import reason_of
 from observability_assets.identity.pods import service_of
 from observability_assets.ranking.window import Question
-from observability_assets.signals.signal import look_at
-from resources.clock import MINUTE, Window, iso, parse_time
+from resources.config.clock import MINUTE, Window, iso, parse_time
 
 # The set's traces and logs last about this long after each fault.
 LENGTH = 3 * MINUTE
@@ -30,4 +30,4 @@ def read(file: Path) -> list[Case]:
 def _case(injection: _Injection) -> Case:
     at, label = parse_time(injection.inject_time), injection.inject_type
     fault = Fault(component=service_of(injection.inject_pod), reason=reason_of(label), label=label, at=at)
-    return Case(name=iso(at), question=Question(look_at(Window(at, at + LENGTH))), faults=[fault])
+    return Case(name=iso(at), question=Question(comparison_of(Window(at, at + LENGTH))), faults=[fault])

@@ -6,12 +6,12 @@ from collections.abc import Mapping, Sequence
 from datetime import datetime, timedelta, timezone
 from pathlib import Path
 
+from observability_assets.detection.signal import comparison_of
 from observability_assets.exam.case import Case, Fault
 from observability_assets.exam.keys.labels import reason_of
 from observability_assets.ranking.window import Question
-from observability_assets.signals.signal import look_at
-from resources.clock import Window
-from resources.errors import InputError
+from resources.config.clock import Window
+from resources.config.errors import InputError
 from resources.sources.csv_file import read_records
 
 ZONE = timezone(timedelta(hours=8))
@@ -51,7 +51,7 @@ def _case(row: Mapping[str, str], record: Sequence[Fault]) -> Case:
     if not asked:
         raise InputError("the scoring points name no component, reason or time")
     faults = [fault for fault in record if fault.at and window.start <= fault.at < window.end]
-    return Case(name=f"row {row['line']}", question=Question(look_at(window)), faults=faults, asked=asked)
+    return Case(name=f"row {row['line']}", question=Question(comparison_of(window)), faults=faults, asked=asked)
 
 
 def _window(instruction: str) -> Window:

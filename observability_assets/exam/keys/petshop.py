@@ -7,11 +7,11 @@ from pathlib import Path
 import polars as pl
 from pydantic import BaseModel
 
+from observability_assets.detection.signal import comparison_of
 from observability_assets.exam.case import Case, Fault
 from observability_assets.ranking.window import Question
-from observability_assets.signals.signal import look_at
-from resources.clock import EPOCH, MINUTE, Window
-from resources.errors import InputError
+from resources.config.clock import EPOCH, MINUTE, Window
+from resources.config.errors import InputError
 from resources.sources import readings
 from resources.sources.reading import ReadOptions
 
@@ -35,7 +35,7 @@ def read(file: Path) -> list[Case]:
     key = _Target.model_validate_json(file.read_bytes())
     # An issue's own samples run from a little before the alarm to a little after.
     window = Window(key.target.timestamp - SAMPLE, key.target.timestamp + 3 * SAMPLE)
-    question = Question(look_at(window, _period(file.parents[2] / "noissue")), key.target.node)
+    question = Question(comparison_of(window, _period(file.parents[2] / "noissue")), key.target.node)
     name = f"{file.parents[1].name}-{file.parent.name}"
     return [Case(name=name, question=question, faults=[Fault(component=key.root_cause.node)])]
 

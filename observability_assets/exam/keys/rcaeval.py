@@ -6,12 +6,12 @@ from pathlib import Path
 
 from pydantic import TypeAdapter
 
+from observability_assets.detection.signal import comparison_of
 from observability_assets.exam.case import Case, Fault
 from observability_assets.exam.keys.labels import reason_of
 from observability_assets.ranking.window import Question
-from observability_assets.signals.signal import look_at
-from resources.clock import MINUTE, Window
-from resources.errors import InputError
+from resources.config.clock import MINUTE, Window
+from resources.config.errors import InputError
 
 # Every edition has at least this much data after the injection.
 LENGTH = 5 * MINUTE
@@ -23,5 +23,5 @@ def read(file: Path) -> list[Case]:
         raise InputError(f"{file} is not in a folder <service>_<fault>/<n>, whose name is the answer")
     at = TypeAdapter(datetime).validate_python(file.read_bytes().strip())
     fault = Fault(component=named[1], reason=reason_of(named[2]), label=named[2], at=at)
-    question = Question(look_at(Window(at, at + LENGTH)))
+    question = Question(comparison_of(Window(at, at + LENGTH)))
     return [Case(name=f"{named[0]}/{file.parent.name}", question=question, faults=[fault])]

@@ -7,7 +7,7 @@ from observability_assets.exam.case import Case, Fault
 from observability_assets.investigation.questions import COLUMNS, question_from
 from ontology.closed_lists import allowed
 from ontology.vocabulary import RCA
-from resources.errors import InputError
+from resources.config.errors import InputError
 from resources.sources.csv_file import read_records
 
 

@@ -3,11 +3,11 @@
 from rich import box
 from rich.table import Column, Table
 
-from observability_assets.fixes.card import Card
+from observability_assets.detection.wording import chance
 from observability_assets.interfaces.cli.terminal import out, printable
 from observability_assets.ranking.answer import Answer, Cause
-from observability_assets.signals.wording import chance
-from resources.clock import iso
+from observability_assets.remediation.card import Card
+from resources.config.clock import iso
 
 CAUSES_SHOWN = 5
 EVIDENCE_SHOWN = 3

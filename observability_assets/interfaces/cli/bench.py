@@ -20,8 +20,8 @@ def replay(
     """Replay row groups through the minute rollups, beside a plain baseline and decoding alone."""
     from observability_assets.bench import contest
     from observability_assets.bench.load import TABLES
-    from resources.home import open_home
-    from resources.lake import open_lake
+    from resources.lake.home import open_home
+    from resources.lake.tenant import open_lake
 
     with open_lake(open_home()) as lake:
         found = contest.run(lake.home, lake.tenant(tenant) if tenant else None, seconds, rate, err.print)
@@ -57,11 +57,11 @@ def pipeline(
     as_json: AsJson = False,
 ) -> None:
     """Take a simulated hour from files to an answer, and give each stage's time and peak memory."""
+    from observability_assets.bench import pipeline
     from observability_assets.bench.load import Load
-    from observability_assets.interfaces import pipeline_bench
-    from resources.home import open_home
+    from resources.lake.home import open_home
 
-    found = pipeline_bench.run(open_home(), Load(spans), err.print)
+    found = pipeline.run(open_home(), Load(spans), err.print)
     if as_json:
         print(json.dumps(found))
         return

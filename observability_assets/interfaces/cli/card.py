@@ -7,11 +7,11 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from observability_assets.interfaces.cli.terminal import AsJson, TenantName, err, out, print_table, printable
-from resources.clock import iso, parse_time
-from resources.errors import InputError
+from resources.config.clock import iso, parse_time
+from resources.config.errors import InputError
 
 if TYPE_CHECKING:
-    from observability_assets.fixes.card import Action
+    from observability_assets.remediation.card import Action
 
 app = typer.Typer(help="Read an incident's fix card, give a verdict on it, and run its steps.", no_args_is_help=True)
 IncidentId = Annotated[str, typer.Option("--incident", help="An id from `ontoscope incidents`.")]
@@ -26,16 +26,16 @@ VERDICTS: dict["Action", tuple[str, str]] = {
 @app.command()
 def show(tenant: TenantName, incident: IncidentId, as_json: AsJson = False) -> None:
     """Bring the incident's investigation up to date, and print its card."""
-    from observability_assets.fixes import execution, verdicts
-    from observability_assets.fixes.card import stored_card
     from observability_assets.incidents import register
     from observability_assets.interfaces.cli.answer_view import show_card
-    from observability_assets.interfaces.runs import investigate_incident
-    from resources.lake import open_tenant
+    from observability_assets.remediation import execution, reviews
+    from observability_assets.remediation.card import stored_card
+    from observability_assets.runs import investigate_incident
+    from resources.lake.tenant import open_tenant
 
     with open_tenant(tenant) as target, err.status("Investigating"):
         investigate_incident(target, name := register.find(target, incident).id)
-        card, verdict = stored_card(target, name), verdicts.last_on(target, name)
+        card, verdict = stored_card(target, name), reviews.last_on(target, name)
         assert card
         ran = execution.last_run(target, name)
     if as_json:
@@ -70,16 +70,16 @@ def _judge_command(action: "Action", command: str, about: str) -> None:
         if bool(component or reason) != (action == "corrected"):
             raise typer.BadParameter("--component and --reason are for `correct`, which needs one or both")
 
-        from observability_assets.fixes import judging
-        from observability_assets.fixes.card import Notes
-        from observability_assets.interfaces.runs import learn_from_verdicts
-        from resources.lake import open_tenant
+        from observability_assets.feedback import reviewing
+        from observability_assets.remediation.card import Notes
+        from observability_assets.runs import learn_from_verdicts
+        from resources.lake.tenant import open_tenant
 
         notes = Notes(worked=worked or [], disproved=disproved or [], guesses=guess or [])
         when = parse_time(known_at) if known_at else None
-        ruling = judging.Ruling(action, by or getpass.getuser(), notes, card, component, reason, when)
+        request = reviewing.ReviewRequest(action, by or getpass.getuser(), notes, card, component, reason, when)
         with open_tenant(tenant) as target, err.status("Learning from it"):
-            verdict = judging.judge(target, incident, ruling)
+            verdict = reviewing.judge(target, incident, request)
             learn_from_verdicts(target)
         if as_json:
             print(verdict.model_dump_json(exclude={"lesson"}))
@@ -102,10 +102,10 @@ def run(
     as_json: AsJson = False,
 ) -> None:
     """Run an approved card's steps, once."""
-    from observability_assets.fixes import execution
     from observability_assets.incidents import register
-    from observability_assets.interfaces.runs import run_fix
-    from resources.lake import open_tenant
+    from observability_assets.remediation import execution
+    from observability_assets.runs import run_fix
+    from resources.lake.tenant import open_tenant
 
     with open_tenant(tenant) as target:
         name = register.find(target, incident).id

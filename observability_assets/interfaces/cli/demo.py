@@ -9,7 +9,7 @@ from observability_assets.interfaces.cli.terminal import DEFAULT_PORT, AsJson, P
 from observability_assets.interfaces.cli.up import start
 
 if TYPE_CHECKING:
-    from resources.lake import Tenant
+    from resources.lake.tenant import Tenant
 
 
 def demo(
@@ -20,17 +20,17 @@ def demo(
     as_json: AsJson = False,
 ) -> None:
     """Simulate a shop with a planted fault, ingest it, and find the cause."""
-    from observability_assets.demo.scenario import scenario_for
-    from observability_assets.demo.simulation import RUNBOOKS, write_record, write_telemetry
-    from observability_assets.fixes.proposal import propose
+    from observability_assets.detection.signal import comparison_of
     from observability_assets.interfaces.cli.answer_view import as_fields, show
-    from observability_assets.interfaces.ingestion import ingest
     from observability_assets.investigation.inquiry import investigate_window
-    from observability_assets.memory import index, shelves
+    from observability_assets.knowledge import documents, index
+    from observability_assets.operations.ingestion import ingest
     from observability_assets.ranking.window import Question
-    from observability_assets.signals.signal import look_at
-    from resources.home import open_home
-    from resources.lake import open_lake
+    from observability_assets.remediation.proposal import propose
+    from observability_assets.simulation.scenario import scenario_for
+    from observability_assets.simulation.simulation import RUNBOOKS, write_record, write_telemetry
+    from resources.lake.home import open_home
+    from resources.lake.tenant import open_lake
     from resources.sources.reading import ReadOptions
 
     home = open_home()
@@ -42,9 +42,9 @@ def demo(
         folder = home.path / "synthetic" / tenant.name
         files = write_telemetry(scenario, folder) | write_record(scenario, folder)
         ingest(tenant, {table: [path] for table, path in files.items()}, ReadOptions(), bars)
-        shelves.add(tenant, shutil.copytree(RUNBOOKS, folder / "runbooks", dirs_exist_ok=True))
+        documents.add(tenant, shutil.copytree(RUNBOOKS, folder / "runbooks", dirs_exist_ok=True))
         index.build(tenant, reread=False)
-        answer = investigate_window(tenant, Question(look_at(scenario.window)))
+        answer = investigate_window(tenant, Question(comparison_of(scenario.window)))
         card = propose(tenant, answer, None)
         page = "" if no_ui else _investigated_page(tenant)
     planted = {"service": scenario.fault.service, "reason": scenario.fault.reason}
@@ -61,7 +61,7 @@ def demo(
 
 def _investigated_page(tenant: "Tenant") -> str:
     from observability_assets.incidents import register
-    from observability_assets.interfaces.runs import investigate_incident
+    from observability_assets.runs import investigate_incident
 
     incident = max(register.refresh(tenant), key=lambda each: each.alerts)
     investigate_incident(tenant, incident.id)

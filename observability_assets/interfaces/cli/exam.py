@@ -4,7 +4,7 @@ from typing import Annotated
 import typer
 
 from observability_assets.interfaces.cli.terminal import AsJson, TenantName, err, out, print_table, printable
-from resources.errors import InputError
+from resources.config.errors import InputError
 
 
 def exam(
@@ -26,10 +26,10 @@ def exam(
     from observability_assets.exam.arms import OURS
     from observability_assets.exam.case import set_cases
     from observability_assets.exam.keys import confirmed_cases, read_key
-    from observability_assets.exam.sitting import last_result
-    from observability_assets.interfaces.runs import run_job
-    from resources.lake import open_tenant
-    from resources.model.gateway import required_gateway
+    from observability_assets.exam.runner import last_result
+    from observability_assets.runs import run_job
+    from resources.lake.tenant import open_tenant
+    from resources.llm.gateway import required_gateway
     from resources.orchestration.partitions import EXAM_JOB
 
     if cases and retrieval.is_key(cases):
@@ -39,7 +39,7 @@ def exam(
         if agents:
             required_gateway(target, "--agents")
         key, hours = read_key(cases) if cases else confirmed_cases(target), set(target.hours())
-        if not any(hour in hours for case in key for hour in case.question.look.window.hours()):
+        if not any(hour in hours for case in key for hour in case.question.comparison.window.hours()):
             where = cases or "its confirmed incidents"
             raise InputError(f"{tenant} has no data for any case in {where}; ingest it first, or check --tenant")
         set_cases(target, key)
@@ -77,8 +77,8 @@ def exam(
 
 def _examine_memory(tenant: str, cases: Path, as_json: bool) -> None:
     from observability_assets.exam import retrieval
-    from observability_assets.interfaces.runs import run_job
-    from resources.lake import open_tenant
+    from observability_assets.runs import run_job
+    from resources.lake.tenant import open_tenant
     from resources.orchestration.partitions import MEMORY_EXAM_JOB
 
     with open_tenant(tenant) as target, err.status("Examining the memory"):
@@ -100,9 +100,9 @@ def label(
 ) -> None:
     """Have two models label each incident report's cause, and write what is undisputed as an answer key."""
     from observability_assets.exam.labelling import label_reports
-    from resources.files import replace_text
-    from resources.lake import open_tenant
-    from resources.model.gateway import required_gateway
+    from resources.lake.files import replace_text
+    from resources.lake.tenant import open_tenant
+    from resources.llm.gateway import required_gateway
 
     if output.exists():
         raise InputError(f"{output} exists already; name another file")

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from observability_assets.interfaces.cli.terminal import AsJson, End, Start, TenantName, printable, window_from
-from resources.errors import InputError
+from resources.config.errors import InputError
 
 if TYPE_CHECKING:
     from ontology.gate import Violation
@@ -23,7 +23,7 @@ def validate(
 ) -> None:
     """Run the shapes on a file, and list what is wrong."""
     from observability_assets.graph import own_turtle
-    from resources.lake import open_tenant
+    from resources.lake.tenant import open_tenant
 
     if tenant is None:
         _report(file, own_turtle.validate(file), as_json, "conforms")
@@ -35,7 +35,7 @@ def validate(
 def extend(tenant: TenantName, file: TurtleFile, as_json: AsJson = False) -> None:
     """Add your own classes, shapes or facts to a tenant's graph."""
     from observability_assets.graph import own_turtle
-    from resources.lake import open_tenant
+    from resources.lake.tenant import open_tenant
 
     with open_tenant(tenant) as target:
         _report(file, own_turtle.add(file, target), as_json, "is loaded")
@@ -50,7 +50,7 @@ def provenance(
 ) -> None:
     """Say which run loaded a fact, and from which files."""
     from observability_assets.graph.provenance import origins
-    from resources.lake import open_tenant
+    from resources.lake.tenant import open_tenant
 
     window = window_from(start, end, "--start and --end")
     with open_tenant(tenant) as target:
@@ -79,7 +79,7 @@ def rollback(
     """Restore the graph that a run replaced."""
     from observability_assets.enrichers import coverage
     from observability_assets.graph.provenance import allow_again, roll_back
-    from resources.lake import open_tenant
+    from resources.lake.tenant import open_tenant
 
     with open_tenant(tenant) as target:
         coverage.build(target, target.partition((allow_again if undo else roll_back)(target, run)))

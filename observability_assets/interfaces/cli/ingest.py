@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 from observability_assets.interfaces.cli.terminal import AsJson, TenantName, checked_encoding, err, printable, progress
-from resources.clock import zone_named
+from resources.config.clock import zone_named
 
 
 def ingest(
@@ -21,9 +21,9 @@ def ingest(
     as_json: AsJson = False,
 ) -> None:
     """Land files in the lake, and materialize every hour that they touch."""
-    from observability_assets.interfaces import ingestion
-    from resources.home import open_home
-    from resources.lake import open_lake
+    from observability_assets.operations import ingestion
+    from resources.lake.home import open_home
+    from resources.lake.tenant import open_lake
     from resources.sources.reading import ReadOptions
 
     with open_lake(open_home()) as lake, progress() as bars:
@@ -47,7 +47,7 @@ def rejects(tenant: TenantName, as_json: AsJson = False) -> None:
     """List the rows that ingest rejected, with file, line and reason."""
     import polars as pl
 
-    from resources.lake import open_tenant
+    from resources.lake.tenant import open_tenant
 
     with open_tenant(tenant) as target:
         files = [*map(target.home.store.fetch, target.home.store.files(target.rejects_folder, "*.parquet"))]

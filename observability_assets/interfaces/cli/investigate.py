@@ -9,7 +9,7 @@ from observability_assets.interfaces.cli.terminal import AsJson, TenantName, win
 if TYPE_CHECKING:
     from observability_assets.incidents.incident import Incident
     from observability_assets.reports.report import Report
-    from resources.lake import Tenant
+    from resources.lake.tenant import Tenant
 
 
 def investigate(
@@ -38,23 +38,23 @@ def investigate(
     if [window, windows, incident].count(None) != 2:
         raise typer.BadParameter("give --start and --end, or --windows, or --incident")
 
-    from observability_assets.fixes.proposal import propose
+    from observability_assets.detection.signal import comparison_of
     from observability_assets.incidents import register
     from observability_assets.interfaces.cli.answer_view import as_fields, show
     from observability_assets.investigation.bundle import question_of
     from observability_assets.investigation.inquiry import investigate_window
     from observability_assets.investigation.questions import read_questions
     from observability_assets.ranking.window import Question
+    from observability_assets.remediation.proposal import propose
     from observability_assets.reports.composing import compose
-    from observability_assets.signals.signal import look_at
-    from resources.lake import open_tenant
-    from resources.model.gateway import required_gateway
+    from resources.lake.tenant import open_tenant
+    from resources.llm.gateway import required_gateway
 
     with open_tenant(tenant) as target:
         if specialists:
             required_gateway(target, "--specialists")
         found = register.find(target, incident) if incident is not None else None
-        questions = [Question(look_at(window, baseline), symptom)] if window else []
+        questions = [Question(comparison_of(window, baseline), symptom)] if window else []
         questions += [question_of(found, symptom, baseline)] if found else []
         questions += read_questions(windows, symptom, baseline) if windows else []
         for row, question in enumerate(questions, 1):
@@ -76,11 +76,11 @@ def _numbered(path: Path, row: int, rows: int) -> Path:
 def _export(
     tenant: "Tenant", report: "Report", incident: "Incident | None", html: Path | None, postmortem: Path | None
 ) -> None:
-    from observability_assets.fixes import verdicts
+    from observability_assets.remediation import reviews
     from observability_assets.reports.rendering import as_html, as_markdown
 
     if html:
         html.write_text(as_html(report), encoding="utf-8")
     if postmortem:
-        verdict = verdicts.last_on(tenant, incident.id) if incident else None
+        verdict = reviews.last_on(tenant, incident.id) if incident else None
         postmortem.write_text(as_markdown("postmortem.md", report, incident, verdict), encoding="utf-8")

@@ -23,7 +23,7 @@ from observability_assets.interfaces.cli import (
     worker,
 )
 from observability_assets.interfaces.cli.terminal import printable
-from resources.errors import InputError, shortage
+from resources.config.errors import InputError, shortage
 
 app = typer.Typer(
     help="Telemetry in, a ranked root cause with evidence out. All state lives under $ONTOSCOPE_HOME.",

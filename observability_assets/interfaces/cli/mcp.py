@@ -4,7 +4,7 @@ from observability_assets.interfaces.cli.terminal import TenantName
 def mcp(tenant: TenantName) -> None:
     """Serve one tenant to an assistant, over MCP on standard input and output."""
     from observability_assets.interfaces.mcp.server import serve
-    from resources.lake import open_tenant
+    from resources.lake.tenant import open_tenant
 
     with open_tenant(tenant) as target:
         serve(target.name)

@@ -16,12 +16,12 @@ from observability_assets.interfaces.cli.terminal import (
     printable,
     progress,
 )
-from resources.clock import parse_time
-from resources.errors import InputError
+from resources.config.clock import parse_time
+from resources.config.errors import InputError
 
 if TYPE_CHECKING:
-    from observability_assets.memory.query import Found
-    from resources.lake import Tenant
+    from observability_assets.knowledge.query import Found
+    from resources.lake.tenant import Tenant
 
 app = typer.Typer(help="Index and search runbooks, postmortems, tickets and confirmed incidents.", no_args_is_help=True)
 Folder = Annotated[Path, typer.Argument(help="A folder, a git repository or a file.")]
@@ -38,14 +38,14 @@ def add(
     as_json: AsJson = False,
 ) -> None:
     """Index the files under a path, in place of what was added from it before."""
-    from observability_assets.memory import shelves
-    from resources.embedder import NoEmbedder, open_embedder
-    from resources.home import open_home
-    from resources.lake import open_lake
+    from observability_assets.knowledge import documents
+    from resources.lake.home import open_home
+    from resources.lake.tenant import open_lake
+    from resources.llm.embedder import NoEmbedder, open_embedder
 
     with open_lake(open_home()) as lake:
         target = lake.tenant_to_fill(tenant)
-        shelves.add(target, path, checked_encoding(encoding))
+        documents.add(target, path, checked_encoding(encoding))
         try:
             open_embedder(lake.home.settings.memory.embedding_model, download=True)
         except NoEmbedder as why:
@@ -56,11 +56,11 @@ def add(
 @app.command()
 def remove(tenant: TenantName, path: Folder, as_json: AsJson = False) -> None:
     """Forget what was added from a path."""
-    from observability_assets.memory import shelves
-    from resources.lake import open_tenant
+    from observability_assets.knowledge import documents
+    from resources.lake.tenant import open_tenant
 
     with open_tenant(tenant) as target:
-        shelves.remove(target, path)
+        documents.remove(target, path)
         _index(target, as_json)
 
 
@@ -85,9 +85,9 @@ def search(
     if (text is None) == (queries is None):
         raise typer.BadParameter("give a text, or --queries")
 
-    from observability_assets.memory.query import Query
-    from observability_assets.memory.search import open_memory
-    from resources.lake import open_tenant
+    from observability_assets.knowledge.query import Query
+    from observability_assets.knowledge.search import open_memory
+    from resources.lake.tenant import open_tenant
     from resources.sources.csv_file import read_records
 
     asked = Query(
@@ -116,8 +116,8 @@ def search(
 @app.command()
 def export(tenant: TenantName) -> None:
     """Print each confirmed incident's prompt and right answer as JSON Lines, for tuning a model."""
-    from observability_assets.fixes.verdicts import standing
-    from resources.lake import open_tenant
+    from observability_assets.remediation.reviews import standing
+    from resources.lake.tenant import open_tenant
 
     with open_tenant(tenant) as target:
         if not (lessons := [each.lesson for each in standing(target) if each.lesson]):
@@ -129,8 +129,8 @@ def export(tenant: TenantName) -> None:
 
 
 def _index(tenant: "Tenant", as_json: bool) -> None:
-    from observability_assets.interfaces.runs import index_knowledge
-    from observability_assets.memory import index
+    from observability_assets.knowledge import index
+    from observability_assets.runs import index_knowledge
 
     with progress() as bars:
         task = bars.add_task("Indexing", total=None)

@@ -14,7 +14,7 @@ from observability_assets.interfaces.cli.terminal import (
     printable,
     window_from,
 )
-from resources.clock import parse_time
+from resources.config.clock import parse_time
 
 AsOf = Annotated[str | None, typer.Option(help="Hide whatever could not be known at this time.")]
 
@@ -28,12 +28,12 @@ def query(
     as_json: AsJson = False,
 ) -> None:
     """Ask the knowledge graph, read-only."""
-    from resources import graph_index
-    from resources.lake import open_tenant
+    from resources.graph import server
+    from resources.lake.tenant import open_tenant
 
     window = window_from(start, end, "--start and --end")
     with open_tenant(tenant) as target:
-        _show(graph_index.query(target, sparql, window, None if as_of is None else parse_time(as_of)), as_json)
+        _show(server.query(target, sparql, window, None if as_of is None else parse_time(as_of)), as_json)
 
 
 def ask(
@@ -49,7 +49,7 @@ def ask(
 ) -> None:
     """Put one of the ready-made questions to the graph."""
     from observability_assets.investigation import competency
-    from resources.lake import open_tenant
+    from resources.lake.tenant import open_tenant
 
     window = window_from(start, end, "--start and --end")
     scope = competency.Scope(component, window, None if as_of is None else parse_time(as_of))

@@ -7,22 +7,22 @@ from typing import Annotated
 import typer
 
 from observability_assets.interfaces.cli.terminal import AsJson, out, print_table
-from resources.errors import InputError
+from resources.config.errors import InputError
 
 
 def init(tenant: Annotated[str, typer.Option(help="The tenant to add.")] = "main") -> None:
     """Write commented settings for a tenant. What the file already says is kept."""
-    from resources.database import named_text
-    from resources.files import replace_text
-    from resources.home import open_home
-    from resources.lake import open_lake
+    from resources.lake.database import named_text
+    from resources.lake.files import replace_text
+    from resources.lake.home import open_home
+    from resources.lake.tenant import open_lake
 
     home = open_home()
     with open_lake(home) as lake:
         lake.tenant_to_fill(tenant)
     if tenant in home.settings.tenants:
         raise InputError(f"{home.settings_file} already has the tenant {tenant!r}; edit it, or name another")
-    general, own = named_text("resources", "ontoscope.toml").split("[tenants.NAME]")
+    general, own = named_text("resources.config", "ontoscope.toml").split("[tenants.NAME]")
     before = home.settings_file.read_text(encoding="utf-8-sig") + "\n" if home.settings_file.exists() else general
     replace_text(home.settings_file, before + f"[tenants.NAME]{own}".replace("NAME", tenant))
     print(f"Wrote {home.settings_file}. Uncomment your sources there, then run `ontoscope doctor`.")
@@ -32,11 +32,11 @@ def doctor(
     tenant: Annotated[str | None, typer.Option(help="Only this tenant.")] = None, as_json: AsJson = False
 ) -> None:
     """Check the settings, and try the model, and each source on the last few minutes. Nothing is landed."""
-    from observability_assets.lake.diagnosis import Diagnosis, diagnose
-    from resources.home import open_home
-    from resources.lake import open_lake
-    from resources.model.gateway import gateway_for
-    from resources.model.trial import try_models
+    from observability_assets.operations.doctor import Diagnosis, diagnose
+    from resources.lake.home import open_home
+    from resources.lake.tenant import open_lake
+    from resources.llm.gateway import gateway_for
+    from resources.llm.trial import try_models
 
     with open_lake(open_home()) as lake:
         found = [each for name in ([tenant] if tenant else lake.home.tenants()) for each in diagnose(lake.tenant(name))]

@@ -13,8 +13,8 @@ from rich.console import Console
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeElapsedColumn
 from rich.table import Column, Table
 
-from resources.clock import Window, parse_time
-from resources.errors import InputError
+from resources.config.clock import Window, parse_time
+from resources.config.errors import InputError
 
 TenantName = Annotated[str, typer.Option("--tenant", help="The team or system that the data belongs to.")]
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON, and nothing else, on standard output.")]

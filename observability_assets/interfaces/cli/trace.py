@@ -9,13 +9,13 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from observability_assets.interfaces.cli.terminal import AsJson, out, print_table, printable
-from resources.clock import iso
+from resources.config.clock import iso
 
 if TYPE_CHECKING:
-    from resources.self_telemetry.story import Step, Story
+    from resources.telemetry.story import Step, Story
 
 LATEST = 30
-LONGEST_VALUE = 200
+MAX_VALUE = 200
 # The span's name says these already.
 PLUMBING = ("traceparent", "gen_ai.operation.name", "gen_ai.provider.name", "gen_ai.request.model", "gen_ai.tool.name")
 
@@ -27,9 +27,9 @@ def trace(
     as_json: AsJson = False,
 ) -> None:
     """Tell one trace's spans, log, audit and metrics as a story. With no id, list the latest decisions."""
-    from resources.home import open_home
-    from resources.self_telemetry import audit
-    from resources.self_telemetry.story import story_of
+    from resources.lake.home import open_home
+    from resources.telemetry import audit
+    from resources.telemetry.story import story_of
 
     if name is not None:
         story = story_of(open_home(), name)
@@ -47,8 +47,8 @@ def spending(
     days: Annotated[int, typer.Option(min=1, max=36_500, help="How far back to look.")] = 30, as_json: AsJson = False
 ) -> None:
     """Add up the calls to the model, their tokens and their cost."""
-    from resources.home import open_home
-    from resources.model import ledger
+    from resources.lake.home import open_home
+    from resources.llm import ledger
 
     rows = [asdict(each) for each in ledger.spending(open_home(), time.time() - days * 24 * 3600)]
     if as_json:
@@ -77,7 +77,5 @@ def _lines(step: "Step") -> list[str]:
     long |= {"error": step.error} if step.error else {}
     indent, brief = "  " * step.depth, " ".join(f"{key}={value}" for key, value in detail.items())
     first = f"{step.at:%Y-%m-%d %H:%M:%S}.{step.at.microsecond // 1000:03} {step.layer:6} {indent}{step.name}{took}"
-    rest = (
-        f"{'':32}{indent}{key}: {text[:LONGEST_VALUE]}{'…' * (len(text) > LONGEST_VALUE)}" for key, text in long.items()
-    )
+    rest = (f"{'':32}{indent}{key}: {text[:MAX_VALUE]}{'…' * (len(text) > MAX_VALUE)}" for key, text in long.items())
     return [f"{first}  {brief}".rstrip(), *rest]

@@ -17,6 +17,6 @@ def up(
 
 def start(port: int, web_host: str, web_port: int, on_web: Callable[[str], None]) -> None:
     from observability_assets.interfaces.server import serve
-    from resources.home import open_home
+    from resources.lake.home import open_home
 
     serve(open_home(), port, web_host, web_port, lambda text: err.print(text, soft_wrap=True), on_web)

@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 from observability_assets.interfaces.cli.terminal import AsJson, out, printable
-from resources.errors import InputError
+from resources.config.errors import InputError
 
 
 def verify(
@@ -14,19 +14,19 @@ def verify(
     as_json: AsJson = False,
 ) -> None:
     """Check every stored file against its hash."""
-    from observability_assets.interfaces import mending
-    from resources.home import open_home
-    from resources.lake import open_lake
-    from resources.self_telemetry import audit
+    from observability_assets.operations import repair
+    from resources.lake.home import open_home
+    from resources.lake.tenant import open_lake
+    from resources.telemetry import audit
 
-    home, outcome = open_home(), mending.Outcome()
+    home, outcome = open_home(), repair.VerifyReport()
     # This opens the state database, or says why it cannot.
     audit.latest(home, 1)
     if mend:
         home.store.restore()
     with open_lake(home) as lake:
         for name in [tenant] if tenant else home.tenants():
-            mending.verify(lake.tenant(name), mend, outcome)
+            repair.verify_tenant(lake.tenant(name), mend, outcome)
     if as_json:
         print(json.dumps(asdict(outcome)))
     else:

@@ -4,12 +4,12 @@ from typing import Annotated
 import typer
 
 from observability_assets.interfaces.cli.terminal import err
-from resources.errors import InputError
+from resources.config.errors import InputError
 
 
 def worker(runs: Annotated[int, typer.Option(min=1, help="How many runs it takes at once.")] = 1) -> None:
     """Carry out a cluster's runs on this machine, until Ctrl-C."""
-    from resources.home import open_home
+    from resources.lake.home import open_home
     from resources.orchestration import cluster
     from resources.orchestration.instance import dagster_home
 

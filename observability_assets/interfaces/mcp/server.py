@@ -12,11 +12,11 @@ from mcp.server.stdio import stdio_server
 
 from observability_assets.interfaces.mcp.tools import TOOLS
 from observability_assets.investigation.agents.calling import understood
-from resources.errors import InputError
-from resources.lake import open_tenant
-from resources.model.messages import Json, ToolCall
-from resources.self_telemetry import counting, log, tracing
-from resources.self_telemetry.counting import Metric
+from resources.config.errors import InputError
+from resources.lake.tenant import open_tenant
+from resources.llm.messages import Json, ToolCall
+from resources.telemetry import counting, log, tracing
+from resources.telemetry.counting import Metric
 
 INSTRUCTIONS = (
     "Ontoscope finds the causes of incidents in one team's telemetry. Begin with `incidents`, then `investigate`. "

@@ -4,26 +4,26 @@ from typing import Any, Literal
 
 from pydantic import Field, create_model
 
-from observability_assets.fixes.proposal import propose
+from observability_assets.detection.signal import comparison_of
 from observability_assets.incidents import register
 from observability_assets.incidents.incident import Incident
+from observability_assets.incidents.listing import listed
 from observability_assets.interfaces import sparql
-from observability_assets.interfaces.listing import listed
 from observability_assets.investigation import bundle
-from observability_assets.investigation.agents.tools import MOST_ROWS, Arguments, Tool
+from observability_assets.investigation.agents.tools import MAX_ROWS, Arguments, Tool
 from observability_assets.investigation.evidence.gathering import gather
 from observability_assets.investigation.evidence.view import View
 from observability_assets.investigation.inquiry import investigate_window
-from observability_assets.memory import query
-from observability_assets.memory.search import open_memory
+from observability_assets.knowledge import query
+from observability_assets.knowledge.search import open_memory
 from observability_assets.ranking.priors import promoted_lifts
 from observability_assets.ranking.window import Question, answer_from, examine
+from observability_assets.remediation.proposal import propose
 from observability_assets.reports.sentence import headline
-from observability_assets.signals.signal import look_at
-from resources.clock import Window, parse_time
-from resources.errors import InputError
-from resources.lake import Tenant
-from resources.model.messages import Json
+from resources.config.clock import Window, parse_time
+from resources.config.errors import InputError
+from resources.lake.tenant import Tenant
+from resources.llm.messages import Json
 
 
 class Request(Arguments):
@@ -41,7 +41,9 @@ class Scoped(Request):
         if bool(self.incident) == bool(self.start) or bool(self.start) != bool(self.end):
             raise InputError("give an incident, or a start and an end")
         if not self.incident:
-            return Question(look_at(Window(parse_time(self.start), parse_time(self.end))), self.symptom or None), None
+            return Question(
+                comparison_of(Window(parse_time(self.start), parse_time(self.end))), self.symptom or None
+            ), None
         found = register.find(tenant, self.incident)
         return bundle.question_of(found, self.symptom), found
 
@@ -94,7 +96,7 @@ class Lookup(Scoped, Tool):
 
     def answer(self, tenant: Tenant) -> Json:
         items = self.rows(self._view(tenant))
-        rows = [{"id": item.key, **item.evidence.model_dump(mode="json")} for item in items[:MOST_ROWS]]
+        rows = [{"id": item.key, **item.evidence.model_dump(mode="json")} for item in items[:MAX_ROWS]]
         return {"rows": rows, "total": len(items)}
 
     def _view(self, tenant: Tenant) -> View:

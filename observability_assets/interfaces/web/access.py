@@ -8,11 +8,11 @@ from starlette.exceptions import HTTPException
 from starlette.requests import Request
 
 from observability_assets.interfaces.web import sessions
-from resources.errors import InputError
-from resources.home import Home
-from resources.source_settings import secret
+from resources.config.errors import InputError
+from resources.config.source_settings import secret
+from resources.lake.home import Home
 
-LARGEST_BODY = 16 << 20
+MAX_BODY = 16 << 20
 _NO_TOKEN = "this needs its token, as 'Authorization: Bearer <token>'"
 _GZIP_OR_ZLIB = zlib.MAX_WBITS | 32
 
@@ -114,7 +114,7 @@ def _match(given: str, expected: str) -> None:
         raise HTTPException(401, _NO_TOKEN)
 
 
-async def read_body(request: Request, largest: int = LARGEST_BODY) -> bytes:
+async def read_body(request: Request, largest: int = MAX_BODY) -> bytes:
     encoding = request.headers.get("Content-Encoding", "identity").lower()
     if encoding not in ("identity", "gzip", "deflate"):
         raise HTTPException(415, "the body may be plain, gzip or deflate")

@@ -13,7 +13,7 @@ from observability_assets.interfaces.web.follow_up import FollowUp
 from observability_assets.interfaces.web.health import Health
 from observability_assets.interfaces.web.receivers import Receivers
 from observability_assets.interfaces.web.routing import Pages
-from resources.home import Home
+from resources.lake.home import Home
 
 SHUTDOWN_SECONDS = 5
 

@@ -6,10 +6,10 @@ from datetime import UTC, datetime
 
 from observability_assets.incidents.alerting import register_received_alerts
 from observability_assets.lake.tables import TABLES
-from resources.clock import Window
-from resources.home import Home, open_home
-from resources.lake import open_lake
-from resources.self_telemetry import tracing
+from resources.config.clock import Window
+from resources.lake.home import Home, open_home
+from resources.lake.tenant import open_lake
+from resources.telemetry import tracing
 
 IDLE_SECONDS = 30
 

@@ -5,13 +5,13 @@ from starlette.exceptions import HTTPException
 from observability_assets.graph.profile import profile_of
 from observability_assets.graph.provenance import loads
 from observability_assets.incidents import register
+from observability_assets.incidents.listing import listed
 from observability_assets.interfaces import sparql
-from observability_assets.interfaces.listing import listed
 from observability_assets.interfaces.web.incident_pages import incident_of, report_of
 from observability_assets.interfaces.web.site import Page, Visit
-from observability_assets.memory.shelves import shelves
-from resources.clock import HOUR, Window, parse_time
-from resources.errors import InputError
+from observability_assets.knowledge.documents import document_sets
+from resources.config.clock import HOUR, Window, parse_time
+from resources.config.errors import InputError
 
 COMPONENT_HOURS = 24
 INCIDENTS_SHOWN = 10
@@ -43,7 +43,7 @@ def provenance(visit: Visit) -> Page:
 
 
 def knowledge(visit: Visit) -> Page:
-    for text in (text for shelf in shelves(visit.tenant) for text in shelf.texts):
+    for text in (text for document_set in document_sets(visit.tenant) for text in document_set.texts):
         if text.source_id == visit.asked.get("source_id"):
             return Page("knowledge.html", {"document": text})
     raise HTTPException(404, "the memory has no such document")

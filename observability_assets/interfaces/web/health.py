@@ -14,13 +14,13 @@ from starlette.requests import Request
 from starlette.responses import JSONResponse, Response
 
 from observability_assets.interfaces.web.access import admit_operator
-from resources import inbox
-from resources.errors import InputError
-from resources.home import Home, open_home
-from resources.lake import open_lake
-from resources.model import breaker, ledger
-from resources.self_telemetry import counting
-from resources.self_telemetry.counting import BUCKET_SECONDS, Count, Metric
+from resources.config.errors import InputError
+from resources.lake import inbox
+from resources.lake.home import Home, open_home
+from resources.lake.tenant import open_lake
+from resources.llm import breaker, ledger
+from resources.telemetry import counting
+from resources.telemetry.counting import BUCKET_SECONDS, Count, Metric
 
 
 class Health:

@@ -8,22 +8,23 @@ from pydantic import BaseModel, BeforeValidator, Field, ValidationError
 from starlette.exceptions import HTTPException
 from starlette.responses import Response
 
-from observability_assets.fixes import execution, judging, verdicts
-from observability_assets.fixes.card import Action, Notes
-from observability_assets.fixes.proposal import propose
+from observability_assets.feedback import reviewing
 from observability_assets.incidents import register
 from observability_assets.incidents.incident import Incident
-from observability_assets.interfaces.apart import apart
-from observability_assets.interfaces.listing import listed
+from observability_assets.incidents.listing import listed
+from observability_assets.interfaces.subprocess import in_subprocess
 from observability_assets.interfaces.web.site import Done, Page, Visit
 from observability_assets.investigation import bundle, live
+from observability_assets.remediation import execution, reviews
+from observability_assets.remediation.card import Action, Notes
+from observability_assets.remediation.proposal import propose
 from observability_assets.reports.composing import compose
 from observability_assets.reports.rendering import as_html, as_markdown
 from observability_assets.reports.report import Report, stored_report
 from ontology.closed_lists import allowed
 from ontology.vocabulary import RCA
-from resources.errors import InputError
-from resources.lake import Tenant, open_tenant
+from resources.config.errors import InputError
+from resources.lake.tenant import Tenant, open_tenant
 
 A_PAGE = 100
 NEWEST_OF_A_TENANT = 5
@@ -68,7 +69,7 @@ def incidents(visit: Visit) -> Page:
 
 def incident(visit: Visit) -> Page:
     found = incident_of(visit)
-    report, given = _report(visit.tenant, found), verdicts.last_on(visit.tenant, found.id)
+    report, given = _report(visit.tenant, found), reviews.last_on(visit.tenant, found.id)
     said = given and given.model_dump(mode="json", exclude={"card", "lesson"})
     lesson = given and given.lesson and given.lesson.model_dump(include={"component", "reason"})
     data = {
@@ -83,7 +84,7 @@ def incident(visit: Visit) -> Page:
 
 def postmortem(visit: Visit) -> Response:
     found = incident_of(visit)
-    text = as_markdown("postmortem.md", report_of(visit.tenant, found), found, verdicts.last_on(visit.tenant, found.id))
+    text = as_markdown("postmortem.md", report_of(visit.tenant, found), found, reviews.last_on(visit.tenant, found.id))
     return _download(text, f"{found.id}.md", "text/markdown")
 
 
@@ -107,8 +108,8 @@ def verdict(visit: Visit) -> Done:
     if bool(given.component or given.reason) != (given.action == "corrected"):
         raise InputError("a correction needs a component or a reason, and only a correction takes them")
     notes = Notes(worked=given.worked, disproved=given.disproved, guesses=given.guesses)
-    ruling = judging.Ruling(given.action, given.by, notes, given.card, given.component, given.reason)
-    said = judging.judge(visit.tenant, name, ruling).model_dump(mode="json", exclude={"card", "lesson"})
+    request = reviewing.ReviewRequest(given.action, given.by, notes, given.card, given.component, given.reason)
+    said = reviewing.judge(visit.tenant, name, request).model_dump(mode="json", exclude={"card", "lesson"})
     learn = partial(_run, "learning from the verdict", _learn, visit.tenant.name)
     return Done(f"/t/{visit.tenant.name}/incidents/{name}#fix", {**said, "card": given.card}, learn)
 
@@ -146,18 +147,18 @@ def _download(text: str, name: str, kind: str) -> Response:
 
 def _run(what: str, work: Callable[..., None], *arguments: str) -> None:
     """A Dagster run takes over its process's output, so it cannot share the server's."""
-    apart(what, RUN_SECONDS, partial(work, *arguments))
+    in_subprocess(what, RUN_SECONDS, partial(work, *arguments))
 
 
 def _investigate(name: str, incident_id: str) -> None:
-    from observability_assets.interfaces import runs
+    from observability_assets import runs
 
     with open_tenant(name) as tenant:
         runs.investigate_incident(tenant, incident_id)
 
 
 def _learn(name: str) -> None:
-    from observability_assets.interfaces import runs
+    from observability_assets import runs
 
     with open_tenant(name) as tenant:
         runs.learn_from_verdicts(tenant)

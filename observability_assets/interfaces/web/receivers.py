@@ -17,13 +17,13 @@ from starlette.responses import JSONResponse, Response
 
 from observability_assets.interfaces.web.access import admitted_body
 from observability_assets.lake.deliveries import Receipt, deliver
-from resources.errors import InputError
-from resources.home import Home, open_home
-from resources.lake import open_lake, scratch_folder
-from resources.self_telemetry import tracing
+from resources.config.errors import InputError
+from resources.lake.home import Home, open_home
+from resources.lake.tenant import open_lake, scratch_folder
 from resources.sources import alertmanager, github, otlp, own_table
 from resources.sources.reading import Format, Reading, ReadOptions
 from resources.sources.records import json_documents
+from resources.telemetry import tracing
 
 JSON, PROTOBUF = "application/json", "application/x-protobuf"
 GITHUB_EVENTS = ("push", "deployment", "deployment_status")

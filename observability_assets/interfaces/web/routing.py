@@ -14,9 +14,9 @@ from starlette.routing import Route
 
 from observability_assets.interfaces.web import access, graph_pages, incident_pages, sessions
 from observability_assets.interfaces.web.site import HEADERS, Done, Page, Visit, as_json, is_api, send
-from resources.errors import InputError
-from resources.home import Home, open_home
-from resources.lake import open_lake
+from resources.config.errors import InputError
+from resources.lake.home import Home, open_home
+from resources.lake.tenant import open_lake
 
 View = Callable[[Visit], Page | Done | Response]
 Handler = Callable[[Request, Home, dict[str, object]], Response]
@@ -32,7 +32,7 @@ VIEWS: dict[tuple[str, str], View] = {
     ("GET", "knowledge"): graph_pages.knowledge,
     ("GET", "sparql"): graph_pages.query,
 }
-LARGEST_FORM = 256 << 10
+MAX_FORM = 256 << 10
 
 
 class Pages:
@@ -104,7 +104,7 @@ class Pages:
 
 async def _sent(request: Request) -> dict[str, object]:
     access.refuse_cross_site(request, is_form=not is_api(request))
-    body = await access.read_body(request, LARGEST_FORM)
+    body = await access.read_body(request, MAX_FORM)
     if not is_api(request):
         return dict(parse_qsl(body.decode(errors="replace")))
     try:

@@ -15,8 +15,8 @@ from observability_assets.interfaces.web.sessions import COOKIE_PREFIX
 from observability_assets.investigation.recall import own_id
 from observability_assets.reports import rendering
 from ontology.vocabulary import shorten
-from resources.clock import iso
-from resources.lake import Tenant
+from resources.config.clock import iso
+from resources.lake.tenant import Tenant
 
 HEADERS = {
     # The rest of the policy is in the page, so that a saved report has it too.

@@ -4,19 +4,19 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 
 from observability_assets.investigation.agents import calling
-from observability_assets.investigation.agents.tools import MOST_ROWS, Arguments
+from observability_assets.investigation.agents.tools import MAX_ROWS, Arguments
 from observability_assets.investigation.agents.verifier import Claim, Verified, schema_for, verify
 from observability_assets.investigation.evidence.briefing import heading, lines
 from observability_assets.investigation.evidence.view import Item, View
 from ontology.closed_lists import allowed
 from ontology.vocabulary import RCA
-from resources.errors import InputError
-from resources.model.gateway import Account
-from resources.model.messages import Json, Reply, Request, ToolCall, said
-from resources.model.settings import Role
-from resources.model.structured import TRIES, Invalid, ask_for, note_invalid, objects_in, parse, prompt
-from resources.self_telemetry import counting, log, tracing
-from resources.self_telemetry.counting import Metric
+from resources.config.errors import InputError
+from resources.config.model_settings import Role
+from resources.llm.gateway import Account
+from resources.llm.messages import Json, Reply, Request, ToolCall, said
+from resources.llm.structured import TRIES, Invalid, ask_for, note_invalid, objects_in, parse, prompt
+from resources.telemetry import counting, log, tracing
+from resources.telemetry.counting import Metric
 
 REPEATED = "error: that was asked already. Give your answer."
 # Gives the rows for a call, or raises an InputError.
@@ -89,7 +89,7 @@ class Agent:
         about = {"gen_ai.operation.name": "execute_tool", "gen_ai.tool.name": tool}
         with tracing.span(home, f"execute_tool {tool}", about):
             try:
-                rows = [] if identity in asked else run(call)[:MOST_ROWS]
+                rows = [] if identity in asked else run(call)[:MAX_ROWS]
                 self.give(rows)
                 outcome, text = ("repeated", REPEATED) if identity in asked else ("ok", lines(self.view, rows))
             except InputError as error:

@@ -7,9 +7,9 @@ from typing import TypeVar
 from pydantic import ValidationError
 
 from observability_assets.investigation.agents.tools import Arguments
-from resources.errors import InputError
-from resources.model.messages import Json, Reply, ToolCall, said
-from resources.model.structured import objects_in
+from resources.config.errors import InputError
+from resources.llm.messages import Json, Reply, ToolCall, said
+from resources.llm.structured import objects_in
 
 Kind = TypeVar("Kind", bound=Arguments)
 CALLS_A_ROUND = 3

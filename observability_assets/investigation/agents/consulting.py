@@ -9,9 +9,9 @@ from observability_assets.investigation.agents import team
 from observability_assets.investigation.agents.merging import is_close, merged
 from observability_assets.investigation.evidence.view import View
 from observability_assets.ranking.answer import Answer, Fallback
-from resources.model.gateway import Gateway, Use
-from resources.model.messages import ModelFailure
-from resources.self_telemetry import log
+from resources.llm.gateway import Gateway, Use
+from resources.llm.messages import ModelFailure
+from resources.telemetry import log
 
 
 @dataclass(frozen=True)

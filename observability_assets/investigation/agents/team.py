@@ -15,10 +15,10 @@ from observability_assets.investigation.agents.calling import understood
 from observability_assets.investigation.agents.verifier import UNKNOWN, Verified
 from observability_assets.investigation.evidence.briefing import BUNDLE_TOKENS, brief
 from observability_assets.investigation.evidence.view import Item, View
-from resources.errors import InputError
-from resources.model.gateway import Account
-from resources.model.messages import ModelFailure, ToolCall
-from resources.self_telemetry import tracing
+from resources.config.errors import InputError
+from resources.llm.gateway import Account
+from resources.llm.messages import ModelFailure, ToolCall
+from resources.telemetry import tracing
 
 Speciality = Literal["metrics", "traces", "logs", "changes", "alerts", "chat", "code"]
 Kit = Sequence[type[tools.Tool]]

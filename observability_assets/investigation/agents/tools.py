@@ -8,10 +8,10 @@ from pydantic import BaseModel, ConfigDict, Field
 from pydantic.alias_generators import to_snake
 
 from observability_assets.investigation.evidence.view import Item, View
-from resources.errors import InputError
-from resources.model.messages import Json
+from resources.config.errors import InputError
+from resources.llm.messages import Json
 
-MOST_ROWS = 5
+MAX_ROWS = 5
 NAMES_OFFERED = 8
 Name = Annotated[str, Field(description="A service, pod or node.")]
 Words = Annotated[str, Field(description="Words to look for.", max_length=200)]

@@ -10,12 +10,12 @@ from pydantic import BaseModel
 from observability_assets.investigation.evidence.view import Item, View
 from ontology.closed_lists import allowed
 from ontology.vocabulary import RCA
-from resources.clock import MINUTE, floor, iso, parse_time
-from resources.errors import InputError
-from resources.model.messages import Json
-from resources.model.structured import Invalid, one_of, schema_of
+from resources.config.clock import MINUTE, floor, iso, parse_time
+from resources.config.errors import InputError
+from resources.llm.messages import Json
+from resources.llm.structured import Invalid, one_of, schema_of
 
-MOST_CITED = 6
+MAX_CITED = 6
 UNKNOWN = "unknown"
 Given = Mapping[str, Item]
 
@@ -57,7 +57,7 @@ def schema_for(view: View, given: Given, may_abstain: bool) -> Json:
             "type": "array",
             "items": one_of(name for name, item in given.items() if item.about),
             "minItems": 1,
-            "maxItems": MOST_CITED,
+            "maxItems": MAX_CITED,
         },
     )
 

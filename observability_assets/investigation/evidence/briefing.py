@@ -5,12 +5,12 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 
 from observability_assets.investigation.evidence.view import Item, View
-from resources.clock import iso
-from resources.model.messages import tokens_in
+from resources.config.clock import iso
+from resources.llm.messages import tokens_in
 
 BUNDLE_TOKENS = 2000
 SUSPECTS_SHOWN = 5
-LONGEST_TEXT = 220
+MAX_TEXT = 220
 NAMES_SHOWN = 3
 # From this place on, a suspect's owner and neighbours are left out. Alerts and chat never count as further down.
 BYSTANDER = 3
@@ -19,7 +19,7 @@ BYSTANDER = 3
 def line(view: View, item: Item) -> str:
     at, text = item.evidence.onset, item.evidence.summary
     when = f"{at:%H:%M:%S}" if view.start.date() == at.date() == view.end.date() else iso(at.replace(microsecond=0))
-    cells = [item.id, ", ".join(item.about[:NAMES_SHOWN]), when, text[:LONGEST_TEXT] + "…" * (len(text) > LONGEST_TEXT)]
+    cells = [item.id, ", ".join(item.about[:NAMES_SHOWN]), when, text[:MAX_TEXT] + "…" * (len(text) > MAX_TEXT)]
     return json.dumps(cells, ensure_ascii=False, separators=(",", ":"))
 
 

@@ -3,13 +3,13 @@
 import hashlib
 from collections.abc import Iterator
 
+from observability_assets.detection.signal import ComparisonWindow, Component
 from observability_assets.investigation.evidence.view import Item, note
 from observability_assets.lake.tables import TABLES
 from observability_assets.ranking.window import Findings
-from observability_assets.signals.signal import Component, Look
-from resources.clock import HOUR, Window, microseconds
-from resources.database import named_text
-from resources.lake import Tenant
+from resources.config.clock import HOUR, Window, microseconds
+from resources.lake.database import named_text
+from resources.lake.tenant import Tenant
 
 # A slow span takes this many times its operation's usual time, and at least this much longer.
 SLOW = {"slow_times": 5, "slow_us": 100_000}
@@ -18,20 +18,29 @@ TELLING = {"paths": 3, "least_times": 2, "least_traces": 2}
 STEPS_NAMED = 5
 
 
-def failing_paths(tenant: Tenant, look: Look, found: Findings) -> Iterator[Item]:
-    if not found.scene.traced:
+def failing_paths(tenant: Tenant, comparison: ComparisonWindow, found: Findings) -> Iterator[Item]:
+    if not found.context.traced:
         return
-    hours = {hour for each in (look.window, look.baseline) for hour in Window(each.start - HOUR, each.end).hours()}
+    hours = {
+        hour
+        for each in (comparison.window, comparison.baseline)
+        for hour in Window(each.start - HOUR, each.end).hours()
+    }
     tenant.db.bind_files("spans", tenant.files("spans", sorted(hours)), TABLES["spans"].schema)
-    tenant.db.run(named_text("observability_assets.signals", "sql/span_macros.sql"))
-    times = map(microseconds, (look.window.start, look.window.end, look.baseline.start, look.baseline.end))
+    tenant.db.run(named_text("observability_assets.rollups", "sql/span_macros.sql"))
+    times = map(
+        microseconds,
+        (comparison.window.start, comparison.window.end, comparison.baseline.start, comparison.baseline.end),
+    )
     bounds = dict(zip(("from_us", "to_us", "usual_from_us", "usual_to_us"), times, strict=True))
     rows = tenant.db.frame(named_text(__package__, "failing_paths.sql"), bounds | SLOW | TELLING)
     for service, operation, failed, traces, usual, first, path, example in rows.rows():
         way = " → ".join(path if len(path) <= STEPS_NAMED else [path[0], "…", *path[2 - STEPS_NAMED :]])
         how = f"{'fail' if failed else 'are slow'} first in {operation or 'a span'}"
         summary = f"{traces:,} traces {how}, where {usual:,.0f} would be usual; most come by {way}"
-        evidence = note("failing_path", summary, max(first, look.window.start), Component(service, service), example)
+        evidence = note(
+            "failing_path", summary, max(first, comparison.window.start), Component(service, service), example
+        )
         key = hashlib.sha256(f"{service} {summary}".encode()).hexdigest()[:12]
         reasons = ["application_error"] * failed
         yield Item(source="traces", key=f"path-{key}", evidence=evidence, about=[service], reasons=reasons)

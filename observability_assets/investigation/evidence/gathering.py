@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from observability_assets.detection.signal import Component, Signal
 from observability_assets.enrichers.coverage import Coverage
 from observability_assets.investigation.evidence.failing_paths import failing_paths
 from observability_assets.investigation.evidence.record import record_items
@@ -9,10 +10,9 @@ from observability_assets.investigation.evidence.view import Item, Source, Suspe
 from observability_assets.ranking.answer import Answer, Evidence
 from observability_assets.ranking.reasons import REASONS
 from observability_assets.ranking.window import Findings, Question
-from observability_assets.signals.signal import Component, Signal
-from resources.graph_store import GraphStore
-from resources.lake import Tenant
-from resources.self_telemetry import log
+from resources.graph.store import GraphStore
+from resources.lake.tenant import Tenant
+from resources.telemetry import log
 
 SOURCES: dict[str, Source] = {"metric": "metrics", "silence": "metrics", "error_log": "logs", "skipped_log": "logs"}
 NEIGHBOURS_NAMED = 6
@@ -22,11 +22,11 @@ _TEAMS = "SELECT DISTINCT ?name ?team { [] ops:name ?name ; ops:ownedBy/ops:name
 def gather(tenant: Tenant, question: Question, found: Findings, answer: Answer) -> View:
     owners = {each.owner.name: each.owner for each in found.telemetry.components}
     reach = {
-        name: {each.name for each in found.scene.topology.affected_by(owners[name], None)} - {name}
+        name: {each.name for each in found.context.topology.affected_by(owners[name], None)} - {name}
         for name in {signal.component.owner.name for signal in found.signals} & owners.keys()
     }
     parts = {
-        "failing paths": failing_paths(tenant, question.look, found),
+        "failing paths": failing_paths(tenant, question.comparison, found),
         "signals": _signals(found, answer),
         "operations record": record_items(tenant, found, answer),
         "surroundings": _surroundings(tenant, found, answer, owners),
@@ -44,7 +44,7 @@ def gather(tenant: Tenant, question: Question, found: Findings, answer: Answer) 
     return View(
         start=answer.start,
         end=answer.end,
-        symptom=found.scene.symptom,
+        symptom=found.context.symptom,
         suspects=[Suspect(name=each.owner, reason=each.reason, probability=each.probability) for each in answer.causes],
         components=found.owners,
         reach={name: sorted(others) for name, others in sorted(reach.items())},
@@ -78,7 +78,7 @@ def _reasons(signal: Signal) -> list[str]:
 
 def _surroundings(tenant: Tenant, found: Findings, answer: Answer, owners: dict[str, Component]) -> Iterator[Item]:
     teams = {found.spelling.get(name, name): team for name, team in GraphStore(tenant, []).rows(_TEAMS)}
-    topology = found.scene.topology
+    topology = found.context.topology
     for name, owner in sorted(owners.items()):
         beside = {
             "calls": topology.callees(name, 1),

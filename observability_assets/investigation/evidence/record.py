@@ -6,15 +6,15 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 from itertools import groupby
 
+from observability_assets.detection.signal import Component
 from observability_assets.investigation.evidence.view import Item, Source, note
 from observability_assets.ranking.answer import Answer
 from observability_assets.ranking.thresholds import STALE_CHANGE
 from observability_assets.ranking.window import Findings
-from observability_assets.signals.signal import Component
-from resources.clock import HOUR, MINUTE, Window, iso, parse_time
-from resources.database import named_text
-from resources.graph_store import GraphStore
-from resources.lake import Tenant
+from resources.config.clock import HOUR, MINUTE, Window, iso, parse_time
+from resources.graph.store import GraphStore
+from resources.lake.database import named_text
+from resources.lake.tenant import Tenant
 
 LOOK_BACK = {"changes": timedelta(hours=72), "alerts": 2 * HOUR, "chat": 2 * HOUR}
 SOURCES: dict[str, Source] = {"commit": "code", "alert": "alerts", "chat": "chat"}

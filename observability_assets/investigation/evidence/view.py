@@ -7,13 +7,13 @@ from typing import Literal
 
 from pydantic import BaseModel
 
+from observability_assets.detection.signal import Component, Family
 from observability_assets.ranking.answer import Evidence
-from observability_assets.signals.signal import Component, Family
 
 Source = Literal[
     "metrics", "traces", "logs", "changes", "alerts", "chat", "code", "owners", "neighbours", "knowledge", "gaps"
 ]
-MOST_OF_A_SOURCE = 300
+MAX_OF_A_SOURCE = 300
 
 
 class Item(BaseModel, frozen=True):
@@ -72,6 +72,6 @@ def numbered(items: Iterable[Item]) -> list[Item]:
     counts, kept = Counter[Source](), list[Item]()
     for item in items:
         counts[item.source] += 1
-        if counts[item.source] <= MOST_OF_A_SOURCE or item.source in ("owners", "neighbours"):
+        if counts[item.source] <= MAX_OF_A_SOURCE or item.source in ("owners", "neighbours"):
             kept.append(item.model_copy(update={"id": f"e{len(kept) + 1}"}))
     return kept

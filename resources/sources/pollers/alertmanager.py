@@ -5,8 +5,8 @@ import time
 from collections.abc import Iterator
 from datetime import UTC, datetime
 
-from resources.clock import iso
-from resources.source_settings import Alertmanager
+from resources.config.clock import iso
+from resources.config.source_settings import Alertmanager
 from resources.sources import alertmanager
 from resources.sources.pollers.client import connect
 from resources.sources.pollers.visit import Visit

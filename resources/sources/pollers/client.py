@@ -10,14 +10,14 @@ from typing import Any
 
 import httpx
 
-from resources.errors import InputError
-from resources.source_settings import Server, secret
+from resources.config.errors import InputError
+from resources.config.source_settings import Server, secret
 from resources.sources.text_file import WHOLE_FILE_CHARACTERS
 
 TRIES = 3
 FIRST_PAUSE_SECONDS = 0.5
 # A source with more pages than this for one hour is cut short.
-MOST_REQUESTS = 500
+MAX_REQUESTS = 500
 _BUSY = (429, 500, 502, 503, 504)
 
 
@@ -43,8 +43,8 @@ class Client:
     def get(self, path: str, parameters: Mapping[str, Any] | None = None) -> Reply:
         """All tries of a request share one deadline."""
         self.requests += 1
-        if self.requests > MOST_REQUESTS:
-            raise InputError(f"stopped after {MOST_REQUESTS} requests for one hour; narrow the query")
+        if self.requests > MAX_REQUESTS:
+            raise InputError(f"stopped after {MAX_REQUESTS} requests for one hour; narrow the query")
         deadline = time.monotonic() + self._source.timeout_seconds
         for attempt in range(1, TRIES + 1):
             pause = FIRST_PAUSE_SECONDS * attempt

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from resources import sources
-from resources.clock import zone_named
-from resources.source_settings import Folder
+from resources.config.clock import zone_named
+from resources.config.source_settings import Folder
 from resources.sources.pollers.visit import Visit
 from resources.sources.reading import Reading
 

@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator
 
-from resources.clock import iso
-from resources.source_settings import Git
+from resources.config.clock import iso
+from resources.config.source_settings import Git
 from resources.sources import git
 from resources.sources.pollers.visit import Visit
 from resources.sources.reading import Reading

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from datetime import timedelta
 from typing import Any
 
-from resources.clock import Window, microseconds
-from resources.source_settings import Jaeger
+from resources.config.clock import Window, microseconds
+from resources.config.source_settings import Jaeger
 from resources.sources import jaeger
 from resources.sources.pollers.client import Client, TooLarge, connect
 from resources.sources.pollers.visit import Visit

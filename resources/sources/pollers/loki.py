@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator
 
-from resources.clock import microseconds
-from resources.errors import InputError
-from resources.source_settings import Loki
+from resources.config.clock import microseconds
+from resources.config.errors import InputError
+from resources.config.source_settings import Loki
 from resources.sources import loki
 from resources.sources.pollers.client import connect
 from resources.sources.pollers.visit import Visit

@@ -7,9 +7,9 @@ from typing import Any
 
 import polars as pl
 
-from resources.clock import HOUR, iso, parse_time
-from resources.errors import InputError
-from resources.source_settings import MediaWiki
+from resources.config.clock import HOUR, iso, parse_time
+from resources.config.errors import InputError
+from resources.config.source_settings import MediaWiki
 from resources.sources import reports, sal
 from resources.sources.pollers.client import Client, connect
 from resources.sources.pollers.visit import Visit

@@ -4,9 +4,9 @@ import tomllib
 from collections.abc import Iterator
 from datetime import timedelta
 
-from resources.clock import ceil
-from resources.database import named_text
-from resources.source_settings import Prometheus
+from resources.config.clock import ceil
+from resources.config.source_settings import Prometheus
+from resources.lake.database import named_text
 from resources.sources import prometheus
 from resources.sources.pollers.client import Client, Refusal, Reply, TooLarge, connect
 from resources.sources.pollers.visit import Visit

@@ -3,7 +3,7 @@ from datetime import datetime
 from pathlib import Path
 from typing import Any
 
-from resources.clock import Window
+from resources.config.clock import Window
 from resources.sources.reading import ReadOptions
 
 

@@ -3,8 +3,8 @@ import pytest
 
 from observability_assets.bench import replay
 from observability_assets.bench.load import TABLES
-from observability_assets.signals.streaming import row_groups, tallied
-from resources.errors import InputError
+from observability_assets.rollups.streaming import row_groups, tallied
+from resources.config.errors import InputError
 from tests.commands import error_of, json_lines
 from tests.estate import files_in, harvest_plainly, landed
 

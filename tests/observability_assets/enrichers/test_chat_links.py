@@ -3,7 +3,7 @@ import re
 
 import pytest
 
-from observability_assets.interfaces.runs import assets_after, materialize
+from observability_assets.runs import assets_after, materialize
 from tests.telemetry import at, land, select
 
 LINKS = """SELECT ?text ?name ?rung ?category {

@@ -6,7 +6,7 @@ from observability_assets.enrichers import changes, conversations, reports
 from observability_assets.identity.linking import CONFIDENCE
 from ontology.closed_lists import allowed
 from ontology.vocabulary import CODE, CORR, RCA, SLACK
-from resources.clock import iso
+from resources.config.clock import iso
 from tests.telemetry import at, configured, land_texts, prepare_for_ranking, select
 
 SHA = "abc1234" + "0" * 33

@@ -3,8 +3,8 @@ import json
 import pytest
 
 from observability_assets.exam.keys import read_key
-from resources.clock import iso
-from resources.errors import InputError
+from resources.config.clock import iso
+from resources.config.errors import InputError
 
 QUERY = """task_index,instruction,scoring_points
 task_1,"March 6, 2021, 23:30 to March 7, 2021, 00:00","The only predicted root cause reason is network latency
@@ -18,7 +18,7 @@ def key_from(folder, files):
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
         (folder / name).write_text(text)
     (case,) = read_key(folder)
-    return iso(case.question.look.window.start), case.faults[0].component, case.faults[0].reason
+    return iso(case.question.comparison.window.start), case.faults[0].component, case.faults[0].reason
 
 
 @pytest.mark.parametrize(

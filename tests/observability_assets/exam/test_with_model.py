@@ -5,9 +5,9 @@ import pytest
 from observability_assets.exam.case import Case, Fault, set_cases
 from observability_assets.exam.keys import read_key
 from observability_assets.exam.labelling import kappa, label_reports
-from observability_assets.exam.sitting import sit
-from resources.errors import InputError
-from resources.model.gateway import gateway_for
+from observability_assets.exam.runner import run_exam
+from resources.config.errors import InputError
+from resources.llm.gateway import gateway_for
 from tests.commands import error_of, json_lines
 from tests.model import QUESTION, blames, busy_database, with_settings
 from tests.telemetry import at, land_texts, prepare_for_ranking
@@ -26,7 +26,7 @@ def test_each_arm_has_its_marks_its_cost_and_its_unseen_citations(tenant, model)
     tenant = with_settings(tenant, "model.prices.scripted = {input = 1000, output = 5000}")
     set_cases(tenant, [Case(name="db", question=QUESTION, faults=[Fault(component="db")])])
     model.plays(play)
-    result = sit(tenant, gateway_for(tenant), agents=True)
+    result = run_exam(tenant, gateway_for(tenant), agents=True)
     marks = {
         name: (result.arms[name].ac_at_1.value, use.fallbacks.value, use.unseen_citations.value, use.tokens_a_case)
         for name, use in result.model_use.items()

@@ -2,8 +2,8 @@ import pytest
 
 from observability_assets.enrichers import ENRICHERS
 from observability_assets.graph import delta
-from resources.errors import InputError
-from resources.graph_store import GraphStore
+from resources.config.errors import InputError
+from resources.graph.store import GraphStore
 from tests.telemetry import T0, at, call, load_graph, roll_up, series, sweep_hours
 
 HOSTILE = 'x"> . <urn:a> <urn:b> "\\\n{}'

@@ -3,7 +3,7 @@ import pytest
 from observability_assets.enrichers.coverage import of_record
 from observability_assets.graph import own_turtle
 from observability_assets.graph.provenance import allow_again, origins, roll_back
-from resources.errors import InputError
+from resources.config.errors import InputError
 from tests.telemetry import at, land_texts, prepare_for_ranking, select, window
 
 EVERYTHING = "SELECT ?g ?s ?p ?o { GRAPH ?g { ?s ?p ?o } }"

@@ -1,7 +1,7 @@
 import pytest
 
 from observability_assets.identity.pods import service_of
-from resources.settings import TenantSettings
+from resources.config.settings import TenantSettings
 
 
 @pytest.mark.parametrize(

@@ -6,8 +6,8 @@ import pytest
 from observability_assets.incidents import firings, register
 from observability_assets.incidents.alerting import register_received_alerts
 from observability_assets.lake.deliveries import deliver
-from resources.errors import InputError
-from resources.incident_files import outcomes
+from resources.config.errors import InputError
+from resources.lake.incident_files import outcomes
 from resources.sources import alertmanager
 from resources.sources.reading import ReadOptions
 from tests.alerts import alert, webhook

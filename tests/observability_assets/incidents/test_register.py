@@ -1,9 +1,10 @@
 from datetime import UTC, datetime
 
+from observability_assets.detection import sweep
 from observability_assets.incidents import finding, register
 from observability_assets.lake import compaction
-from observability_assets.signals import rollups, sweep
-from resources.clock import MINUTE, floor
+from observability_assets.rollups import rollups
+from resources.config.clock import MINUTE, floor
 from tests.telemetry import at, land, roll_up, series, sweep_hours
 
 
@@ -25,7 +26,7 @@ def test_trouble_in_the_latest_minutes_is_open_and_closes_when_no_more_data_come
     shift = floor(datetime.now(UTC), MINUTE) - at(33)
     rows = [{**row, "time": row["time"] + shift} for row in series("db", "cpu", [4] * 30 + [90] * 3)]
     (before,) = incidents_after(tenant, rows)
-    monkeypatch.setattr(finding, "LONGEST_DELAY", -30 * MINUTE)
+    monkeypatch.setattr(finding, "MAX_DELAY", -30 * MINUTE)
     (after,) = register.refresh(tenant)
     assert (before.status, before.end) == ("open", None)
     assert (after.id, after.status, after.end) == (before.id, "resolved", at(33) + shift)

@@ -3,8 +3,8 @@ import socket
 import polars as pl
 import pytest
 
-from observability_assets.demo.record import CANARY, HARMFUL
-from resources.clock import iso
+from observability_assets.simulation.record import CANARY, HARMFUL
+from resources.config.clock import iso
 from tests.commands import error_of, json_lines, run
 from tests.telemetry import at, land, series
 

@@ -3,9 +3,9 @@ import os
 import anyio
 from mcp import Client, StdioServerParameters
 
-from observability_assets.fixes import verdicts
-from resources.clock import iso
-from resources.self_telemetry import counting
+from observability_assets.remediation import reviews
+from resources.config.clock import iso
+from resources.telemetry import counting
 from tests.commands import ONTOSCOPE, error_of, run
 from tests.model import busy_database
 from tests.telemetry import at
@@ -47,7 +47,7 @@ def test_the_sdks_client_investigates_one_tenant_and_cannot_approve(lake, tenant
     assert "mcp query" in run("trace", anyio.run(converse)).stdout
     counts = {tuple(each.labels.values()): each.value for each in counting.read(tenant.home)["ontoscope_tool_calls"]}
     assert [counts[each] for each in (("ok", "search_chat"), ("error", "owners"), ("error", "unknown"))] == [2, 2, 1]
-    assert verdicts.history(tenant) == []
+    assert reviews.history(tenant) == []
 
 
 def test_an_unknown_tenant_is_refused_before_serving():

@@ -18,10 +18,10 @@ from opentelemetry.sdk.trace.export import BatchSpanProcessor
 
 from observability_assets.incidents import register
 from observability_assets.interfaces.web import app
-from observability_assets.interfaces.web.access import LARGEST_BODY
+from observability_assets.interfaces.web.access import MAX_BODY
 from observability_assets.lake import deliveries
-from resources import inbox
-from resources.clock import iso
+from resources.config.clock import iso
+from resources.lake import inbox
 from tests.alerts import alert, webhook
 from tests.otlp import otlp_span, request
 from tests.servers import wait_for
@@ -90,7 +90,7 @@ def test_rows_collected_twice_after_a_crash_count_once(client, tenant):
             client.post("shop/v1/traces", json=request("Spans", [otlp_span(at(1), number)]))
 
     send(1, 2)
-    left_behind = {parcel.path: parcel.path.read_bytes() for parcel in inbox.waiting(tenant)}
+    left_behind = {batch.path: batch.path.read_bytes() for batch in inbox.waiting(tenant)}
     received(tenant, "spans")
     for path, content in left_behind.items():
         path.write_bytes(content)
@@ -115,11 +115,11 @@ def test_a_received_alert_becomes_an_incident_with_no_harvest(client, tenant):
         ("shop/changes", lambda: b"{}", {"Content-Type": "text/plain"}, 415, "send application/json"),
         ("shop/changes", lambda: b"{}", {**JSON, "Host": "example.org"}, 401, "needs its token"),
         ("shopp/changes", lambda: b"{}", JSON, 404, "no such tenant"),
-        ("shop/changes", lambda: b" " * (LARGEST_BODY + 1), JSON, 413, "over 16 MiB"),
-        ("shop/changes", lambda: iter([b" " * LARGEST_BODY, b" "]), JSON, 413, "over 16 MiB"),
+        ("shop/changes", lambda: b" " * (MAX_BODY + 1), JSON, 413, "over 16 MiB"),
+        ("shop/changes", lambda: iter([b" " * MAX_BODY, b" "]), JSON, 413, "over 16 MiB"),
         (
             "shop/changes",
-            lambda: gzip.compress(b" " * 2 * LARGEST_BODY),
+            lambda: gzip.compress(b" " * 2 * MAX_BODY),
             {**JSON, "Content-Encoding": "gzip"},
             413,
             "16",

@@ -2,13 +2,13 @@ import time
 
 import pytest
 
-from observability_assets.fixes import verdicts
 from observability_assets.interfaces import sparql
 from observability_assets.interfaces.web import sessions
 from observability_assets.interfaces.web.routing import VIEWS
-from observability_assets.memory import index
-from resources.clock import iso
-from resources.errors import InputError
+from observability_assets.knowledge import index
+from observability_assets.remediation import reviews
+from resources.config.clock import iso
+from resources.config.errors import InputError
 from tests.model import busy_database, with_settings
 from tests.servers import wait_for
 from tests.telemetry import at, investigated
@@ -62,7 +62,7 @@ def test_a_verdict_needs_the_card_that_was_read_and_reaches_the_memory(tenant):
     with served(tenant.home) as client:
         for wrong in ({"card": "older"}, {"component": "nothing"}, {"component": None}, {"action": "run"}, {"by": ""}):
             assert client.post(here, json=given | wrong).status_code == 400
-        assert (client.post(here, json=[]).status_code, verdicts.history(tenant)) == (400, [])
+        assert (client.post(here, json=[]).status_code, reviews.history(tenant)) == (400, [])
         assert client.post(here, json=given).json()["worked"] == ["A restart"]
         wait_for(lambda: index.documents_named(tenant, f"incident:{incident}"))
         assert "Confirmed by on-call: web" in client.get(f"/t/shop/incidents/{incident}/postmortem.md").text
@@ -81,7 +81,7 @@ def test_another_site_cannot_give_a_verdict_on_loopback(tenant, headers):
         assert client.post(here, data=form, headers=headers).status_code == 403
         assert client.post(f"/api{here}", data=form, headers=headers).status_code == (403 if headers else 415)
         assert client.get(here, params=form).status_code == 405
-    assert verdicts.history(tenant) == []
+    assert reviews.history(tenant) == []
 
 
 def test_off_loopback_nothing_opens_without_a_token(tenant):

@@ -3,10 +3,10 @@ from collections import Counter
 
 import pytest
 
+from observability_assets.detection.signal import comparison_of
 from observability_assets.investigation.inquiry import investigate_window
 from observability_assets.ranking.window import Question, rank_window
-from observability_assets.signals.signal import look_at
-from resources.model import gateway
+from resources.llm import gateway
 from tests.model import HANG, QUESTION, agent_of, blames, busy_database, ids, rows_in, with_settings
 from tests.telemetry import at, window
 
@@ -156,7 +156,7 @@ def test_a_bundle_that_overflows_the_context_is_made_smaller(tenant, model):
 
 def test_no_model_is_asked_when_nothing_is_wrong(tenant, model):
     busy_database(tenant)
-    answer = investigate_window(tenant, Question(look_at(window(20, 24))))
+    answer = investigate_window(tenant, Question(comparison_of(window(20, 24))))
     assert (answer.verdict, answer.method, model.requests) == ("no_anomaly", "deterministic", [])
 
 

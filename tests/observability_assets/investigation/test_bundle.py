@@ -7,11 +7,11 @@ from observability_assets.investigation import bundle, hypotheses, live
 from observability_assets.investigation.evidence import gathering
 from observability_assets.investigation.evidence.briefing import BUNDLE_TOKENS, brief, heading, lines
 from observability_assets.ranking.window import answer_from, examine
-from resources.incident_files import outcomes
-from resources.model.messages import tokens_in
+from resources.lake.incident_files import outcomes
+from resources.llm.messages import tokens_in
 from resources.orchestration.instance import open_instance
 from resources.orchestration.partitions import INVESTIGATION_JOB
-from resources.self_telemetry.story import story_of
+from resources.telemetry.story import story_of
 from tests.model import QUESTION, blames, busy_database
 from tests.telemetry import at, land, prepare_for_ranking, select, series, span
 

@@ -1,7 +1,7 @@
 import pytest
 
 from observability_assets.investigation.competency import QUESTIONS, Scope, alerted, ask
-from resources.errors import InputError
+from resources.config.errors import InputError
 from tests.telemetry import at, configured, land, prepare_for_ranking, select, series, window
 
 ESTATE = {

@@ -4,7 +4,7 @@ import pytest
 
 from observability_assets.lake import compaction
 from observability_assets.lake.compaction import RowAccount
-from resources.errors import InputError
+from resources.config.errors import InputError
 from resources.sources import csv_file
 from tests.telemetry import T0, land, land_file, line, series, span, stored
 

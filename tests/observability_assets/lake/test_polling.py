@@ -5,7 +5,7 @@ import threading
 import pytest
 
 from observability_assets.enrichers.coverage import Coverage, coverage
-from observability_assets.interfaces.runs import materialize
+from observability_assets.runs import materialize
 from resources.sources.pollers import client
 from tests.commands import json_lines, run
 from tests.servers import free_port, stand_in

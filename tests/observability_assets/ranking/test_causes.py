@@ -1,29 +1,29 @@
 import pytest
 
+from observability_assets.detection.signal import Component
 from observability_assets.graph.topology import Topology
 from observability_assets.ranking.causes import probabilities, rank, separate_faults
+from observability_assets.ranking.context import RankingContext
 from observability_assets.ranking.paths import path_from
-from observability_assets.ranking.scene import Scene
-from observability_assets.signals.signal import Component
 from tests.signals import signal
 
 CALLS = [("web", "cart"), ("cart", "db"), ("web", "search"), ("batch", "mail")]
 PLACED = [(Component(name, name), "node1") for name in ("cart", "search")]
-SHOP = Scene(Topology(CALLS, PLACED))
+SHOP = RankingContext(Topology(CALLS, PLACED))
 
 
-def order(signals, scene=SHOP):
-    return [suspect.component.name for suspect in rank(signals, scene)]
+def order(signals, context=SHOP):
+    return [suspect.component.name for suspect in rank(signals, context)]
 
 
 def test_the_deepest_slow_service_comes_before_its_louder_callers():
     slow = [signal(name, "metric latency", severity) for name, severity in {"web": 0.9, "cart": 0.8, "db": 0.6}.items()]
     assert order(slow)[0] == "db"
-    assert order(slow, Scene())[0] == "web"
+    assert order(slow, RankingContext())[0] == "web"
 
 
 def test_a_call_cycle_ranks_both_and_ends():
-    cycle = Scene(Topology([("a", "b"), ("b", "a")]))
+    cycle = RankingContext(Topology([("a", "b"), ("b", "a")]))
     assert order([signal("a", "metric latency", 0.5), signal("b", "metric latency", 0.8)], cycle) == ["b", "a"]
 
 
@@ -46,7 +46,7 @@ def test_the_level_is_the_pod_unless_its_replicas_show_the_same():
 
 def test_a_symptom_favours_what_it_depends_on():
     signals = [signal("mail", "metric cpu", 0.8), signal("db", "metric cpu", 0.6)]
-    assert [order(signals, Scene(SHOP.topology, symptom=name))[0] for name in (None, "web")] == ["mail", "db"]
+    assert [order(signals, RankingContext(SHOP.topology, symptom=name))[0] for name in (None, "web")] == ["mail", "db"]
 
 
 @pytest.mark.parametrize(

@@ -2,10 +2,10 @@ from dataclasses import replace
 
 import pytest
 
+from observability_assets.detection.signal import Component
 from observability_assets.graph.topology import Topology
 from observability_assets.ranking import chains
 from observability_assets.ranking.chains import Event, best_chains
-from observability_assets.signals.signal import Component
 from tests.telemetry import at
 
 

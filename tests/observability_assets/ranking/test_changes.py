@@ -3,12 +3,12 @@ from datetime import timedelta
 
 import pytest
 
+from observability_assets.detection.signal import comparison_of
 from observability_assets.exam.placebo import placebo_test
 from observability_assets.ranking.causes import rank
 from observability_assets.ranking.changes import Change, History
-from observability_assets.ranking.scene import Scene
+from observability_assets.ranking.context import RankingContext
 from observability_assets.ranking.window import Question, rank_window
-from observability_assets.signals.signal import look_at
 from tests.signals import signal
 from tests.telemetry import at, prepare_for_ranking, series, window
 
@@ -17,7 +17,7 @@ ERRORS = [signal("cart", "error_log errors", 0.6), signal("mail", "error_log err
 
 def first_after(minutes, hours=168):
     history = History({"cart": [Change(f"urn:{m}", "deployment", at(m), "Deploy") for m in minutes]}, hours)
-    suspect = rank(ERRORS, Scene(changes=history))[0]
+    suspect = rank(ERRORS, RankingContext(changes=history))[0]
     return suspect.component.name, suspect.reason
 
 
@@ -44,7 +44,7 @@ def test_a_change_counts_under_any_name_but_only_once_known_and_never_alone(tena
         metrics=series("Cart", "cpu", [4] * 60 + [90] * 5) + series("web", "cpu", [4] * 65),
         changes=deploys,
     )
-    answers = [rank_window(tenant, Question(look_at(window(60, end)))) for end in (63, 65)]
+    answers = [rank_window(tenant, Question(comparison_of(window(60, end)))) for end in (63, 65)]
     assert [[(cause.service, cause.reason) for cause in answer.causes] for answer in answers] == [
         [("Cart", "cpu")],
         [("Cart", "change")],

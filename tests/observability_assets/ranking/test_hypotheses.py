@@ -1,5 +1,5 @@
 from observability_assets.ranking import hourly, hypotheses
-from resources.graph_store import GraphStore
+from resources.graph.store import GraphStore
 from tests.telemetry import T0, at, load_graph, prepare_for_ranking, series, sweep_hours
 
 HOPS = """SELECT ?suspect ?reason ?from ?to {

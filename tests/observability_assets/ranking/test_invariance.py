@@ -5,14 +5,14 @@ from datetime import timedelta
 import polars as pl
 import pytest
 
-from observability_assets.demo import shop
-from observability_assets.demo.scenario import scenario_for
-from observability_assets.demo.simulation import write_telemetry
+from observability_assets.detection.signal import comparison_of
 from observability_assets.ranking.window import Question, rank_window
-from observability_assets.signals.signal import look_at
-from resources.clock import Window
-from resources.home import open_home
-from resources.lake import open_lake
+from observability_assets.simulation import shop
+from observability_assets.simulation.scenario import scenario_for
+from observability_assets.simulation.simulation import write_telemetry
+from resources.config.clock import Window
+from resources.lake.home import open_home
+from resources.lake.tenant import open_lake
 from tests.telemetry import T0, prepare_for_ranking
 
 # A surge, because it puts signals on nearly every service.
@@ -29,7 +29,7 @@ def ranking(tmp_path_factory):
         with open_lake(open_home(tmp_path_factory.mktemp("home"))) as lake:
             tenant = lake.tenant_to_fill("shop")
             prepare_for_ranking(tenant, **{table: change(pl.read_parquet(path)) for table, path in files.items()})
-            answer = rank_window(tenant, Question(look_at(Window(WINDOW.start + shift, WINDOW.end + shift))))
+            answer = rank_window(tenant, Question(comparison_of(Window(WINDOW.start + shift, WINDOW.end + shift))))
         return {cause.service: (cause.score, cause.reason, cause.level, cause.onset - shift) for cause in answer.causes}
 
     original = after(lambda rows: rows)

@@ -5,7 +5,7 @@ import pytest
 from observability_assets.definitions import defs
 from observability_assets.reports import notifying
 from observability_assets.reports.report import DATASET
-from resources.errors import InputError
+from resources.config.errors import InputError
 from resources.orchestration import partitions
 from resources.orchestration.instance import open_instance
 from tests.servers import stand_in

@@ -3,16 +3,16 @@ from itertools import pairwise
 import pytest
 from markdown_it import MarkdownIt
 
-from observability_assets.demo.scenario import REASONS, scenario_for
-from observability_assets.demo.simulation import write_telemetry
-from observability_assets.fixes.proposal import propose
+from observability_assets.detection.signal import comparison_of
 from observability_assets.incidents import register
 from observability_assets.ranking.window import Question, rank_window
-from observability_assets.reports.call_map import MOST_PLACES
+from observability_assets.remediation.proposal import propose
+from observability_assets.reports.call_map import MAX_PLACES
 from observability_assets.reports.composing import compose
 from observability_assets.reports.rendering import as_html, as_markdown
-from observability_assets.signals.signal import look_at
-from resources.clock import iso
+from observability_assets.simulation.scenario import REASONS, scenario_for
+from observability_assets.simulation.simulation import write_telemetry
+from resources.config.clock import iso
 from tests.commands import run
 from tests.model import busy_database
 from tests.telemetry import at, land_file, prepare_for_ranking, series, window
@@ -20,7 +20,7 @@ from tests.web import NAME, SCRIPT, failing_database, reported
 
 
 def report_on(tenant, period, symptom=None):
-    answer = rank_window(tenant, question := Question(look_at(period), symptom))
+    answer = rank_window(tenant, question := Question(comparison_of(period), symptom))
     return compose(tenant, question, answer, propose(tenant, answer, None))
 
 
@@ -70,7 +70,7 @@ def test_of_500_services_the_whole_chain_and_its_neighbourhood_are_drawn(tenant)
     assert {(above, below) for below, above in pairwise(drawn.chain)} <= set(drawn.calls)
     assert {"s200", "s201", "s101"} <= {each.name for each in drawn.places}
     assert (len({(each.row, each.column) for each in drawn.places}), drawn.services) == (15, 500)
-    assert len(drawn.places) <= MOST_PLACES
+    assert len(drawn.places) <= MAX_PLACES
 
 
 @pytest.mark.parametrize(("period", "words"), [((20, 24), "Nothing in the telemetry"), ((500, 504), "too little")])

@@ -1,8 +1,8 @@
 import pytest
 
-from observability_assets.signals import rollups
-from resources.clock import microseconds
-from resources.errors import InputError
+from observability_assets.rollups import rollups
+from resources.config.clock import microseconds
+from resources.config.errors import InputError
 from tests.commands import DATA, needs_data
 from tests.telemetry import at, land_file, land_texts, roll_up, stored, window
 

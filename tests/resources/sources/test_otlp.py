@@ -6,8 +6,8 @@ import re
 import pytest
 from google.protobuf.json_format import Parse
 
-from observability_assets.signals import rollups
-from resources.errors import InputError
+from observability_assets.rollups import rollups
+from resources.config.errors import InputError
 from resources.sources.otlp_protobuf import REQUESTS
 from tests.otlp import attributes, nanoseconds, otlp_span, request
 from tests.telemetry import at, land_file, land_texts, roll_up, signals_in, stored, window

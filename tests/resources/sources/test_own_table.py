@@ -5,7 +5,7 @@ from zoneinfo import ZoneInfo
 import polars as pl
 import pytest
 
-from resources.errors import InputError
+from resources.config.errors import InputError
 from tests.telemetry import configured, land_file, stored
 
 CLEAN = "time,component,metric,value\n2024-05-17T09:30:00Z,café,cpu,1.5\n"

@@ -5,8 +5,8 @@ from datetime import UTC, datetime
 import polars as pl
 
 from observability_assets.enrichers.coverage import of_record
-from resources import inbox
-from resources.clock import iso, microseconds
+from resources.config.clock import iso, microseconds
+from resources.lake import inbox
 from tests.servers import stand_in
 from tests.telemetry import T0, at, poll, prepare_for_ranking, stored, window, with_source
 

@@ -6,7 +6,7 @@ import polars as pl
 import pytest
 
 from observability_assets.lake import compaction
-from resources.errors import InputError
+from resources.config.errors import InputError
 from tests.telemetry import land_file, land_texts, stored
 
 WHEN = "2024-07-21T21:04:00Z"

@@ -1,0 +1,1 @@
+"""The detectors, which find signals in the minute rollups."""

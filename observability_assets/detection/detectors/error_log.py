@@ -1,0 +1,29 @@
+"""An error template that is new, or much more frequent. Healthy systems log errors all the time."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from observability_assets.detection.deviation import excess
+from observability_assets.detection.signal import ComparisonWindow, Family, Signal
+from observability_assets.detection.telemetry import Telemetry
+from observability_assets.detection.wording import number
+
+
+def detect(telemetry: Telemetry, comparison: ComparisonWindow) -> Iterator[Signal]:
+    panel = telemetry.logs
+    if not panel.covers(comparison):
+        return
+    window = panel.values("lines", comparison.window)
+    # Pods come and go, so the usual rate is the service's, shared among the pods that write the line now.
+    before = panel.among_replicas(np.nansum(panel.values("lines", comparison.baseline), axis=1))
+    writers = np.maximum(panel.among_replicas(np.isfinite(window).max(axis=1) * 1.0), 1)
+    a_minute = (before + 0.5) / writers / panel.minutes(comparison.baseline).sum()
+    rise = excess(window, np.outer(a_minute, panel.minutes(comparison.window)))
+    for series in rise.unusual():
+        if panel.keys["is_error"][series]:
+            template = panel.key(series, "template")
+            seen, usual = number(rise.observed[series]), number(round(rise.usual[series]))
+            example = telemetry.commonest_line(panel.key(series, "component"), template, comparison.window)
+            summary = f"{seen} error lines, where {usual} would be usual: {example}"
+            yield rise.signal(series, panel, comparison, "error_log", Family.ERRORS, template, summary)

@@ -1,0 +1,68 @@
+"""A component that reported steadily, and has stopped while the others go on."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from datetime import datetime
+
+import numpy as np
+
+from observability_assets.detection import thresholds
+from observability_assets.detection.panel import Panel
+from observability_assets.detection.signal import ComparisonWindow, Component, Family, Signal
+from observability_assets.detection.telemetry import Telemetry
+
+
+@dataclass(frozen=True)
+class _Roll:
+    heard_lately: set[Component]
+    silent_since: dict[Component, datetime]
+
+
+def detect(telemetry: Telemetry, comparison: ComparisonWindow) -> Iterator[Signal]:
+    rolls = {
+        source: _roll_call(panel, comparison)
+        for source, panel in telemetry.reporters.items()
+        if panel.covers(comparison)
+    }
+    alive = {component for roll in rolls.values() for component in roll.heard_lately}
+    silent = {
+        component: (source, since) for source, roll in rolls.items() for component, since in roll.silent_since.items()
+    }
+    for component, (source, since) in silent.items():
+        if component not in alive:
+            # While its replicas go on, it may only have been scaled down.
+            alone = all(other.owner != component.owner for other in alive)
+            yield Signal(
+                detector="silence",
+                family=Family.LIVENESS,
+                component=component,
+                subject=source,
+                onset=since,
+                detected_at=comparison.window.end,
+                severity=thresholds.SILENT_SERVICE if alone else thresholds.SILENT_REPLICA,
+                summary=f"{component.name} has sent no {source} since {since:%H:%M}",
+            )
+
+
+def _roll_call(panel: Panel, comparison: ComparisonWindow) -> _Roll:
+    before, during = (np.isfinite(panel.values("rows", part)) for part in (comparison.baseline, comparison.window))
+    heard = np.hstack([before, during])
+    first, pause = heard.argmax(axis=1), heard[:, ::-1].argmax(axis=1)
+    last = heard.shape[1] - 1 - pause
+    known = heard.any(axis=1)
+    # A named baseline may be months away, and what is absent all through the window may not have existed yet.
+    recent = during.any(axis=1) | (comparison.baseline.end == comparison.window.start)
+    columns = np.arange(heard.shape[1])
+    since_previous = np.diff(np.maximum.accumulate(np.where(heard, columns, first[:, None]), axis=1), axis=1)
+    overdue = pause >= thresholds.MISSED_REPORTS * np.maximum(since_previous.max(axis=1), 1)
+    steady = heard.sum(axis=1) >= thresholds.STEADY_REPORTS
+    silent = {}
+    for series in np.flatnonzero(known & recent & steady & overdue).tolist():
+        component = panel.component(series)
+        newcomers = np.flatnonzero(
+            known & (first > first[series]) & (first >= last[series] - thresholds.HANDOVER)
+        ).tolist()
+        if not any(panel.component(other).owner == component.owner for other in newcomers):
+            column = last[series] + 1 - before.shape[1]
+            silent[component] = panel.start_of(comparison.window if column >= 0 else comparison.baseline, column)
+    return _Roll({panel.component(series) for series in np.flatnonzero(known & ~overdue).tolist()}, silent)

@@ -1,0 +1,58 @@
+"""Spans that do less than their operation usually does: they are returning early."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+import polars as pl
+
+from observability_assets.detection.deviation import excess
+from observability_assets.detection.panel import Panel
+from observability_assets.detection.signal import ComparisonWindow, Family, Signal
+from observability_assets.detection.telemetry import Telemetry
+from observability_assets.detection.thresholds import MIN_DEVIATION
+from observability_assets.detection.wording import number
+
+
+def fewer_children(telemetry: Telemetry, comparison: ComparisonWindow) -> Iterator[Signal]:
+    return _short_spans("span_shape", telemetry.children, comparison, ["operation"], "children", "child spans")
+
+
+def fewer_lines(telemetry: Telemetry, comparison: ComparisonWindow) -> Iterator[Signal]:
+    """Among spans with as many children, so a failure further down cannot be the reason."""
+    return _short_spans(
+        "skipped_log", telemetry.log_lines, comparison, ["operation", "children"], "log_lines", "log lines"
+    )
+
+
+def _short_spans(
+    detector: str, panel: Panel, comparison: ComparisonWindow, alike: Sequence[str], measure: str, noun: str
+) -> Iterator[Signal]:
+    if not panel.covers(comparison):
+        return
+    window = panel.values("spans", comparison.window)
+    before = pl.col("before")
+    # A service's pods share one baseline, so a new pod is judged too.
+    group = ["service", *alike]
+    shapes = panel.keys.with_columns(before=np.nansum(panel.values("spans", comparison.baseline), axis=1)).select(
+        share=(before.sum().over(*group, measure) + 0.5) / (before.sum().over(group) + 1),
+        usual=pl.col(measure).filter(before.cum_sum() * 2 >= before.sum()).first().over(group, order_by=measure),
+        pod=pl.struct("component", *alike).rank("dense") - 1,
+    )
+    pods = shapes["pod"].to_numpy()
+    totals = np.zeros(window.shape)
+    np.add.at(totals, pods, np.nan_to_num(window))
+    expected = totals[pods] * shapes["share"].to_numpy()[:, None]
+    sizes = excess(window, expected).size
+    # One early return may cut several shapes short, so an operation's suspect shapes are counted together.
+    short = (panel.keys[measure] < shapes["usual"]).fill_null(False).to_numpy() & (sizes >= MIN_DEVIATION / 2)
+    suspects = panel.keys.with_row_index("series").with_columns(size=sizes).filter(short).sort("size", descending=True)
+    groups = suspects.group_by("component", "operation", maintain_order=True).agg("series")["series"].to_list()
+    seen, due = np.zeros(window.shape), np.zeros(window.shape)
+    for group_of_series in groups:
+        worst = group_of_series[0]
+        seen[worst], due[worst] = np.nansum(window[group_of_series], axis=0), expected[group_of_series].sum(axis=0)
+    rise = excess(seen, due)
+    for series in rise.unusual():
+        operation, now, usual = panel.key(series, "operation"), panel.keys[measure][series], shapes["usual"][series]
+        summary = f"{number(rise.observed[series])} spans of {operation} have too few {noun}, such as {now} for {usual}"
+        yield rise.signal(series, panel, comparison, detector, Family.ERRORS, operation, summary)

@@ -1,0 +1,114 @@
+"""How far a window lies from its baseline, for many series at once."""
+
+from dataclasses import dataclass
+from statistics import NormalDist
+
+import numpy as np
+from numpy.typing import NDArray
+
+from observability_assets.detection import thresholds
+from observability_assets.detection.panel import Matrix, Panel
+from observability_assets.detection.signal import ComparisonWindow, Family, Signal
+
+
+@dataclass(frozen=True)
+class Deviation:
+    """One entry a series. `size` is in spreads, and `onset` is a column of the window."""
+
+    size: Matrix
+    usual: Matrix
+    observed: Matrix
+    onset: NDArray[np.intp]
+
+    def unusual(self) -> list[int]:
+        return [int(series) for series in np.flatnonzero(self.size >= thresholds.MIN_DEVIATION)]
+
+    def severity(self, series: int, precedents: Matrix | None = None) -> float:
+        """`precedents` are the baseline's own deviations in like series. What often happens means little."""
+        severity = _saturated(self.size[series])
+        if precedents is not None:
+            as_severe = _saturated(precedents) >= thresholds.PRECEDENT * severity
+            at_a_time = as_severe.sum() / max(np.isfinite(precedents).any(axis=0).sum(), 1)
+            severity = severity / (1 + at_a_time) ** 2
+        return round(float(severity), 4)
+
+    def signal(
+        self,
+        series: int,
+        panel: Panel,
+        comparison: ComparisonWindow,
+        detector: str,
+        family: Family,
+        subject: str,
+        summary: str,
+        precedents: Matrix | None = None,
+    ) -> Signal:
+        onset, severity = panel.start_of(comparison.window, self.onset[series]), self.severity(series, precedents)
+        rose = bool(self.observed[series] > self.usual[series])
+        return Signal(
+            detector, family, panel.component(series), subject, onset, comparison.window.end, severity, summary, rose
+        )
+
+
+def _saturated(size: Matrix) -> Matrix:
+    """Severity saturates, so that one loud series cannot bury the rest."""
+    return size / (size + thresholds.HALF_SEVERITY)
+
+
+def quantile(values: Matrix, share: float) -> Matrix:
+    """Of each row's numbers; NaN for a row with none. Several times faster than `nanquantile`."""
+    ordered = np.sort(values, axis=1)
+    position = np.maximum(np.isfinite(values).sum(axis=1) - 1, 0) * share
+    rows = np.arange(len(values))
+    low, high = ordered[rows, np.floor(position).astype(int)], ordered[rows, np.ceil(position).astype(int)]
+    return np.asarray(low + (high - low) * (position % 1))
+
+
+def spread(baseline: Matrix, usual: Matrix, comparison: ComparisonWindow) -> Matrix:
+    """The standard deviation that would explain the baseline's normal share."""
+    share = thresholds.NORMAL_SHARE_KNOWN_GOOD if comparison.known_good else thresholds.NORMAL_SHARE
+    return quantile(np.abs(baseline - usual[:, None]), share) / NormalDist().inv_cdf((1 + share) / 2)
+
+
+def deviations(values: Matrix, usual: Matrix, scale: Matrix, direction: Matrix | float = 1) -> Matrix:
+    """In units of `scale`, which is for each series or each sample. `direction` is 1 up, -1 down, or 0 either way."""
+    change = (values - usual[:, None]) / np.where(scale > 0, scale, np.inf).reshape(len(values), -1)
+    sense = np.broadcast_to(direction, usual.shape)[:, None]
+    return np.maximum(np.where(sense == 0, np.abs(change), change * sense), 0)
+
+
+def level_shift(window: Matrix, usual: Matrix, scale: Matrix, direction: Matrix | float = 1) -> Deviation:
+    """The worst two successive samples."""
+    sizes = deviations(window, usual, scale, direction)
+    # Averaged as logarithms, one wild sample counts for much less than two bad ones.
+    present_first = np.argsort(np.isnan(sizes), axis=1, kind="stable")
+    logs = np.nan_to_num(np.log1p(np.take_along_axis(sizes, present_first, axis=1)))
+    pairs = (logs + np.pad(logs[:, 1:], ((0, 0), (0, 1)))) / 2
+    size = np.expm1(pairs.max(axis=1))
+    sizes = np.nan_to_num(sizes)
+    observed = window[np.arange(len(window)), sizes.argmax(axis=1)]
+    return Deviation(size, usual, observed, np.argmax(sizes >= size[:, None] / 2, axis=1))
+
+
+def excess(counts: Matrix, expected: Matrix) -> Deviation:
+    """Events beyond those expected in each column, from the column where the excess is clearest."""
+    seen = np.nan_to_num(counts)[:, ::-1].cumsum(axis=1)[:, ::-1]
+    due = np.nan_to_num(expected)[:, ::-1].cumsum(axis=1)[:, ::-1]
+    sizes = (seen - due) / np.sqrt(1 + due + (thresholds.COUNT_FLOOR * due) ** 2)
+    sizes = np.where(counts > 0, sizes, 0)
+    rows, onset = np.arange(len(counts)), sizes.argmax(axis=1)
+    return Deviation(np.maximum(sizes[rows, onset], 0), due[rows, onset], seen[rows, onset], onset)
+
+
+def slowdown(panel: Panel, timing: str, comparison: ComparisonWindow) -> tuple[Deviation, Matrix]:
+    """Of a column of median microseconds. Also returns the baseline's own deviations."""
+    baseline = panel.usual(timing, comparison)
+    usual = quantile(baseline, 0.5)
+    floor = np.maximum(thresholds.TIMING_FLOOR * usual, thresholds.TIMING_FLOOR_US)
+    scale = np.maximum(spread(baseline, usual, comparison), floor)[:, None]
+    # The median of one or two spans is as wild as the spans.
+    before, during = (
+        scale * (1 + thresholds.FEW_SAMPLES / np.fmax(timed, 1))
+        for timed in (panel.usual("timed", comparison), panel.values("timed", comparison.window))
+    )
+    return level_shift(panel.values(timing, comparison.window), usual, during), deviations(baseline, usual, before)

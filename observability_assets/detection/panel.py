@@ -1,0 +1,78 @@
+"""A rollup as matrices: one row a series, one column a minute or part of one."""
+
+from collections.abc import Sequence
+from datetime import datetime, timedelta
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from observability_assets.detection.signal import ComparisonWindow, Component
+from observability_assets.detection.thresholds import STEADY_REPORTS
+from resources.config.clock import EPOCH, Window, microseconds
+from resources.lake.database import as_text
+
+Matrix = NDArray[np.float64]
+
+
+class Panel:
+    def __init__(self, rows: pl.DataFrame, keys: Sequence[str], kin: Sequence[str], values: Sequence[str]) -> None:
+        """Series that agree on `kin` are replicas, such as one metric on two pods of a service."""
+        distinct = rows.select(keys).unique().sort(keys)
+        self.keys = as_text(distinct)
+        self._kin = self.keys.select(pl.struct(kin).rank("dense")).to_series().to_numpy().astype(np.intp)
+        starts = rows.select("from_us", "to_us").unique().sort("from_us")
+        self._from_us, self._to_us = starts["from_us"].to_numpy(), starts["to_us"].to_numpy()
+        placed = rows.select(keys).join(
+            distinct.with_row_index("series"), keys, nulls_equal=True, maintain_order="left"
+        )
+        cells = placed["series"].to_numpy(), np.searchsorted(self._from_us, rows["from_us"].to_numpy())
+        self._values = {name: np.full((len(self.keys), len(starts)), np.nan) for name in values}
+        for name, matrix in self._values.items():
+            matrix[cells] = rows[name].cast(pl.Float64).to_numpy()
+
+    def add_rate(self) -> None:
+        """From each series' `last` values and their times, `last_us`. A counter that falls has restarted from zero."""
+        last, times = self._values["last"], self._values.pop("last_us")
+        rate = self._values["rate"] = np.full_like(last, np.nan)
+        before, then = np.full((2, len(last)), np.nan)
+        for column, (value, now) in enumerate(zip(last.T, times.T, strict=True)):
+            rate[:, column] = np.where(value < before, value, value - before) / (now - then) * 1e6
+            before, then = np.where(np.isnan(now), before, value), np.where(np.isnan(now), then, now)
+
+    def covers(self, comparison: ComparisonWindow) -> bool:
+        return bool(len(self.minutes(comparison.window)) and len(self.minutes(comparison.baseline)))
+
+    def values(self, name: str, window: Window) -> Matrix:
+        """NaN where a series has no row."""
+        return self._values[name][:, self._columns(window)]
+
+    def usual(self, name: str, comparison: ComparisonWindow) -> Matrix:
+        """The baseline's values. A new pod has few or none, and borrows those of its best-known replica."""
+        own = self.values(name, comparison.baseline)
+        samples = np.isfinite(own).sum(axis=1)
+        if not (new := samples < STEADY_REPORTS).any():
+            return own
+        by_samples, best_known = np.argsort(samples, kind="stable"), np.zeros(len(own) + 1, np.intp)
+        best_known[self._kin[by_samples]] = by_samples
+        return own[np.where(new, best_known[self._kin], np.arange(len(own)))]
+
+    def among_replicas(self, values: Matrix) -> Matrix:
+        """For each series, the sum over it and its replicas."""
+        return np.asarray(np.bincount(self._kin, values)[self._kin], np.float64)
+
+    def minutes(self, window: Window) -> Matrix:
+        """The length of each column. A minute in which no series has a row has no column."""
+        return np.asarray((self._to_us - self._from_us)[self._columns(window)] / 60e6)
+
+    def start_of(self, window: Window, column: int) -> datetime:
+        return EPOCH + timedelta(microseconds=int(self._from_us[self._columns(window)][column]))
+
+    def key(self, series: int, name: str) -> str:
+        return str(self.keys[name][int(series)])
+
+    def component(self, series: int, name: str = "component", service: str = "service") -> Component:
+        return Component(self.key(series, name), self.keys[service][int(series)])
+
+    def _columns(self, window: Window) -> slice:
+        return slice(*np.searchsorted(self._from_us, [microseconds(window.start), microseconds(window.end)]))

@@ -1,0 +1,92 @@
+"""What a detector reports, and the comparison that it is asked to make."""
+
+import hashlib
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+from enum import StrEnum
+
+from resources.config.clock import Window, iso
+from resources.config.errors import InputError
+
+MAX_WINDOW = timedelta(days=92)
+
+
+class Family(StrEnum):
+    CPU = "cpu"
+    MEMORY = "memory"
+    DISK = "disk"
+    NETWORK = "network"
+    LATENCY = "latency"
+    ERRORS = "errors"
+    TRAFFIC = "traffic"
+    LIVENESS = "liveness"
+    OTHER = "other"
+
+
+RESOURCES = (Family.CPU, Family.MEMORY, Family.DISK)
+
+
+@dataclass(frozen=True)
+class Component:
+    """A pod, a node, or a service that telemetry names directly. A node has no service."""
+
+    name: str
+    service: str | None
+
+    @property
+    def level(self) -> str:
+        return "node" if self.service is None else "service" if self.service == self.name else "pod"
+
+    @property
+    def owner(self) -> "Component":
+        """A pod's service. A service or node is its own."""
+        return Component(self.service, self.service) if self.service else self
+
+
+@dataclass(frozen=True)
+class Signal:
+    detector: str
+    family: Family
+    component: Component
+    # The metric, operation, log line or peer that is unusual.
+    subject: str
+    onset: datetime
+    detected_at: datetime
+    severity: float
+    summary: str
+    # Whether the measure went up.
+    rose: bool = True
+
+    @property
+    def kind(self) -> str:
+        return f"{self.detector} {self.family}"
+
+    @property
+    def id(self) -> str:
+        identity = "\0".join([self.family, self.component.name, self.subject, iso(self.onset), iso(self.detected_at)])
+        return f"{self.detector}-{hashlib.sha256(identity.encode()).hexdigest()[:12]}"
+
+
+@dataclass(frozen=True)
+class ComparisonWindow:
+    """A window, and the baseline that it is judged against."""
+
+    window: Window
+    baseline: Window
+    # The user vouches for a baseline that they name. A trailing one may hold earlier faults.
+    known_good: bool = False
+
+    def __post_init__(self) -> None:
+        for name, period in (("window", self.window), ("baseline", self.baseline)):
+            if period.length > MAX_WINDOW:
+                raise InputError(f"the {name} ({period}) is longer than {MAX_WINDOW.days} days; shorten it")
+        if self.baseline.overlaps(self.window):
+            raise InputError(f"the baseline ({self.baseline}) overlaps the window ({self.window}); move one of them")
+
+
+def comparison_of(window: Window, baseline: Window | None = None) -> ComparisonWindow:
+    return (
+        ComparisonWindow(window, baseline, known_good=True)
+        if baseline
+        else ComparisonWindow(window, window.hour_before())
+    )

@@ -1,0 +1,64 @@
+"""An hour's signals: at the end of each minute, the last few minutes are judged against the hour before them."""
+
+from collections.abc import Sequence
+from datetime import datetime
+from pathlib import Path
+
+import polars as pl
+
+from observability_assets.detection.detectors import detect
+from observability_assets.detection.signal import ComparisonWindow, Component, Family, Signal
+from observability_assets.detection.telemetry import Telemetry
+from observability_assets.detection.thresholds import SWEEP_WINDOW
+from observability_assets.rollups import rollups
+from resources.config.clock import HOUR, MINUTE, Window, floor, minute_start
+from resources.lake.partition import Partition
+from resources.lake.tenant import Tenant
+
+DATASET = "signals"
+_TIME = pl.Datetime("us", "UTC")
+_TEXT = dict.fromkeys(["detector", "family", "component", "service", "subject", "summary"], pl.String())
+SCHEMA = pl.Schema({"detected_at": _TIME, "onset": _TIME, "severity": pl.Float64(), **_TEXT, "rose": pl.Boolean()})
+
+
+def build(tenant: Tenant, partition: Partition) -> Path | None:
+    reach = Window(partition.hour - HOUR, partition.window.end)
+    rollups.keep_up(tenant, tenant.partition(reach.start))
+    telemetry = Telemetry(tenant, [reach])
+    minutes = pl.concat(rows["minute"] for rows in telemetry.rows.values()).unique().sort()
+    ends = [minute_start(minute) + MINUTE for minute in minutes if minute_start(minute) >= partition.hour]
+    if not ends:
+        return None
+    signals, traced = [], []
+    for end in ends:
+        comparison = comparison_ending(end)
+        found = detect(telemetry, comparison)
+        signals += found
+        traced += [telemetry.is_traced(comparison.window)] * len(found)
+    draft = partition.draft()
+    _table(signals).with_columns(traced=pl.Series(traced, dtype=pl.Boolean)).sort(pl.all()).write_parquet(draft)
+    inputs = [path for rollup in rollups.ROLLUPS for path in tenant.files(rollup.name, reach.hours())]
+    return partition.publish(DATASET, draft, ".parquet", len(signals), inputs)
+
+
+def comparison_ending(end: datetime) -> ComparisonWindow:
+    """The baseline stops at the start of the hour before, so that an hour depends on no earlier one."""
+    window = Window(end - SWEEP_WINDOW, end)
+    return ComparisonWindow(window, Window(max(window.start, floor(end - MINUTE, HOUR)) - HOUR, window.start))
+
+
+def read(partition: Partition) -> list[Signal]:
+    """One for every minute in which it fired, in order of detection."""
+    path = partition.file(DATASET)
+    rows = pl.read_parquet(path, columns=SCHEMA.names(), glob=False).to_dicts() if path else []
+    return [
+        Signal(component=Component(row.pop("component"), row.pop("service")), family=Family(row.pop("family")), **row)
+        for row in rows
+    ]
+
+
+def _table(signals: Sequence[Signal]) -> pl.DataFrame:
+    rows = [
+        {**vars(signal), "component": signal.component.name, "service": signal.component.service} for signal in signals
+    ]
+    return pl.DataFrame(rows, SCHEMA)

@@ -1,0 +1,155 @@
+"""The rollups of some stretches of time, shaped for the detectors."""
+
+from collections.abc import Sequence
+from dataclasses import asdict
+from datetime import datetime
+from functools import cached_property
+
+import polars as pl
+
+from observability_assets.detection.histograms import with_means
+from observability_assets.detection.metric_names import meaning_of
+from observability_assets.detection.panel import Panel
+from observability_assets.detection.signal import Component
+from observability_assets.detection.templates import first_of_template
+from observability_assets.rollups import rollups
+from resources.config.clock import Window, microseconds
+from resources.lake.database import as_text
+from resources.lake.tenant import Tenant
+
+_MEANING = pl.Schema(
+    {
+        "metric": pl.String(),
+        "family": pl.String(),
+        "direction": pl.Float64(),
+        "floor": pl.Float64(),
+        "percent": pl.Boolean(),
+        "counter": pl.Boolean(),
+        "about_node": pl.Boolean(),
+    }
+)
+
+
+class Telemetry:
+    def __init__(self, tenant: Tenant, windows: Sequence[Window]) -> None:
+        self._settings = tenant.settings
+        scans = {each: pl.concat(rollups.scan(each, tenant, window) for window in windows) for each in rollups.ROLLUPS}
+        # These have a row for every series and minute, which as text would take three times the memory.
+        metrics = scans[rollups.METRIC_MINUTES].drop("max")
+        scans[rollups.METRIC_MINUTES] = metrics.with_columns(pl.col(pl.String).cast(pl.Categorical))
+        self.rows = {rollup: scan.collect(engine="streaming") for rollup, scan in scans.items()}
+
+    @cached_property
+    def reporters(self) -> dict[str, Panel]:
+        """How many rows each component sent, for the sources that report steadily."""
+        keys = ["component", "service"]
+        counts = {"spans": (rollups.SPAN_MINUTES, "spans"), "metrics": (rollups.METRIC_MINUTES, "samples")}
+        return {
+            source: Panel(
+                self.rows[rollup].group_by(*keys, "from_us", "to_us").agg(rows=pl.sum(count)), keys, keys[1:], ["rows"]
+            )
+            for source, (rollup, count) in counts.items()
+        }
+
+    @cached_property
+    def operations(self) -> Panel:
+        return Panel(
+            self.rows[rollups.OPERATION_MINUTES],
+            keys=["component", "service", "operation", "outbound"],
+            kin=["service", "operation", "outbound"],
+            values=["spans", "failed_first", "self_us", "timed"],
+        )
+
+    @cached_property
+    def children(self) -> Panel:
+        return self._shapes("children")
+
+    @cached_property
+    def log_lines(self) -> Panel:
+        return self._shapes("children", "log_lines")
+
+    def _shapes(self, *measures: str) -> Panel:
+        keys = ["component", "service", "operation", *measures]
+        rows = self.rows[rollups.SPAN_SHAPES].drop_nulls(measures)
+        return Panel(rows.group_by(*keys, "from_us", "to_us").agg(pl.sum("spans")), keys, keys[1:], values=["spans"])
+
+    @cached_property
+    def calls(self) -> Panel:
+        return Panel(
+            self.rows[rollups.CALL_EDGES],
+            keys=["caller", "caller_service", "callee", "callee_service"],
+            kin=["caller_service", "callee_service"],
+            values=["calls", "gap_us", "timed"],
+        )
+
+    @cached_property
+    def _templated(self) -> pl.DataFrame:
+        rows = self.rows[rollups.LOG_MINUTES]
+        kin = ["service", "is_error"]
+        patterns = rows.sort("from_us", "pattern").select(*kin, "pattern").unique(maintain_order=True)
+        groups = [
+            group.with_columns(template=pl.Series(first_of_template(group["pattern"]), dtype=pl.String))
+            for group in patterns.partition_by(kin) or [patterns]
+        ]
+        return rows.join(pl.concat(groups), on=[*kin, "pattern"], nulls_equal=True)
+
+    @cached_property
+    def logs(self) -> Panel:
+        keys = ["component", "service", "is_error", "template"]
+        lines = self._templated.group_by(*keys, "from_us", "to_us").agg(pl.sum("lines"))
+        return Panel(lines, keys, kin=keys[1:], values=["lines"])
+
+    def commonest_line(self, component: str, template: str, window: Window) -> str:
+        """A template's first line may differ from today's in the very word that matters."""
+        inside = pl.col("from_us").is_between(microseconds(window.start), microseconds(window.end), closed="left")
+        rows = self._templated.filter(inside, component=component, template=template)
+        return str(rows.group_by("pattern").agg(pl.sum("lines")).sort("lines", "pattern")["pattern"][-1])
+
+    @cached_property
+    def metrics(self) -> Panel:
+        rows = with_means(self.rows[rollups.METRIC_MINUTES])
+        patterns = self._settings.metric_families
+        panel = Panel(rows, ["component", "service", "metric"], ["service", "metric"], ["mean", "last", "last_us"])
+        panel.add_rate()
+        meanings = [{"metric": name, **asdict(meaning_of(name, patterns))} for name in panel.keys["metric"].unique()]
+        panel.keys = panel.keys.join(pl.DataFrame(meanings, _MEANING), on="metric", maintain_order="left")
+        return panel
+
+    @cached_property
+    def requests(self) -> Panel:
+        """Spans for each service, however its pods share them."""
+        rows = (
+            self.rows[rollups.SPAN_MINUTES]
+            .drop_nulls("service")
+            .group_by("service", "from_us", "to_us")
+            .agg(pl.sum("spans"))
+        )
+        return Panel(rows.with_columns(component="service"), ["component", "service"], ["service"], ["spans"])
+
+    @cached_property
+    def components(self) -> list[Component]:
+        """Every pod, service and node that has rows."""
+        rows = self._sightings.drop("from_us").unique().sort(pl.all()).rows()
+        found = [Component(name, service) for name, service, _ in rows]
+        nodes = [Component(node, None) for _, _, node in rows if node]
+        return list(dict.fromkeys([*found, *(each.owner for each in found), *nodes]))
+
+    def is_traced(self, window: Window) -> bool:
+        return bool(len(self.reporters["spans"].minutes(window)))
+
+    def nodes_at(self, time: datetime) -> dict[str, str]:
+        """Each component's latest node, as known by then."""
+        return {component: node for component, node, since in self._placements if since < microseconds(time)}
+
+    @cached_property
+    def _placements(self) -> list[tuple[str, str, int]]:
+        """Each component's nodes, and when it was first seen on each."""
+        firsts = self._sightings.drop_nulls("node").group_by("component", "node").agg(pl.min("from_us"))
+        return firsts.sort("from_us", "node").rows()
+
+    @cached_property
+    def _sightings(self) -> pl.DataFrame:
+        placed = (rows for rows in self.rows.values() if "node" in rows.columns)
+        return pl.concat(
+            as_text(rows.group_by("component", "service", "node").agg(pl.min("from_us"))) for rows in placed
+        )

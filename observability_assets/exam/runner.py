@@ -1,0 +1,150 @@
+"""Puts every case to every arm, and marks the replies."""
+
+import hashlib
+import json
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from datetime import timedelta
+
+from observability_assets.detection import sweep, thresholds, weights
+from observability_assets.exam import openrca_score, repeatability, statistics
+from observability_assets.exam.arms import ARMS, OURS, ExamCase, Reply
+from observability_assets.exam.case import CASES, Case, cases_of, exam_folder
+from observability_assets.exam.model_arms import WITH_MODEL, Attempt, Candidate, use_of
+from observability_assets.exam.placebo import placebo_test
+from observability_assets.exam.result import DATASET, ArmResult, CaseResult, Result
+from observability_assets.feedback import learning
+from observability_assets.incidents.episodes import episodes
+from observability_assets.ranking import thresholds as ranking_thresholds
+from observability_assets.ranking.window import examine
+from resources.config.clock import HOUR, Window
+from resources.config.errors import InputError
+from resources.config.model_settings import Role
+from resources.lake.tenant import Tenant
+from resources.llm.gateway import Gateway
+from resources.telemetry import tracing
+
+ROLES: tuple[Role, ...] = ("answer", "specialist", "reconciler")
+
+
+@dataclass(frozen=True)
+class Marked:
+    case: Case
+    # Each service or node at fault, with its reason.
+    causes: dict[str, str | None]
+    reply: Reply
+
+    @property
+    def place(self) -> int | None:
+        return statistics.place_of(self.causes, self.reply.scores)
+
+
+def run_exam(tenant: Tenant, gateway: Gateway | None = None, agents: bool = False) -> Result:
+    """With `agents`, the model also sits by itself, in every arrangement."""
+    cases = cases_of(tenant)
+    if not cases:
+        raise InputError(f"{tenant.name} has no exam; set one with `ontoscope exam --cases`")
+    marked: dict[str, list[Marked]] = defaultdict(list)
+    attempts: dict[str, list[Attempt]] = defaultdict(list)
+    agreements = []
+    for case, key, exam_case in _exam_cases(tenant, cases):
+        for name, arm in ARMS.items():
+            marked[name].append(Marked(case, key, arm(exam_case)))
+        if not gateway:
+            continue
+        with tracing.span(tenant.home, "exam case", {"ontoscope.tenant": tenant.name, "ontoscope.case": case.name}):
+            candidate = Candidate(gateway, case.question, exam_case)
+            for name, attempt in [(WITH_MODEL, candidate.with_ours()), *(candidate.alone() if agents else ())]:
+                marked[name].append(Marked(case, key, attempt.reply))
+                attempts[name].append(attempt)
+            agreements += [repeatability.sample(gateway, candidate.view)] if agents else []
+    firsts = {name: [each.place == 1 for each in replies if each.causes] for name, replies in marked.items()}
+    incidents = [Window(each.start, each.end) for each in episodes(tenant.files(sweep.DATASET, tenant.hours()))]
+    faulty = [case.question.comparison.window for case in cases if case.faults]
+    result = Result(
+        fingerprint=_fingerprint(tenant, cases),
+        arms={name: _summary(replies, cases) for name, replies in marked.items()},
+        comparisons=statistics.compare(firsts.pop(OURS), firsts) if faulty else [],
+        detection_recall=statistics.share([any(map(window.overlaps, incidents)) for window in faulty]),
+        time_in_incidents=sum((each.length for each in incidents), timedelta()) / (max(len(tenant.hours()), 1) * HOUR),
+        placebo=placebo_test(
+            tenant, [(each.case.question.comparison.window, each.causes) for each in marked[OURS] if each.causes]
+        ),
+        cases=[_case_result({name: replies[n] for name, replies in marked.items()}) for n in range(len(cases))],
+        model_labelled=sum(case.labelled_by.startswith("model") for case in cases),
+        models={role: gateway.model_for(role) for role in ROLES} if gateway else {},
+        model_use={name: use_of(each) for name, each in attempts.items()},
+        repeatability=repeatability.summary([*filter(None, agreements)]),
+    )
+    exam_folder(tenant).publish_text(DATASET, result.model_dump_json(), ".json", len(cases))
+    return result
+
+
+def last_result(tenant: Tenant) -> Result:
+    path = exam_folder(tenant).file(DATASET)
+    assert path
+    return Result.model_validate_json(path.read_bytes())
+
+
+def _exam_cases(tenant: Tenant, cases: Sequence[Case]) -> Iterator[tuple[Case, dict[str, str | None], ExamCase]]:
+    # Each case is examined twice, so that only one case's telemetry is in memory at a time.
+    lessons, keys = [], []
+    for case in cases:
+        found = examine(tenant, case.question, priors={})
+        keys.append({found.owner_of(fault.component): fault.reason for fault in case.faults if fault.component})
+        lessons.append(learning.Lesson(found.signals, found.context, frozenset(keys[-1])))
+    answers = Counter(name for key in keys for name in key)
+    for case, key, lifts in zip(
+        cases, keys, learning.held_out(lessons, lambda rest: learning.validated(rest).in_use), strict=True
+    ):
+        yield case, key, ExamCase(case.question.comparison, examine(tenant, case.question, {}), answers, lifts)
+
+
+def _summary(replies: Sequence[Marked], cases: Sequence[Case]) -> ArmResult:
+    faulty = [each for each in replies if each.causes]
+    places = [each.place or float("inf") for each in faulty]
+    reasons = [
+        (each.reply.suspects[0].reason, each.causes[each.reply.suspects[0].component.owner.name])
+        for each in faulty
+        if each.place == 1 and each.reply.suspects
+    ]
+    labels = {fault.label for case in cases for fault in case.faults if fault.label}
+    points = [
+        openrca_score.score([openrca_score.answer_of(s, labels) for s in each.reply.suspects[: len(asked)]], asked)
+        for each in replies
+        if (asked := each.case.asked) and any(other.reply.suspects for other in replies)
+    ]
+    chances = [(each.reply.probability, each.place == 1) for each in replies]
+    return ArmResult(
+        ac_at_1=statistics.share([place <= 1 for place in places]),
+        ac_at_3=statistics.share([place <= 3 for place in places]),
+        avg_at_5=statistics.mean([max(6 - place, 0) / 5 for place in places]),
+        reason_accuracy=statistics.share([ours == theirs for ours, theirs in reasons if theirs]),
+        brier=statistics.mean([(chance - right) ** 2 for chance, right in chances if chance is not None]),
+        abstentions=statistics.share([not each.reply.scores for each in faulty]),
+        false_alarms=statistics.share([bool(each.reply.scores) for each in replies if not each.causes]),
+        openrca_strict=statistics.share([earned == 1 for earned in points]),
+        openrca_partial=statistics.mean(points),
+    )
+
+
+def _case_result(by_arm: dict[str, Marked]) -> CaseResult:
+    ours = by_arm[OURS]
+    first = next(iter(ours.reply.suspects), None)
+    return CaseResult(
+        case=ours.case.name,
+        causes=list(ours.causes),
+        places={name: each.place for name, each in by_arm.items()},
+        our_answer=first.component.owner.name if first else None,
+        our_reason=first.reason if first else None,
+    )
+
+
+def _fingerprint(tenant: Tenant, cases: list[Case]) -> str:
+    numbers = [
+        {name: value for name, value in vars(module).items() if name.isupper()}
+        for module in (thresholds, weights, ranking_thresholds)
+    ]
+    parts = [CASES.dump_python(cases, mode="json"), learning.folds(len(cases)), tenant.settings.model_dump(), numbers]
+    return hashlib.sha256(json.dumps(parts, sort_keys=True, default=str).encode()).hexdigest()

@@ -1,0 +1,128 @@
+"""Writes up a confirmed incident, for the memory and for tuning a model."""
+
+import json
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+
+import polars as pl
+
+from observability_assets.detection.signal import comparison_of
+from observability_assets.enrichers.surroundings import rows_of
+from observability_assets.incidents.incident import Incident
+from observability_assets.investigation.agents.agent import messages_for
+from observability_assets.investigation.agents.verifier import MAX_CITED, Claim
+from observability_assets.investigation.bundle import Bundle
+from observability_assets.investigation.evidence.briefing import brief
+from observability_assets.investigation.evidence.view import View
+from observability_assets.investigation.recall import alerts_behind, environment_of, labelled
+from observability_assets.knowledge.fields import environment_named
+from observability_assets.ranking.window import Question
+from observability_assets.remediation.card import Lesson, Notes
+from observability_assets.rollups import log_lines, rollups
+from resources.config.clock import Window, iso
+from resources.lake.scrubbing import scrub
+from resources.lake.tenant import Tenant
+
+AROUND = timedelta(minutes=15)
+MAX_LINES = 15
+MAX_LINE = 300
+
+
+@dataclass(frozen=True)
+class Finding:
+    """What a person says was the cause, and what they did."""
+
+    component: str
+    reason: str
+    notes: Notes
+    # The approved steps, which stand in until something is known to have worked.
+    steps: Sequence[str]
+    known_at: datetime
+
+
+def lesson_from(tenant: Tenant, incident: Incident, bundle: Bundle, finding: Finding) -> Lesson:
+    view, notes, alerts = bundle.view, finding.notes, alerts_behind(tenant, bundle.answer, incident)
+    around = Window(incident.start - AROUND, max(min(incident.start + AROUND, finding.known_at), incident.start))
+    environment = environment_named(environment_of(tenant, alerts))
+    front = {
+        "type": "confirmed incident",
+        "title": f"{finding.component}: {finding.reason.replace('_', ' ')}, {incident.start:%Y-%m-%d %H:%M}",
+        "service": [finding.component],
+        "alert_rule": incident.alert_names,
+        "severity": [each.severity for each in alerts if each.severity],
+        "environment": environment,
+        "region": labelled(alerts, "region"),
+        "start": iso(incident.start),
+        "end": iso(min(incident.last_seen, finding.known_at)),
+        "category": finding.reason,
+        "status": "verified" if notes.worked else "unverified",
+        "known_at": iso(finding.known_at),
+    }
+    signals = sorted(
+        (item for item in view.items if item.is_signal), key=lambda item: finding.component not in item.about
+    )
+    sections = {
+        "What worked": notes.worked,
+        "Approved fix": [] if notes.worked else finding.steps,
+        "Disproved": notes.disproved,
+        "Still a guess": notes.guesses,
+        "Alerts": [f"{each.name}: {each.summary or ''}" for each in alerts],
+        "Signals": [f"{item.about[0]}: {item.evidence.summary}"[:MAX_LINE] for item in signals],
+        "Changes": _told(tenant, "changes", "summary", around),
+        "Log templates": _templates(tenant, finding.component, around),
+        "Chat": _told(tenant, "chat", "message", around),
+    }
+    body = "".join(f"\n## {heading}\n\n{_bullets(lines)}\n" for heading, lines in sections.items() if lines)
+    is_node = any(item.evidence.service is None for item in view.of("metrics", "neighbours", about=finding.component))
+    return Lesson(
+        question=Question(comparison_of(Window(view.start, view.end)), incident.symptom),
+        start=incident.start,
+        component=finding.component,
+        service=None if is_node else finding.component,
+        reason=finding.reason,
+        alert_rules=incident.alert_names,
+        environment=environment,
+        account=f"---\n{json.dumps(front, ensure_ascii=False)}\n---\n{body}",
+        messages=_example(view, finding),
+    )
+
+
+def _bullets(lines: Iterable[str]) -> str:
+    """Indented, so that no text can begin a section of its own."""
+    return "\n".join("- " + "\n  ".join(line.strip().splitlines()) for line in list(lines)[:MAX_LINES])
+
+
+def _told(tenant: Tenant, table: str, column: str, window: Window) -> list[str]:
+    rows = [] if table in tenant.settings.switched_off else rows_of(tenant, table, window.hours())
+    inside = (row for row in rows if window.start <= row["time"] and (row.get("known_at") or row["time"]) < window.end)
+    return [f"{row['time']:%H:%M} {row[column][:MAX_LINE]}" for row in inside]
+
+
+def _templates(tenant: Tenant, component: str, window: Window) -> list[str]:
+    """The errors first, which the rollup has, and then the commonest of the rest."""
+    if not (files := tenant.files("logs", window.hours())):
+        return []
+    own = pl.coalesce("service", "component") == component
+    errors = rollups.read(rollups.LOG_MINUTES, tenant, window).filter(own, "is_error")["pattern"].unique()
+    lines = pl.scan_parquet(files, glob=False).filter(own, pl.col("time").is_between(window.start, window.end, "left"))
+    counts = lines.group_by(pattern=log_lines.PATTERN).len().collect()
+    counts = counts.sort(pl.col("pattern").is_in(errors.implode()), "len", "pattern", descending=True)
+    return [f"{pattern} (×{count})" for pattern, count in counts.head(MAX_LINES).rows()]
+
+
+def _example(view: View, finding: Finding) -> list[dict[str, str]]:
+    """Empty if the prompt has no signal on the true cause, since it would then teach a model to guess."""
+    shown = brief(view)
+    own = [
+        item for item in shown if finding.component in item.about and (item.is_signal or finding.reason in item.reasons)
+    ]
+    if not (signals := [item for item in own if item.is_signal]):
+        return []
+    cited = dict.fromkeys(
+        item.id for item in (signals[0], *sorted(own, key=lambda item: finding.reason not in item.reasons))
+    )
+    onset = iso(max(signals[0].evidence.onset, view.start))
+    claim = Claim(component=finding.component, reason=finding.reason, onset=onset, evidence=[*cited][:MAX_CITED])
+    asked = [{"role": each["role"], "content": scrub(each["content"])} for each in messages_for(view, shown)]
+    return [*asked, {"role": "assistant", "content": claim.model_dump_json()}]

@@ -1,0 +1,91 @@
+"""The second step of a search: BM25 and exact vector search together, over what the filter leaves."""
+
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import polars as pl
+
+from observability_assets.knowledge.document import Document, Unit, folded
+from observability_assets.knowledge.glossary import Glossary
+from observability_assets.knowledge.query import Method, Query
+from observability_assets.knowledge.stores import Store
+from observability_assets.knowledge.terms import CONCEPT, terms_of
+from resources.config.clock import LATEST
+from resources.lake.database import named_text
+
+LEXICAL_SHARE: dict[Method, float] = {"hybrid": 0.5, "bm25": 1.0, "vectors": 0.0}
+WEIGHTS = {
+    # Added to a score of at most 1 for a document that names the very rule or service.
+    "rule_bonus": 0.3,
+    "service_bonus": 0.1,
+    "category_boost": 1.2,
+    "period_boost": 1.15,
+    # About the similarity of two texts that have nothing in common but their field.
+    "unrelated": 0.15,
+}
+FILTERS = ("service", "alert_rule", "severity", "region", "source_type", "environment")
+MAX_TERMS = 64
+PAGE, MAX_PAGES = 50, 10
+_HOLDING = "SELECT term, count(*) FROM postings WHERE term = ANY($terms::text[]) AND unit < 0 GROUP BY term"
+_NO_MEANINGS = "SELECT doc, unit, 0::float8 AS meaning FROM units WHERE false"
+
+
+@dataclass(frozen=True)
+class Candidate:
+    document: Document
+    account: int
+    unit: Unit
+    score: float
+    # The share of the query's words, by rarity, that one unit has, and the greatest cosine similarity.
+    covered: float
+    meaning: float
+
+
+@dataclass(frozen=True)
+class Wording:
+    terms: list[str]
+    weights: list[float]
+    shares: list[float]
+
+
+def wording_of(store: Store, documents: int, text: str, concepts: Sequence[str], glossary: Glossary) -> Wording:
+    """A glossary's phrase is covered by any of its concept's phrases, and not by its own words."""
+    found = terms_of(pl.Series([text, glossary.without_phrases(text)]))
+    marks = dict.fromkeys((CONCEPT + each for each in concepts), 1)
+    counts, needed = (dict(found.filter(row=row).select("term", "count").rows()) | marks for row in (0, 1))
+    holding = dict(store.rows(_HOLDING, {"terms": sorted(counts)}))
+    rarity = {term: math.log(1 + documents / max(holding.get(term, 0), 1)) for term in {*counts, *needed}}
+    terms = sorted(holding, key=lambda term: (holding[term], term))[:MAX_TERMS]
+    total = sum(rarity[term] for term in needed) or 1
+    shares = [rarity[term] / total * (term in needed) for term in terms]
+    return Wording(terms, [1 + math.log(counts[term]) for term in terms], shares)
+
+
+def candidates(
+    store: Store, query: Query, wording: Wording, vector: list[float] | None, method: Method
+) -> Iterator[Candidate]:
+    values = {**vars(query), "environment": [query.environment]}
+    wanted = {name: folded(values[name]) for name in (*FILTERS, "category", "period")}
+    filters = "".join(f" AND ({name} IS NULL OR {name} && ${name}::text[])" for name in FILTERS if wanted[name])
+    meanings = f"SELECT doc, unit, {store.similarity} AS meaning FROM vectors" if vector else _NO_MEANINGS
+    sql = named_text(__package__, "rank.sql").format(filters=filters, meanings=meanings)
+    named = {"named_rule": wanted["alert_rule"], "named_service": wanted["service"], "likely": wanted["category"]}
+    about = {"as_of": (query.as_of or LATEST).timestamp(), "vector": vector, "lexical": LEXICAL_SHARE[method]}
+    parameters = {**wanted, **named, **about, **WEIGHTS, **vars(wording), "page": max(PAGE, query.top)}
+    for page in range(MAX_PAGES):
+        rows = store.rows(sql, {**parameters, "passed": page * max(PAGE, query.top)})
+        documents = _by_key(store, "SELECT doc, document, account FROM documents", "doc", [row[0] for row in rows])
+        units = _by_key(
+            store, "SELECT unit, first_line, last_line, path, text FROM units", "unit", [row[1] for row in rows]
+        )
+        for doc, unit, *measures in rows:
+            stored, account = documents[doc]
+            yield Candidate(Document.model_validate_json(stored), account, Unit(*units[unit]), *measures)
+        if len(rows) < PAGE:
+            return
+
+
+def _by_key(store: Store, select: str, key: str, keys: list[int]) -> dict[int, list[Any]]:
+    return {first: rest for first, *rest in store.rows(f"{select} WHERE {key} = ANY($keys::int[])", {"keys": keys})}

@@ -1,0 +1,1 @@
+"""Ingesting, verifying, repairing and expiring a home, and running its processes."""

@@ -1,0 +1,32 @@
+"""Forgets the hours that are older than a tenant wants kept."""
+
+from datetime import UTC, datetime, timedelta
+
+from resources.config.clock import HOUR, floor, iso
+from resources.lake import inbox
+from resources.lake.tenant import Tenant
+from resources.telemetry import audit
+
+
+def expire(tenant: Tenant) -> int:
+    """Returns the number of hours deleted. Incidents, their investigations and the catalogue stay."""
+    if tenant.settings.retention_days is None:
+        return 0
+    horizon = floor(datetime.now(UTC) - timedelta(days=tenant.settings.retention_days), HOUR)
+    # First, so that a forgotten hour is never taken for a quiet one.
+    with tenant.undated.editing() as manifest:
+        kept = (watch for watch in manifest.watches if watch.end > horizon)
+        manifest.watches = [watch.model_copy(update={"start": max(watch.start, horizon)}) for watch in kept]
+    store, old = tenant.home.store, [hour for hour in tenant.hours() if hour < horizon]
+    for partition in map(tenant.partition, old):
+        for batch in inbox.waiting(tenant, partition.hour):
+            store.delete(batch.path)
+        inbox.clear_due(tenant, partition.hour)
+        with partition.locked():
+            store.drop(partition.folder)
+    for path, written in store.files(tenant.rejects_folder, "*.parquet").items():
+        if written < horizon.timestamp():
+            store.delete(path)
+    if old:
+        audit.note(tenant, "hours deleted", f"before {iso(horizon)}", hours=len(old))
+    return len(old)

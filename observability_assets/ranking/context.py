@@ -1,0 +1,21 @@
+"""What the ranker knows besides the signals."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+from observability_assets.graph.topology import Topology
+from observability_assets.ranking.changes import History
+
+
+@dataclass(frozen=True)
+class RankingContext:
+    topology: Topology = field(default_factory=Topology)
+    # Whether the window has spans.
+    traced: bool = True
+    # The services that report their CPU.
+    metered: frozenset[str] = frozenset()
+    # The service where the trouble was noticed.
+    symptom: str | None = None
+    changes: History | None = None
+    # What the tenant's confirmed incidents multiply each kind of signal by.
+    priors: Mapping[str, float] = field(default_factory=dict)

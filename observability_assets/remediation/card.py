@@ -1,0 +1,75 @@
+"""A fix card, and a person's verdict on one."""
+
+import hashlib
+from datetime import datetime
+from typing import Literal
+
+from pydantic import BaseModel, computed_field
+
+from observability_assets.ranking.window import Question
+from observability_assets.remediation.plan import Plan
+from resources.lake.tenant import Tenant
+
+DATASET = "fix_card"
+Action = Literal["approved", "rejected", "corrected"]
+
+
+class Card(BaseModel, frozen=True):
+    incident: str | None
+    as_of: datetime
+    # Null if no cause was found. The alert may have a runbook all the same.
+    component: str | None = None
+    reason: str | None = None
+    probability: float | None = None
+    evidence: list[str] = []
+    owner: str | None = None
+    steps: list[str] = []
+    avoid: list[str] = []
+    # The `source_id` that the steps come from, and where in it.
+    source: str | None = None
+    citation: str | None = None
+    verified_in_production: bool = False
+    plan: Plan | None = None
+    note: str = ""
+
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def id(self) -> str:
+        """Of what a person approves. It is worked out anew each time, so an edit changes it."""
+        approved = [self.incident, self.component, self.reason, self.source, self.steps, self.plan and self.plan.digest]
+        return hashlib.sha256(repr(approved).encode()).hexdigest()[:12]
+
+
+class Notes(BaseModel, frozen=True):
+    worked: list[str] = []
+    disproved: list[str] = []
+    guesses: list[str] = []
+
+
+class Lesson(BaseModel, frozen=True):
+    """All that is learnt from a confirmed cause. It outlives the incident's hours."""
+
+    question: Question
+    start: datetime
+    component: str
+    service: str | None
+    reason: str
+    alert_rules: list[str]
+    environment: str
+    # The incident as a Markdown document, and as a prompt with its right answer.
+    account: str
+    messages: list[dict[str, str]]
+
+
+class Review(Notes, frozen=True):
+    incident: str
+    action: Action
+    card: Card
+    by: str
+    known_at: datetime
+    lesson: Lesson | None
+
+
+def stored_card(tenant: Tenant, incident_id: str) -> Card | None:
+    path = tenant.incident(incident_id).file(DATASET)
+    return Card.model_validate_json(path.read_bytes()) if path else None

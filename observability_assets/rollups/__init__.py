@@ -1,0 +1,1 @@
+"""Spans, logs and metrics, summed up by the minute."""

@@ -1,0 +1,95 @@
+"""Runs a tally over lake files, a row group at a time on each core, in memory that does not grow with them."""
+
+import os
+from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import polars as pl
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.parquet as pq
+
+from observability_assets.rollups.grouping import Groups
+from observability_assets.rollups.tallies import MINUTE_US, PLACE, Bounds, Tally
+from resources.lake.database import as_text
+
+GROUPS_A_BATCH = 8
+
+
+@dataclass(frozen=True)
+class RowGroup:
+    path: Path
+    # The whole file's, so that its footer is parsed once.
+    metadata: pq.FileMetaData
+    number: int
+
+    @property
+    def rows(self) -> int:
+        return self.metadata.row_group(self.number).num_rows
+
+    def extent(self, column: str) -> tuple[int, int]:
+        chunk = self.metadata.row_group(self.number).column(self.metadata.schema.names.index(column))
+        found: Any = chunk.statistics
+        return (found.min_raw, found.max_raw) if found and found.has_min_max else (0, 0)
+
+    def read(self, columns: Sequence[str], coded: Sequence[str] = ()) -> pa.Table:
+        with pq.ParquetFile(self.path, metadata=self.metadata, read_dictionary=list(coded), pre_buffer=False) as file:
+            return file.read_row_group(self.number, [*coded, *columns], use_threads=False)
+
+
+def row_groups(paths: Sequence[Path]) -> list[RowGroup]:
+    footers = {path: pq.read_metadata(path) for path in paths}
+    return [RowGroup(path, each, number) for path, each in footers.items() for number in range(each.num_row_groups)]
+
+
+def reaching(paths: Sequence[Path], bounds: tuple[int, int]) -> list[RowGroup]:
+    return [each for each in row_groups(paths) if _may_reach(each, bounds)]
+
+
+def tallied(tally: Tally, group: RowGroup, bounds: Bounds = None) -> pa.Table:
+    return tally.count(_arrays(group.read(tally.columns, tally.coded)), bounds)
+
+
+def minutes(tally: Tally, paths: Sequence[Path], schema: pa.Schema, bounds: tuple[int, int]) -> Iterator[pl.DataFrame]:
+    """The rollup, in order, in one or more parts. `paths` are in order of time."""
+    groups = reaching(paths, bounds)
+    nothing = _arrays(schema.empty_table())
+    pending = tally.count(nothing | {name: nothing[name].dictionary_encode() for name in tally.coded}, None)
+    with ThreadPoolExecutor(os.cpu_count()) as threads:
+        for first in range(0, len(groups), GROUPS_A_BATCH):
+            parts = threads.map(lambda each: tallied(tally, each, bounds), groups[first : first + GROUPS_A_BATCH])
+            pending = _merged(tally, [pending, *parts])
+            for following in groups[first + GROUPS_A_BATCH :][:1]:
+                is_complete = pc.field("minute") < following.extent("time")[0] // MINUTE_US
+                yield _finished(tally, pending.filter(is_complete))
+                pending = pending.filter(~is_complete)
+    yield _finished(tally, pending)
+
+
+def _may_reach(group: RowGroup, bounds: tuple[int, int]) -> bool:
+    first, last = group.extent("time")
+    longest = group.extent("duration_us")[1] if "duration_us" in group.metadata.schema.names else 0
+    return first < bounds[1] and last + longest >= bounds[0]
+
+
+def _merged(tally: Tally, parts: Sequence[pa.Table]) -> pa.Table:
+    columns = _arrays(pa.concat_tables(parts).unify_dictionaries())
+    keys = {name: column for name, column in columns.items() if name not in ("minute", *tally.merge)}
+    groups = Groups(np.asarray(columns["minute"]), keys)
+    return groups.table(**{name: groups.reduce(how, np.asarray(columns[name])) for name, how in tally.merge.items()})
+
+
+def _finished(tally: Tally, rows: pa.Table) -> pl.DataFrame:
+    keys = [name for name in rows.column_names if name not in tally.merge]
+    return as_text(pl.DataFrame(rows)).sort(keys).select("minute", *PLACE, *tally.result)
+
+
+def _arrays(table: pa.Table) -> dict[str, Any]:
+    return {
+        name: column.chunk(0) if column.num_chunks == 1 else column.combine_chunks()
+        for name, column in zip(table.column_names, table.columns, strict=True)
+    }

@@ -1,1 +1,0 @@
-"""Minute rollups, and the detectors that judge them."""

@@ -1,0 +1,1 @@
+"""Settings, times and the errors that a user can fix."""

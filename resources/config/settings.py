@@ -1,0 +1,159 @@
+"""What `ontoscope.toml` may say."""
+
+import re
+import tomllib
+from datetime import date
+from itertools import groupby
+from pathlib import Path
+from typing import Annotated, Literal
+
+from pydantic import AfterValidator, BeforeValidator, Field, ValidationError
+
+from resources.config.errors import InputError
+from resources.config.model_settings import ModelSettings
+from resources.config.source_settings import Section, Source, Url, Variable
+
+# Lower case only: two names must stay two folders on a file system that ignores case.
+NAME = r"[a-z0-9][a-z0-9_-]{0,62}"
+NAME_RULE = "use up to 63 lower-case letters, digits, '-' and '_', starting with a letter or digit"
+OwnTable = Literal["spans", "logs", "metrics", "changes", "alerts", "chat", "usage", "catalogue"]
+FamilyName = Literal["cpu", "memory", "disk", "network", "latency", "errors", "success", "traffic", "liveness", "other"]
+
+
+def _pattern(text: str) -> str:
+    try:
+        re.compile(text)
+    except re.error as error:
+        raise ValueError(f"not a regular expression: {error}") from None
+    return text
+
+
+def _capturing(text: str) -> str:
+    if not re.compile(text).groups:
+        raise ValueError("the pattern needs a (group) around the name")
+    return text
+
+
+def _name(text: str) -> str:
+    if not re.fullmatch(NAME, text):
+        raise ValueError(NAME_RULE)
+    return text
+
+
+Pattern = Annotated[str, AfterValidator(_pattern)]
+Name = Annotated[str, AfterValidator(_name)]
+
+
+def _typed_by_name(sources: object) -> object:
+    """A source with no `type` is of the type that it is named for."""
+    if not isinstance(sources, dict):
+        return sources
+    return {name: {"type": name, **each} if isinstance(each, dict) else each for name, each in sources.items()}
+
+
+class Fixes(Section):
+    """What an approved runbook may use. Nothing, until it is listed."""
+
+    programs: list[str] = []
+    hosts: list[str] = []
+    # For a host, the variable that holds its bearer token.
+    tokens: dict[str, Variable] = {}
+    # The variables that programs are given, beside PATH, HOME and LANG.
+    variables: list[Variable] = []
+
+
+class Notify(Section):
+    # The variable that holds the webhook's URL, which is a secret.
+    url_env: Variable
+    format: Literal["slack", "plain"] = "slack"
+    token_env: Variable | None = None
+
+
+class TenantSettings(Section):
+    sources: Annotated[dict[Name, Source], BeforeValidator(_typed_by_name)] = {}
+    token_env: Variable | None = None
+    refresh_seconds: int = Field(default=120, ge=10)
+    retention_days: int | None = Field(default=None, ge=1, le=100_000)
+    # An alert with all the labels of any of these is always firing, and is no incident.
+    watchdogs: list[Annotated[dict[str, str], Field(min_length=1)]] = [
+        {"alertname": "Watchdog"},
+        {"alertname": "DeadMansSwitch"},
+        {"severity": "none"},
+    ]
+    columns: dict[OwnTable, dict[str, str]] = {}
+    pod_patterns: list[Annotated[Pattern, AfterValidator(_capturing)]] = []
+    host_patterns: list[Annotated[Pattern, AfterValidator(_capturing)]] = []
+    naming: list[Literal["kubernetes", "fqdn", "wikimedia"]] | None = None
+    people: list[str] = []
+    switched_off: list[Literal["changes", "alerts", "chat", "reports", "usage", "model"]] = []
+    metric_families: dict[FamilyName, list[Pattern]] = {}
+    environment: str = Field(default="production", min_length=1)
+    # Phrases that mean the same, under a reason or any other name.
+    glossary: dict[str, Annotated[list[Annotated[str, Field(pattern=r"^\S(.*\S)?$")]], Field(min_length=1)]] = {}
+    # Each business period's first and last day.
+    periods: dict[str, tuple[date, date]] = {}
+    fixes: Fixes = Fixes()
+    notify: Notify | None = None
+    # A server of its own, which indexes the whole graph.
+    oxigraph_url: Url | None = None
+
+
+class MemorySettings(Section):
+    # A name on the Hugging Face hub, a folder's whole path, or empty for BM25 alone.
+    embedding_model: str = "Xenova/all-MiniLM-L6-v2"
+    # The variable that holds a PostgreSQL URL, to search there in place of DuckDB.
+    postgres_env: Variable | None = None
+
+
+class SelfTelemetry(Section):
+    # Where Ontoscope's own spans go, and the variable that holds that server's headers as name=value,name=value.
+    otlp_url: Url | None = None
+    headers_env: Variable | None = None
+    # For /metrics and /health.
+    token_env: Variable | None = None
+
+
+class Web(Section):
+    # Where people reach the web app and the Dagster UI, if not where `ontoscope up` serves them.
+    url: Url | None = None
+    dagster_url: Url | None = None
+
+
+class Cluster(Section):
+    # Its credentials come from AWS's usual variables and files.
+    bucket: str = Field(pattern=r"^s3://[^/]+")
+    s3_url: Url | None = None
+    region: str = "us-east-1"
+    # The variables that hold these servers' URLs.
+    postgres_env: Variable
+    redis_env: Variable
+    # How many runs all the workers together take at once.
+    runs: int = Field(default=3, ge=1)
+
+
+class Settings(Section):
+    first_day: date | None = None
+    memory_limit_mb: int = Field(default=1000, ge=256)
+    model: ModelSettings = ModelSettings()
+    memory: MemorySettings = MemorySettings()
+    self_telemetry: SelfTelemetry = SelfTelemetry()
+    web: Web = Web()
+    cluster: Cluster | None = None
+    tenants: dict[Name, TenantSettings] = {}
+
+
+def read_settings(path: Path) -> Settings:
+    if not path.exists():
+        return Settings()
+    try:
+        return Settings.model_validate(tomllib.loads(path.read_text(encoding="utf-8-sig")))
+    except (tomllib.TOMLDecodeError, UnicodeDecodeError) as error:
+        raise InputError(f"{path} is not valid TOML: {error}") from None
+    except ValidationError as error:
+        # A misspelt setting is also a missing one, and the spelling is the cause.
+        first = min(error.errors(), key=lambda each: each["type"] != "extra_forbidden")
+        problem = (
+            "no such setting" if first["type"] == "extra_forbidden" else first["msg"].removeprefix("Value error, ")
+        )
+        where = ".".join(str(part) for part, _ in groupby(first["loc"]) if part != "[key]")
+        raise InputError(f"{path}: {where}: {problem}") from None

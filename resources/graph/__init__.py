@@ -1,0 +1,1 @@
+"""The knowledge graph, in memory or on an Oxigraph server."""

@@ -1,0 +1,93 @@
+"""An in-memory Oxigraph store over a tenant's N-Quads files, for the hours asked."""
+
+import re
+from collections.abc import Collection, Iterable, Mapping
+from datetime import datetime
+from itertools import accumulate
+from pathlib import Path
+
+from pyoxigraph import Literal, NamedNode, Quad, QueryBoolean, QuerySolutions, QueryTriples, RdfFormat, Store
+
+from ontology.vocabulary import CORR, ONTOLOGY, PREFIXES, moment
+from resources.config.errors import InputError
+from resources.lake.database import named_text
+from resources.lake.partition import Partition
+from resources.lake.tenant import Tenant
+
+GRAPH_SUFFIX = "_graph"
+MAX_QUERY = 100_000
+DEEPEST_QUERY = 100
+ONTOLOGY_GRAPH = NamedNode("urn:ontoscope:ontology")
+_QUESTION = NamedNode("urn:ontoscope:question")
+_AS_OF = NamedNode("urn:ontoscope:as-of")
+
+
+def loaded_in(partition: Partition) -> set[str]:
+    return {name.removesuffix(GRAPH_SUFFIX) for name in partition.manifest().versions if name.endswith(GRAPH_SUFFIX)}
+
+
+def graphs_in(partition: Partition, only: Collection[str] = ()) -> dict[str, Path]:
+    """Each enricher's current load. `only` names the enrichers; the default is all."""
+    return {
+        enricher: partition.path(versions[-1])
+        for dataset, versions in partition.manifest().versions.items()
+        if (enricher := dataset.removesuffix(GRAPH_SUFFIX)) != dataset and (not only or enricher in only)
+    }
+
+
+class GraphStore:
+    def __init__(
+        self, tenant: Tenant, hours: Iterable[datetime], as_of: datetime | None = None, only: Collection[str] = ()
+    ) -> None:
+        """`only` names the enrichers to read; the default is all."""
+        self._store = Store()
+        for hour in hours:
+            if not as_of or hour <= as_of:
+                self._load(tenant.partition(hour), only)
+        self._load(tenant.undated, only)
+        if as_of:
+            self._store.add(Quad(_AS_OF, CORR.at, moment(as_of)))
+            self._store.update(named_text(__package__, "as_of.ru"), prefixes=PREFIXES)
+        self._store.extend(Quad(t.subject, t.predicate, t.object, ONTOLOGY_GRAPH) for t in ONTOLOGY)
+        # Oxigraph's own union would repeat a triple for every hour that states it.
+        self._store.update("INSERT { ?s ?p ?o } WHERE { GRAPH ?g { ?s ?p ?o } }")
+
+    def _load(self, partition: Partition, only: Collection[str]) -> None:
+        for path in graphs_in(partition, only).values():
+            self._store.load(path=path, format=RdfFormat.N_QUADS)
+
+    def ask_about(self, parameters: Mapping[NamedNode, NamedNode | Literal]) -> None:
+        """A query's parameters are facts about <urn:ontoscope:question>, so no text is ever put into SPARQL."""
+        self._store.extend(Quad(_QUESTION, predicate, value) for predicate, value in parameters.items())
+
+    def knows(self, iri: NamedNode) -> bool:
+        return any(True for _ in self._store.quads_for_pattern(iri, None, None))
+
+    def query(self, sparql: str) -> QuerySolutions | QueryBoolean | QueryTriples:
+        check_query(sparql)
+        return self._store.query(sparql, prefixes=PREFIXES)
+
+    def rows(self, sparql: str) -> list[tuple[str, ...]]:
+        """The answer to one of our own SELECT queries, as text."""
+        solutions = self._store.query(sparql, prefixes=PREFIXES)
+        assert isinstance(solutions, QuerySolutions)
+        return [tuple(term.value for term in solution) for solution in solutions]
+
+
+def check_query(sparql: str) -> None:
+    """Oxigraph would follow a SERVICE clause. Misspelt, the word breaks the query only where it is that keyword."""
+    # Oxigraph's parser recurses, and would overflow the stack.
+    depths = accumulate(1 if each in "([{" else -1 for each in re.findall(r"[][(){}]", sparql[:MAX_QUERY]))
+    if len(sparql) > MAX_QUERY or max(depths, default=0) > DEEPEST_QUERY:
+        raise InputError(f"a query may have {MAX_QUERY:,} characters, and brackets {DEEPEST_QUERY} deep")
+    harmless = re.sub(r"(?i)(servi)(c)(e)", lambda word: word[1] + ("K" if word[2] == "C" else "k") + word[3], sparql)
+    try:
+        Store().query(harmless, prefixes=PREFIXES)
+    except SyntaxError as error:
+        where = re.match(r"error at (\d+):(\d+)", str(error))
+        place = f" at line {where[1]}, column {where[2]}" if where else f": {str(error).splitlines()[0][:120]}"
+        raise InputError(
+            f"the query is not valid{place}; it must be a SPARQL SELECT, ASK, CONSTRUCT or DESCRIBE, without SERVICE"
+        ) from None
+    except RuntimeError as error:
+        raise InputError(f"the query cannot be run: {error}") from None

@@ -1,0 +1,1 @@
+"""The home, and the files and manifests in it."""

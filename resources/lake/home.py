@@ -1,0 +1,96 @@
+"""The folder that holds all state."""
+
+import os
+from dataclasses import dataclass
+from datetime import UTC, datetime, time, timedelta
+from functools import cached_property, lru_cache
+from pathlib import Path
+
+import platformdirs
+from pydantic import AwareDatetime, BaseModel, ValidationError
+
+from resources.config.clock import HOUR, floor
+from resources.config.errors import InputError
+from resources.config.settings import Cluster, Settings, read_settings
+from resources.lake.storage.local import LocalStore
+from resources.lake.storage.store import Store
+
+FORMAT_VERSION = 1
+HOUR_FOLDER = "%Y-%m-%dT%H"
+# Dagster's UI slows with every hourly partition, so history starts recently unless there is older data.
+DEFAULT_HISTORY = timedelta(days=7)
+
+
+class _Stamp(BaseModel):
+    format_version: int
+    created: AwareDatetime
+
+
+@dataclass(frozen=True)
+class Home:
+    path: Path
+
+    @cached_property
+    def settings(self) -> Settings:
+        return read_settings(self.settings_file)
+
+    @property
+    def settings_file(self) -> Path:
+        return self.path / "ontoscope.toml"
+
+    @cached_property
+    def store(self) -> Store:
+        return _shared(self.path / "cache", self.settings.cluster) if self.settings.cluster else LocalStore(self.path)
+
+    @cached_property
+    def created(self) -> datetime:
+        return _stamp(self.store).created
+
+    def tenant_folder(self, name: str) -> Path:
+        return self.store.root / "tenants" / name
+
+    def tenants(self) -> list[str]:
+        """Those with data, and those in the settings."""
+        folders = self.store.find(self.store.root, "tenants/*/*")
+        stored = (folder.parent.name for folder in folders if folder.name in ("hours", "undated", "knowledge"))
+        return sorted({*stored, *self.settings.tenants})
+
+    def hours(self, tenant: str) -> list[datetime]:
+        folders = self.store.find(self.tenant_folder(tenant) / "hours", "????-??-??T??")
+        return sorted(datetime.strptime(folder.name, HOUR_FOLDER).replace(tzinfo=UTC) for folder in folders)
+
+    def first_hour(self) -> datetime:
+        """Where the hourly partitions begin."""
+        day = self.settings.first_day
+        wanted = datetime.combine(day, time(), UTC) if day else floor(self.created - DEFAULT_HISTORY, HOUR)
+        return min([wanted, *(hour for tenant in self.tenants() for hour in self.hours(tenant)[:1])])
+
+
+def open_home(path: Path | None = None) -> Home:
+    """Open the given folder, or `$ONTOSCOPE_HOME`, creating it on first use."""
+    path = path or Path(os.environ.get("ONTOSCOPE_HOME") or platformdirs.user_data_dir("ontoscope"))
+    _stamp(LocalStore(path := path.expanduser().resolve()))
+    return Home(path)
+
+
+@lru_cache(maxsize=4)
+def _shared(cache: Path, settings: Cluster) -> Store:
+    from resources.lake.storage.shared import SharedStore
+
+    return SharedStore(cache, settings)
+
+
+def _stamp(store: Store) -> _Stamp:
+    if (text := store.read(stamp_file := store.root / "store.json")) is None:
+        store.write(stamp_file, _Stamp(format_version=FORMAT_VERSION, created=datetime.now(UTC)).model_dump_json())
+        return _stamp(store)
+    try:
+        stamp = _Stamp.model_validate_json(text)
+    except ValidationError:
+        raise InputError(f"{stamp_file} is damaged or is not Ontoscope's; restore it or set ONTOSCOPE_HOME") from None
+    if stamp.format_version > FORMAT_VERSION:
+        raise InputError(
+            f"{store.root} is in format {stamp.format_version}, and this version reads up to {FORMAT_VERSION}; "
+            "upgrade Ontoscope"
+        )
+    return stamp

@@ -1,0 +1,46 @@
+"""What a sensor needs to know of a tenant's incidents."""
+
+from datetime import datetime
+from typing import Literal
+
+from pydantic import BaseModel, TypeAdapter
+
+from resources.lake.tenant import Tenant
+
+REGISTER = "incidents"
+_INVESTIGATED = "investigated"
+
+
+class Entry(BaseModel, frozen=True):
+    id: str
+    start: datetime
+    status: Literal["open", "resolved"]
+    # Changes when there is more to go on. Empty for an old incident with no telemetry.
+    evidence: str = ""
+
+
+class InvestigationSummary(BaseModel, frozen=True):
+    """What an incident's last investigation went on, and what it found."""
+
+    evidence: str
+    likeliest: str | None
+
+
+_ENTRIES = TypeAdapter(list[Entry])
+_OUTCOMES = TypeAdapter(dict[str, InvestigationSummary])
+
+
+def entries(tenant: Tenant) -> list[Entry]:
+    path = tenant.undated.file(REGISTER)
+    return _ENTRIES.validate_json(path.read_bytes()) if path else []
+
+
+def outcomes(tenant: Tenant) -> dict[str, InvestigationSummary]:
+    path = tenant.undated.file(_INVESTIGATED)
+    return _OUTCOMES.validate_json(path.read_bytes()) if path else {}
+
+
+def record_outcome(tenant: Tenant, incident_id: str, outcome: InvestigationSummary) -> None:
+    with tenant.undated.locked():
+        known = outcomes(tenant) | {incident_id: outcome}
+        tenant.undated.publish_text(_INVESTIGATED, _OUTCOMES.dump_json(known).decode(), ".json", len(known))

@@ -1,0 +1,39 @@
+from observability_assets.detection.signal import comparison_of
+from observability_assets.feedback import learning
+from observability_assets.feedback.confirmed import Confirmed, confirm
+from observability_assets.feedback.learning import Lesson
+from observability_assets.ranking.context import RankingContext
+from observability_assets.ranking.window import Question, rank_window
+from tests.signals import signal
+from tests.telemetry import prepare_for_ranking, series, window
+
+
+def lessons(count, disk_severity):
+    signals = [signal("app", "metric cpu", 0.5), signal("backup", "metric disk", disk_severity)]
+    return [Lesson(signals, RankingContext(), frozenset(["app"]))] * count
+
+
+def test_priors_that_mend_held_out_mistakes_are_promoted():
+    learnt = learning.validated(lessons(10, disk_severity=0.7))
+    assert (learnt.default_score, learnt.learnt_score, learnt.promoted) == (0.5, 1, True)
+    assert learnt.lifts["metric disk"] < learnt.lifts["metric cpu"] == 1
+
+
+def test_priors_are_not_promoted_on_a_tie_or_on_too_few_incidents():
+    assert not learning.validated(lessons(10, disk_severity=0.3)).promoted
+    assert not learning.validated(lessons(4, disk_severity=0.7)).promoted
+
+
+def test_confirmed_incidents_change_that_tenants_next_answer(tenant):
+    def faulty(high):
+        return [high if minute % 20 >= 17 else 4 for minute in range(160)]
+
+    prepare_for_ranking(tenant, metrics=series("app", "cpu", faulty(30)) + series("backup", "disk", faulty(50)))
+    *past, latest = (Question(comparison_of(window(start, start + 3))) for start in range(17, 160, 20))
+    assert rank_window(tenant, latest).causes[0].service == "backup"
+    confirm(tenant, [Confirmed(question=question, component="backup") for question in past])
+    assert not learning.build(tenant).promoted
+    confirm(tenant, [Confirmed(question=question, component="app") for question in past])
+    assert learning.build(tenant).incidents == 7
+    assert rank_window(tenant, latest).causes[0].service == "app"
+    assert len(tenant.undated.manifest().versions["priors"]) == 2

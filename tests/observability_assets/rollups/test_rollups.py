@@ -1,0 +1,99 @@
+import polars as pl
+import pyarrow.parquet as pq
+import pytest
+
+from observability_assets.lake.tables import TABLES
+from observability_assets.rollups import grouping, joining, rollups, streaming, tallies
+from resources.lake import database
+from tests.telemetry import call, line, roll_up, series, span, window
+
+
+def test_time_is_split_between_the_services_and_the_wire(tenant):
+    roll_up(tenant, spans=call(1, "web", "cart", work_ms=30, wire_ms=7))
+    edges = rollups.read(rollups.CALL_EDGES, tenant, window(0, 60))
+    assert edges.select("caller", "callee", "calls", "gap_us").rows() == [("web", "cart", 1, 7000)]
+    own = dict(rollups.read(rollups.OPERATION_MINUTES, tenant, window(0, 60)).select("operation", "self_us").rows())
+    assert own == {"serve": 5000, "call cart": None, "answer": 30_000}
+
+
+def test_overlapping_children_are_not_subtracted_twice(tenant):
+    roll_up(tenant, spans=[span(1, "web", "p", 50), *(span(1, "web", c, 40, "p", operation="part") for c in "xy")])
+    own = dict(rollups.read(rollups.OPERATION_MINUTES, tenant, window(0, 60)).select("operation", "self_us").rows())
+    assert own["work"] == 10_000
+
+
+def test_a_call_across_an_hour_boundary_is_one_edge(tenant):
+    roll_up(tenant, spans=[span(59.9, "web", "a", 20_000, trace="t"), span(60.1, "cart", "b", 5, "a", trace="t")])
+    assert rollups.read(rollups.CALL_EDGES, tenant, window(0, 120))["calls"].to_list() == [1]
+
+
+def test_a_windows_partial_minutes_hold_only_its_own_samples(tenant):
+    roll_up(tenant, metrics=series("web", "cpu", range(12), every=0.25))
+    assert rollups.read(rollups.METRIC_MINUTES, tenant, window(0.5, 2.25))["mean"].to_list() == [2.5, 5.5, 8]
+
+
+def test_lines_that_differ_only_in_numbers_share_a_pattern(tenant):
+    roll_up(tenant, logs=[line(0, "web", f"ERROR order {n} lost") for n in (7, 81)] + [line(0, "web", "INFO no error")])
+    rows = rollups.read(rollups.LOG_MINUTES, tenant, window(0, 1)).select("pattern", "is_error", "lines").rows()
+    assert rows == [("", False, 1), ("ERROR order # lost", True, 2)]
+
+
+@pytest.mark.parametrize(
+    ("level", "message", "is_error"),
+    [
+        ("crit", "all is well", True),
+        ("info", "FATAL error", False),
+        (None, "SEVERE: no room", True),
+        (None, "WARN request failed", False),
+        (None, "Request Timed Out", True),
+        (None, "level=info msg=failed", False),
+        (None, "terrors", False),
+    ],
+)
+def test_a_stated_level_decides_and_otherwise_the_words_do(tenant, level, message, is_error):
+    roll_up(tenant, logs=[line(0, "web", message, level=level or ""), line(0, "db", "fine", level="")])
+    assert rollups.read(rollups.LOG_MINUTES, tenant, window(0, 1))["is_error"].to_list() == [False, is_error]
+
+
+SAME_IN_SQL = {
+    "spans": """SELECT (epoch_us(time) + least(coalesce(duration_us, 0), 3600000000)) AS us, *, """
+    "count(*), count_if(failed), avg(duration_us), max(duration_us)",
+    "metrics": "SELECT epoch_us(time) AS us, *, "
+    "metric, count(*), avg(value), max(value), arg_max(value, time), max(us)",
+}
+
+
+@pytest.mark.parametrize("dense", [1 << 20, 16], ids=["few keys", "many keys"])
+@pytest.mark.parametrize(("table", "tally"), [("spans", tallies.SPANS), ("metrics", tallies.METRICS)])
+def test_a_tally_over_many_row_groups_is_what_sql_gives(tenant, tmp_path, monkeypatch, table, tally, dense):
+    monkeypatch.setattr(grouping, "DENSE", dense)
+    events = tenant.db.frame(
+        """SELECT make_timestamptz(range * 200000) AS time, 'c' || hash(range, 1) % 7 AS component,
+            nullif('s' || hash(range, 2) % 2, 's0') AS service, NULL::VARCHAR AS node, 'm' || range % 3 AS metric,
+            nullif(hash(range, 3) % 5, 0)::BIGINT ** 3 * 3000000 AS value, value::BIGINT AS duration_us,
+            range % 11 = 0 AS failed FROM range(3000)"""
+    ).drop(*["duration_us"] * (table == "metrics"))
+    events.write_parquet(path := tmp_path / "events.parquet", row_group_size=70)
+    tenant.db.bind("events", events)
+    timed, measures = SAME_IN_SQL[table].split(", *, ")
+    expected = tenant.db.frame(
+        f"SELECT us // 60000000, component, service, node, {measures} FROM ({timed}, * FROM events) "
+        f"WHERE us >= 250e6 AND us < 570e6 AND ('{table}' = 'spans' OR value NOT NULL) "
+        "GROUP BY ALL ORDER BY ALL NULLS FIRST"
+    )
+    parts = list(streaming.minutes(tally, [path], TABLES[table].schema, (250_000_000, 570_000_000)))
+    assert (len(parts) > 2, pl.concat(parts).rows()) == (True, expected.rows())
+
+
+@pytest.mark.parametrize("rollup", [each for each in rollups.ROLLUPS if not each.tally], ids=lambda each: each.name)
+def test_an_hour_that_is_joined_in_slices_comes_out_the_same(tenant, monkeypatch, rollup):
+    monkeypatch.setattr(database, "ROWS_A_GROUP", 10)
+    # Some calls end a minute after they begin, and one is taken from a queue five minutes later.
+    spans = [each for n in range(60) for each in call(n / 3, "web", "db", work_ms=20_000, wire_ms=19_999 - n)]
+    spans += [span(2, "web", "sent", 5, trace="t"), span(7, "mail", "taken", 5, "sent", trace="t")]
+    roll_up(tenant, spans=spans, logs=[line(0, "db", "hello", trace_id="web db 0.0", span_id="c")])
+    whole = rollups.read(rollup, tenant, window(0, 60))
+    monkeypatch.setattr(joining, "SPANS_A_MEGABYTE", 0.01)
+    path = rollups.build(rollup, tenant, tenant.partition(window(0, 1).start))
+    assert pq.read_metadata(path).num_row_groups > 10
+    assert rollups.read(rollup, tenant, window(0, 60)).rows() == whole.rows()
