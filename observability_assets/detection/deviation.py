@@ -24,7 +24,10 @@ class Deviation:
         return [int(series) for series in np.flatnonzero(self.size >= thresholds.MIN_DEVIATION)]
 
     def severity(self, series: int, precedents: Matrix | None = None) -> float:
-        """`precedents` are the baseline's own deviations in like series. What often happens means little."""
+        """A spike that was already common in the baseline gets a lower severity.
+
+        `precedents` are the baseline's own deviations in similar series.
+        """
         severity = _saturated(self.size[series])
         if precedents is not None:
             as_severe = _saturated(precedents) >= thresholds.PRECEDENT * severity
@@ -106,7 +109,7 @@ def slowdown(panel: Panel, timing: str, comparison: ComparisonWindow) -> tuple[D
     usual = quantile(baseline, 0.5)
     floor = np.maximum(thresholds.TIMING_FLOOR * usual, thresholds.TIMING_FLOOR_US)
     scale = np.maximum(spread(baseline, usual, comparison), floor)[:, None]
-    # The median of one or two spans is as wild as the spans.
+    # The median of one or two spans is noisy, so it is allowed a wider spread.
     before, during = (
         scale * (1 + thresholds.FEW_SAMPLES / np.fmax(timed, 1))
         for timed in (panel.usual("timed", comparison), panel.values("timed", comparison.window))

@@ -6,28 +6,16 @@ from datetime import datetime
 from pyoxigraph import Literal, NamedNode, Triple
 
 from observability_assets.detection import sweep
+from observability_assets.detection.detectors import DETECTORS
 from observability_assets.detection.signal import Component, Signal
 from observability_assets.detection.thresholds import MUCH_WORSE, SWEEP_WINDOW
 from observability_assets.enrichers.enricher import Enricher
 from observability_assets.graph.facts import About, component_iri, dated, describe
 from observability_assets.identity.directory import Directory, directory_of
 from ontology.iri import mint
-from ontology.vocabulary import CORR, E2E, LOG, METRIC, decimal
+from ontology.vocabulary import CORR, decimal
 from resources.lake.partition import Partition
 from resources.lake.tenant import Tenant
-
-CLASSES = {
-    "metric": METRIC.Anomaly,
-    "error_log": LOG.ErrorBurst,
-    "self_time": E2E.SlowOperation,
-    "network_delay": E2E.NetworkDelay,
-    "failed_spans": E2E.FailedSpans,
-    "outbound_call": E2E.TroubledCall,
-    "request_rate": E2E.TrafficSurge,
-    "silence": CORR.Silence,
-    "span_shape": E2E.EarlyReturn,
-    "skipped_log": E2E.EarlyReturn,
-}
 
 
 def facts(tenant: Tenant, partition: Partition) -> Iterator[Triple]:
@@ -49,9 +37,8 @@ def describe_signal(directory: Directory, signal: Signal) -> Iterator[Triple]:
         CORR.severity: decimal(signal.severity),
         CORR.summary: Literal(signal.summary),
     }
-    yield from dated(
-        signal_iri(directory.tenant, signal), CLASSES[signal.detector], signal.onset, signal.detected_at, about
-    )
+    ontology_class = DETECTORS[signal.detector].ontology_class
+    yield from dated(signal_iri(directory.tenant, signal), ontology_class, signal.onset, signal.detected_at, about)
 
 
 def news(signals: Iterable[Signal]) -> Iterator[Signal]:

@@ -5,6 +5,7 @@ from collections.abc import Collection, Sequence
 from datetime import timedelta
 from itertools import permutations
 
+from observability_assets.detection.detectors import DETECTORS
 from observability_assets.exam.case import Fault
 from observability_assets.exam.keys.labels import reason_of
 from observability_assets.ranking.causes import Suspect
@@ -34,7 +35,7 @@ def answer_of(suspect: Suspect, labels: Collection[str]) -> Fault:
     """`labels` is the set's published list of reasons. Of those that mean ours, the evidence's words choose one."""
     lead = suspect.evidence[0]
     told = _words(f"{lead.summary} {'node' if suspect.component.service is None else 'container'}")
-    told |= {"latency", "delay"} if lead.detector == "network_delay" else set()
+    told |= _words(" ".join(DETECTORS[lead.detector].keywords))
     fitting = sorted(label for label in labels if reason_of(label) == suspect.reason)
     label = max(fitting, key=lambda each: (len(_words(each) & told), -len(each)), default=None)
     return Fault(component=suspect.component.name, label=label, at=lead.onset)

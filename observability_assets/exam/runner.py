@@ -1,13 +1,15 @@
 """Puts every case to every arm, and marks the replies."""
 
 import hashlib
+import inspect
 import json
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from datetime import timedelta
+from types import ModuleType
 
-from observability_assets.detection import sweep, thresholds, weights
+from observability_assets.detection import detectors, sweep, thresholds, weights
 from observability_assets.exam import openrca_score, repeatability, statistics
 from observability_assets.exam.arms import ARMS, OURS, ExamCase, Reply
 from observability_assets.exam.case import CASES, Case, cases_of, exam_folder
@@ -41,7 +43,7 @@ class Marked:
 
 
 def run_exam(tenant: Tenant, gateway: Gateway | None = None, agents: bool = False) -> Result:
-    """With `agents`, the model also sits by itself, in every arrangement."""
+    """With `agents`, the model is also examined without our ranking, in every arrangement of agents."""
     cases = cases_of(tenant)
     if not cases:
         raise InputError(f"{tenant.name} has no exam; set one with `ontoscope exam --cases`")
@@ -142,9 +144,14 @@ def _case_result(by_arm: dict[str, Marked]) -> CaseResult:
 
 
 def _fingerprint(tenant: Tenant, cases: list[Case]) -> str:
-    numbers = [
-        {name: value for name, value in vars(module).items() if name.isupper()}
-        for module in (thresholds, weights, ranking_thresholds)
-    ]
+    detector_files = [module for _, module in inspect.getmembers(detectors, inspect.ismodule)]
+    modules = (thresholds, weights, ranking_thresholds, *detector_files)
+    numbers = [{module.__name__: _constants(module) for module in modules}, detectors.weights_by_kind()]
     parts = [CASES.dump_python(cases, mode="json"), learning.folds(len(cases)), tenant.settings.model_dump(), numbers]
     return hashlib.sha256(json.dumps(parts, sort_keys=True, default=str).encode()).hexdigest()
+
+
+def _constants(module: ModuleType) -> dict[str, object]:
+    # Only plain values: the text of a `Detector` or a namespace holds a memory address, which differs between runs.
+    plain = (int, float, str, timedelta, tuple, list, dict)
+    return {name: value for name, value in vars(module).items() if name.isupper() and isinstance(value, plain)}

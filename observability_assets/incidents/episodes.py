@@ -7,9 +7,10 @@ from pathlib import Path
 
 import polars as pl
 
-from observability_assets.detection.weights import SYMPTOM, UNTRACED_SYMPTOM, WEIGHTS
+from observability_assets.detection.detectors import weights_by_kind
+from observability_assets.detection.weights import SYMPTOM, UNTRACED_SYMPTOM
 
-# Nobody has asked about these minutes, so it takes more than it does to name a cause in a window.
+# Higher than the score that names a cause, because every minute is judged and false alarms add up.
 MIN_TROUBLE = 0.3
 # Metrics may come every five minutes, and trouble this close together is one stretch.
 MAX_LULL = timedelta(minutes=5)
@@ -29,7 +30,7 @@ class Episode:
 def episodes(signal_files: Sequence[Path]) -> list[Episode]:
     if not signal_files:
         return []
-    weight = pl.concat_str("detector", "family", separator=" ").replace_strict(WEIGHTS)
+    weight = pl.concat_str("detector", "family", separator=" ").replace_strict(weights_by_kind())
     weight = pl.when((weight == SYMPTOM) & ~pl.col("traced")).then(UNTRACED_SYMPTOM).otherwise(weight)
     worth = pl.col("worth")
     minutes = (

@@ -5,8 +5,8 @@ from typing import Literal
 
 from pydantic import BaseModel
 
+from observability_assets.detection.detectors import DETECTORS
 from observability_assets.detection.signal import Component, Family, Signal
-from observability_assets.detection.weights import WEIGHTS
 from observability_assets.detection.wording import chance
 from observability_assets.enrichers.coverage import Coverage
 from observability_assets.knowledge.query import Hit
@@ -35,7 +35,7 @@ class Evidence(BaseModel, frozen=True):
     @property
     def is_signal(self) -> bool:
         """A detector's finding, and not an entry of the operations record."""
-        return f"{self.detector} {self.family}" in WEIGHTS
+        return self.detector in DETECTORS and self.family in DETECTORS[self.detector].weights
 
     def signal(self, detected_at: datetime) -> Signal:
         component, family = Component(self.component, self.service), Family(self.family)

@@ -5,8 +5,9 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from observability_assets.detection.detectors import weight_of
 from observability_assets.detection.signal import RESOURCES, Component, Signal
-from observability_assets.detection.weights import CAUSE, WEIGHTS, strongest
+from observability_assets.detection.weights import CAUSE, strongest
 from observability_assets.ranking import thresholds
 from observability_assets.ranking.changes import suspect_change
 from observability_assets.ranking.context import RankingContext
@@ -40,7 +41,7 @@ def rank(signals: Sequence[Signal], context: RankingContext) -> list[Suspect]:
             1 if on_path(owner, context) else thresholds.OFF_PATH
         )
         evidence.sort(key=lambda signal: signal is not lead)
-        # A change adds to evidence, and is none by itself: in a busy estate there always is one.
+        # A change only strengthens other evidence, because a busy system always has a recent one.
         if changes := suspect_change(context.changes, lead) if reason != "traffic" else []:
             score *= 1 + thresholds.CHANGE_BOOST * changes[0].severity
             reason = "change" if changes[0].severity >= thresholds.CHANGE_AS_REASON else reason
@@ -71,7 +72,7 @@ def _may_follow(suspect: Suspect, fault: Suspect, context: RankingContext) -> bo
     if lead.family in RESOURCES and fault.reason != "traffic":
         return name in topology.nodes_of(fault.component)
     related = (*topology.callers(fault.component.service), *topology.callees(fault.component.service))
-    return WEIGHTS[lead.kind] < CAUSE or not topology.calls or name in related
+    return weight_of(lead) < CAUSE or not topology.calls or name in related
 
 
 def on_path(owner: Component, context: RankingContext) -> bool:

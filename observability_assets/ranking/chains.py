@@ -6,18 +6,15 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 from statistics import fmean
 
+from observability_assets.detection.detectors import DETECTORS
 from observability_assets.detection.signal import Component, Signal
 from observability_assets.graph.topology import Topology
 
 MAX_HOP = timedelta(minutes=10)
 MAX_HOPS = 4
 CALLER_STEPS = 2
-KNOWN_PAIRS = {
-    ("deployment", "error_log"),
-    ("config_change", "metric"),
-    ("alert", "incident"),
-    ("failed_spans", "incident"),
-}
+# Causes and effects that are known to go together. A pair with a signal in it is declared by its detector.
+KNOWN_PAIRS = {("alert", "incident")}
 KNOWN_PAIR_SCORE = 0.9
 CLOSENESS_WEIGHT = 0.6
 
@@ -51,10 +48,18 @@ def event_of(signal: Signal) -> Event:
 
 
 def hop_score(cause: Event, effect: Event) -> float:
-    if (cause.kind, effect.kind) in KNOWN_PAIRS:
+    if _is_known_pair(cause.kind, effect.kind):
         return KNOWN_PAIR_SCORE
     closeness = 1 - (effect.at - cause.at) / MAX_HOP
     return CLOSENESS_WEIGHT * closeness + (1 - CLOSENESS_WEIGHT) * cause.severity
+
+
+def _is_known_pair(cause: str, effect: str) -> bool:
+    return (
+        (cause, effect) in KNOWN_PAIRS
+        or (effect in DETECTORS and cause in DETECTORS[effect].follows)
+        or (cause in DETECTORS and effect in DETECTORS[cause].precedes)
+    )
 
 
 def best_chains(events: Sequence[Event], symptom: Event, topology: Topology | None) -> dict[str, Chain]:

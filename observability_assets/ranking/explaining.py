@@ -3,8 +3,8 @@
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 
+from observability_assets.detection.detectors import DETECTORS, weight_of
 from observability_assets.detection.signal import RESOURCES, Component, Family, Signal
-from observability_assets.detection.weights import weight
 from observability_assets.graph.topology import Topology
 from observability_assets.ranking import thresholds
 from observability_assets.ranking.chains import CALLER_STEPS
@@ -15,10 +15,6 @@ SPREADS_FROM = {
     Family.LATENCY: {Family.LATENCY, Family.NETWORK},
     Family.ERRORS: {Family.ERRORS, Family.LIVENESS, Family.NETWORK},
 }
-# These measure a service together with everything below it, so they speak for whatever explains them.
-INCLUSIVE = {"metric", "outbound_call"}
-# The line is missing from spans whose calls all took place, so nothing below is the reason.
-LOCAL = {"skipped_log"}
 
 ByOwner = Mapping[Component, Sequence[Signal]]
 # Each signal that accounts for another, with how fully it does.
@@ -37,13 +33,14 @@ def worth_of(signals: Sequence[Signal], context: RankingContext) -> dict[Signal,
     """What each signal adds to its owner's score."""
     explanations = explanations_of(signals, context)
     kept = {s: 1 - thresholds.EXPLAINED_AWAY * max(explanations[s].values(), default=0) for s in signals}
-    full = {s: weight(s, context.traced) * context.priors.get(s.kind, 1.0) * s.severity for s in signals}
+    full = {s: weight_of(s, context.traced) * context.priors.get(s.kind, 1.0) * s.severity for s in signals}
     for signal in signals:
-        if signal.detector == "metric" and signal.family in SPREADS_FROM and _is_leaf(signal, context.topology):
+        discounted = DETECTORS[signal.detector].discounted_at_leaf
+        if discounted and signal.family in SPREADS_FROM and _is_leaf(signal, context.topology):
             full[signal] *= thresholds.NOTHING_BELOW
     worth = {signal: full[signal] * kept[signal] for signal in signals}
     for signal in signals:
-        if signal.detector in INCLUSIVE:
+        if DETECTORS[signal.detector].inclusive:
             # The origins are those that are not explained themselves.
             claims = {origin: origin.severity * kept[origin] ** 2 for origin in _behind(signal, explanations)}
             total = sum(claims.values())
@@ -70,7 +67,7 @@ def _explaining(
         on_it = [other for other in on_it if signal.component.name in topology.nodes_of(other.component)]
         yield from map(share, on_it if len({other.component.owner for other in on_it}) == 1 else [])
         return
-    if signal.family in SPREADS_FROM and signal.detector not in LOCAL:
+    if signal.family in SPREADS_FROM and not DETECTORS[signal.detector].local:
         mutual = topology.callers(service, CALLER_STEPS)
         for other in shown(topology.callees(service, CALLER_STEPS)):
             # Of two that call each other, the worse off is taken to be the origin.
@@ -78,7 +75,7 @@ def _explaining(
             if below and other.family in SPREADS_FROM[signal.family]:
                 yield share(other)
     if signal.family == Family.LIVENESS and signal.subject == "spans":
-        # Nobody is left to call it.
+        # A service sends no spans when its callers are down.
         yield from (share(other) for other in shown(topology.callers(service, 1)) if other.family == Family.LIVENESS)
     if signal.family in (Family.CPU, Family.LATENCY, Family.TRAFFIC) and signal not in surges:
         for surge in surges:

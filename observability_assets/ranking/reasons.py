@@ -2,8 +2,9 @@
 
 from collections.abc import Sequence
 
+from observability_assets.detection.detectors import DETECTORS, weight_of
 from observability_assets.detection.signal import Family, Signal
-from observability_assets.detection.weights import CAUSE, WEIGHTS
+from observability_assets.detection.weights import CAUSE
 from observability_assets.ranking.context import RankingContext
 from observability_assets.ranking.thresholds import MIN_REASON, REASON_SHARE
 
@@ -23,17 +24,17 @@ def diagnose(evidence: Sequence[Signal], context: RankingContext) -> tuple[str, 
     lead = evidence[0]
     if lead.family == Family.TRAFFIC and lead.rose:
         return "traffic", lead
-    direct = [signal for signal in evidence if WEIGHTS[signal.kind] == CAUSE]
+    direct = [signal for signal in evidence if weight_of(signal) == CAUSE]
     worst = max(signal.severity for signal in (lead, *direct))
     # Memory or disk pressure burns CPU, and a starved CPU delays calls and fails them. None of it works in reverse.
     for family, share in REASON_SHARE.items():
         for signal in direct:
             if signal.family == family and signal.severity >= max(share * worst, min(MIN_REASON, worst)):
                 return REASONS[signal.family], signal
-    if lead.family == Family.LATENCY and lead.detector != "outbound_call":
+    if lead.family == Family.LATENCY and not DETECTORS[lead.detector].reason:
         lead = next((signal for signal in direct if signal.severity >= lead.severity / 2), lead)
-    if lead.detector == "outbound_call":
-        return "dependency", lead
+    if reason := DETECTORS[lead.detector].reason:
+        return reason, lead
     if lead.family == Family.LATENCY:
         # With no spans to say where the time goes, a slow service whose CPU is calm is waiting on its network.
         return "network" if not context.traced and lead.component.service in context.metered else "unknown", lead

@@ -1,4 +1,4 @@
-"""Every number that the ranker judges by. The signals' own weights are in signals/weights.py."""
+"""Every number that the ranker judges by. Each detector declares its signals' weights."""
 
 from datetime import timedelta
 

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 import polars as pl
 
+from observability_assets.detection.detectors import DETECTORS
 from observability_assets.detection.signal import Family
 from observability_assets.lake.tables import TABLES
 from observability_assets.ranking.answer import Evidence
@@ -16,25 +17,22 @@ from resources.lake.tenant import Tenant
 MAX_LINES = 3
 MAX_CHILDREN = 6
 MAX_ANCESTORS = 8
-OF_AN_OPERATION = ("self_time", "failed_spans", "outbound_call", "span_shape", "skipped_log")
-RETURNS_EARLY = ("span_shape", "skipped_log")
 
 
 def examples(tenant: Tenant, window: Window, evidence: Evidence) -> tuple[list[Trace], list[Line]]:
     if not evidence.is_signal or evidence.onset >= window.end:
+        return [], []
+    example = DETECTORS[evidence.detector].examples.get(Family(evidence.family))
+    if not example:
         return [], []
     since = Window(max(evidence.onset, window.start), window.end)
     for table in ("spans", "logs"):
         hours = Window(since.start - HOUR, since.end).hours()
         tenant.db.bind_files(table, tenant.files(table, hours), TABLES[table].schema)
     where = {"name": evidence.component, "from_us": microseconds(since.start), "to_us": microseconds(since.end)}
-    if evidence.detector == "error_log":
+    if example.pick == "lines":
         return [], _lines(tenant, {**where, "summary": evidence.summary, "trace": None})
-    if evidence.detector not in (*OF_AN_OPERATION, "network_delay") and evidence.family != Family.CPU:
-        return [], []
-    failing = evidence.family == Family.ERRORS
-    why = "shortest" if evidence.detector in RETURNS_EARLY else "failed" if failing else "slowest"
-    operation = evidence.subject if evidence.detector in OF_AN_OPERATION else None
+    why, operation = example.pick, evidence.subject if example.of_operation else None
     tenant.db.run(named_text("observability_assets.rollups", "sql/span_macros.sql"))
     spans = tenant.db.frame(named_text(__package__, "example_trace.sql"), {**where, "why": why, "operation": operation})
     if spans.is_empty():

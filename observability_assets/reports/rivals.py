@@ -2,8 +2,9 @@
 
 from collections.abc import Iterator, Mapping
 
+from observability_assets.detection.detectors import weight_of
 from observability_assets.detection.signal import Component, Signal
-from observability_assets.detection.weights import CAUSE, WEIGHTS, strongest
+from observability_assets.detection.weights import CAUSE, strongest
 from observability_assets.ranking.answer import Answer, Cause
 from observability_assets.ranking.causes import on_path
 from observability_assets.ranking.explaining import Explanations, explanations_of
@@ -34,7 +35,7 @@ def _why(cause: Cause, first: Cause, explanations: Mapping[Signal, Explanations]
         return f"Trouble in {other.component.owner.name} would account for what it shows."
     if not on_path(Component(cause.component, cause.service).owner, found.context):
         return f"The trouble was noticed in {found.context.symptom}, which does not depend on it."
-    faulty = {signal.component.owner.name for signal in explanations if WEIGHTS[signal.kind] >= CAUSE}
+    faulty = {signal.component.owner.name for signal in explanations if weight_of(signal) >= CAUSE}
     if first.owner in faulty and cause.owner not in faulty:
         return "It shows only symptoms, and no fault of its own."
     return f"Its evidence is weaker: it scores {cause.score:.2f}, and {first.owner} {first.score:.2f}."

@@ -1,4 +1,4 @@
-"""The detectors. A new one is a file here, a line in `DETECTORS`, and its kind of signal in `weights.py`."""
+"""The detectors. A new one is a file here that defines a `Detector`, and a line in `DETECTORS`."""
 
 from dataclasses import replace
 
@@ -7,6 +7,7 @@ from observability_assets.detection.detectors import (
     failed_spans,
     metric,
     network_delay,
+    outbound_call,
     request_rate,
     self_time,
     silence,
@@ -15,28 +16,44 @@ from observability_assets.detection.detectors import (
 from observability_assets.detection.signal import ComparisonWindow, Component, Signal
 from observability_assets.detection.telemetry import Telemetry
 from observability_assets.detection.thresholds import MIN_SEVERITY
+from observability_assets.detection.weights import SYMPTOM, UNTRACED_SYMPTOM
 
-DETECTORS = (
-    metric.detect,
-    self_time.detect,
-    network_delay.detect,
-    failed_spans.detect,
-    span_shape.fewer_children,
-    span_shape.fewer_lines,
-    error_log.detect,
-    silence.detect,
-    request_rate.detect,
-)
+# Equally severe signals come out in this order.
+DETECTORS = {
+    detector.name: detector
+    for detector in (
+        metric.DETECTOR,
+        self_time.DETECTOR,
+        network_delay.DETECTOR,
+        failed_spans.DETECTOR,
+        outbound_call.DETECTOR,
+        span_shape.FEWER_CHILDREN,
+        span_shape.FEWER_LINES,
+        error_log.DETECTOR,
+        silence.DETECTOR,
+        request_rate.DETECTOR,
+    )
+}
 
 
 def detect(telemetry: Telemetry, comparison: ComparisonWindow) -> list[Signal]:
-    """The look's signals, the most severe first."""
+    """The window's signals, the most severe first."""
     nodes = set(telemetry.nodes_at(comparison.window.end).values())
     found: dict[tuple[str, Component, str], Signal] = {}
-    signals = (signal for detector in DETECTORS for signal in detector(telemetry, comparison))
+    signals = (signal for each in DETECTORS.values() if each.detect for signal in each.detect(telemetry, comparison))
     for signal in sorted(signals, key=lambda signal: -signal.severity):
         if signal.component.name in nodes:
             signal = replace(signal, component=Component(signal.component.name, None))
         if signal.severity >= MIN_SEVERITY:
             found.setdefault((signal.kind, signal.component, signal.subject), signal)
     return list(found.values())
+
+
+def weight_of(signal: Signal, traced: bool = True) -> float:
+    usual = DETECTORS[signal.detector].weights[signal.family]
+    return UNTRACED_SYMPTOM if usual == SYMPTOM and not traced else usual
+
+
+def weights_by_kind() -> dict[str, float]:
+    """Keyed like `Signal.kind`."""
+    return {f"{name} {family}": weight for name, each in DETECTORS.items() for family, weight in each.weights.items()}

@@ -3,11 +3,16 @@
 from collections.abc import Iterator
 
 import numpy as np
+import polars as pl
 
+from observability_assets.detection.charts import Candidates, ChartRequest
+from observability_assets.detection.detector import Detector, Example
 from observability_assets.detection.deviation import excess
 from observability_assets.detection.signal import ComparisonWindow, Family, Signal
 from observability_assets.detection.telemetry import Telemetry
+from observability_assets.detection.weights import CAUSE
 from observability_assets.detection.wording import number
+from ontology.vocabulary import LOG
 
 
 def detect(telemetry: Telemetry, comparison: ComparisonWindow) -> Iterator[Signal]:
@@ -26,4 +31,21 @@ def detect(telemetry: Telemetry, comparison: ComparisonWindow) -> Iterator[Signa
             seen, usual = number(rise.observed[series]), number(round(rise.usual[series]))
             example = telemetry.commonest_line(panel.key(series, "component"), template, comparison.window)
             summary = f"{seen} error lines, where {usual} would be usual: {example}"
-            yield rise.signal(series, panel, comparison, "error_log", Family.ERRORS, template, summary)
+            yield rise.signal(series, panel, comparison, DETECTOR.name, Family.ERRORS, template, summary)
+
+
+def _chart(request: ChartRequest) -> Candidates:
+    which = request.of("template") & pl.col("is_error")
+    return request.a_minute(request.telemetry.logs, which, "lines", "such lines a minute")
+
+
+DETECTOR = Detector(
+    name="error_log",
+    detect=detect,
+    weights={Family.ERRORS: CAUSE},
+    ontology_class=LOG.ErrorBurst,
+    source="logs",
+    chart=_chart,
+    examples={Family.ERRORS: Example("lines")},
+    follows=("deployment",),
+)

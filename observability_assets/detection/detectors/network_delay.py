@@ -6,11 +6,15 @@ from statistics import fmean
 
 import numpy as np
 
+from observability_assets.detection.charts import Candidates, ChartRequest
+from observability_assets.detection.detector import Detector, Example
 from observability_assets.detection.deviation import slowdown
 from observability_assets.detection.panel import Panel
 from observability_assets.detection.signal import ComparisonWindow, Component, Family, Signal
 from observability_assets.detection.telemetry import Telemetry
+from observability_assets.detection.weights import CAUSE
 from observability_assets.detection.wording import duration
+from ontology.vocabulary import E2E
 
 # A component, and which of its edges a fault would slow. Between two that fit equally well, the later here is chosen.
 Side = tuple[Component, str]
@@ -29,7 +33,7 @@ def detect(telemetry: Telemetry, comparison: ComparisonWindow) -> Iterator[Signa
     edges = _sides(panel, np.flatnonzero(measured).tolist(), telemetry.nodes_at(comparison.window.end))
 
     def fit(side: Side) -> tuple[float, int]:
-        """Each slow edge speaks for the side, and each healthy one against it."""
+        """Slow edges raise a side's score, and healthy ones lower it."""
         severities = [slow.get(edge, 0.0) for edge in edges[side]]
         return sum(severities) * fmean(severities), PREFERENCE.index(side[1])
 
@@ -47,7 +51,7 @@ def detect(telemetry: Telemetry, comparison: ComparisonWindow) -> Iterator[Signa
             slow[worst] * (len(mine) / len(edges[side])) ** 0.5,
         )
         yield Signal(
-            "network_delay", Family.NETWORK, side[0], "calls", onset, comparison.window.end, round(severity, 4), summary
+            DETECTOR.name, Family.NETWORK, side[0], "calls", onset, comparison.window.end, round(severity, 4), summary
         )
         for edge in mine:
             del slow[edge]
@@ -70,3 +74,21 @@ def _sides(panel: Panel, measured: list[int], node_of: Mapping[str, str]) -> dic
         for side in sides:
             edges[side].append(edge)
     return edges
+
+
+def _chart(request: ChartRequest) -> Candidates:
+    which = request.here("caller") | request.here("callee")
+    label = "median time lost from {caller_service} to {callee_service}, ms"
+    return request.milliseconds(request.telemetry.calls, which, "gap_us", label)
+
+
+DETECTOR = Detector(
+    name="network_delay",
+    detect=detect,
+    weights={Family.NETWORK: CAUSE},
+    ontology_class=E2E.NetworkDelay,
+    source="traces",
+    chart=_chart,
+    examples={Family.NETWORK: Example("slowest")},
+    keywords=("latency", "delay"),
+)

@@ -5,10 +5,14 @@ from collections.abc import Iterator
 import numpy as np
 
 from observability_assets.detection import thresholds
+from observability_assets.detection.charts import Candidates, ChartRequest
+from observability_assets.detection.detector import Detector
 from observability_assets.detection.deviation import level_shift, quantile, spread
 from observability_assets.detection.signal import ComparisonWindow, Family, Signal
 from observability_assets.detection.telemetry import Telemetry
+from observability_assets.detection.weights import HINT
 from observability_assets.detection.wording import number
+from ontology.vocabulary import E2E
 
 
 def detect(telemetry: Telemetry, comparison: ComparisonWindow) -> Iterator[Signal]:
@@ -23,4 +27,18 @@ def detect(telemetry: Telemetry, comparison: ComparisonWindow) -> Iterator[Signa
     shift = level_shift(window, usual, np.maximum(spread(baseline, usual, comparison), floor))
     for series in shift.unusual():
         summary = f"spans a minute {number(usual[series])} → {number(shift.observed[series])}"
-        yield shift.signal(series, panel, comparison, "request_rate", Family.TRAFFIC, "spans", summary)
+        yield shift.signal(series, panel, comparison, DETECTOR.name, Family.TRAFFIC, "spans", summary)
+
+
+def _chart(request: ChartRequest) -> Candidates:
+    return request.a_minute(request.telemetry.requests, request.here(), "spans", "spans a minute")
+
+
+DETECTOR = Detector(
+    name="request_rate",
+    detect=detect,
+    weights={Family.TRAFFIC: HINT},
+    ontology_class=E2E.TrafficSurge,
+    source="traces",
+    chart=_chart,
+)

@@ -7,9 +7,21 @@ from datetime import datetime
 import numpy as np
 
 from observability_assets.detection import thresholds
+from observability_assets.detection.charts import Candidates, ChartRequest
+from observability_assets.detection.detector import Detector
 from observability_assets.detection.panel import Panel
 from observability_assets.detection.signal import ComparisonWindow, Component, Family, Signal
 from observability_assets.detection.telemetry import Telemetry
+from observability_assets.detection.weights import CAUSE
+from ontology.vocabulary import CORR
+
+# A component that reported steadily is silent once it has been quiet for this many times its longest pause.
+MISSED_REPORTS = 2
+# A pod that began up to this many minutes before another stopped has replaced it.
+HANDOVER = 10
+# The severity of silence, with no replica left and with some.
+SILENT_SERVICE = 0.8
+SILENT_REPLICA = 0.18
 
 
 @dataclass(frozen=True)
@@ -33,13 +45,13 @@ def detect(telemetry: Telemetry, comparison: ComparisonWindow) -> Iterator[Signa
             # While its replicas go on, it may only have been scaled down.
             alone = all(other.owner != component.owner for other in alive)
             yield Signal(
-                detector="silence",
+                detector=DETECTOR.name,
                 family=Family.LIVENESS,
                 component=component,
                 subject=source,
                 onset=since,
                 detected_at=comparison.window.end,
-                severity=thresholds.SILENT_SERVICE if alone else thresholds.SILENT_REPLICA,
+                severity=SILENT_SERVICE if alone else SILENT_REPLICA,
                 summary=f"{component.name} has sent no {source} since {since:%H:%M}",
             )
 
@@ -54,15 +66,28 @@ def _roll_call(panel: Panel, comparison: ComparisonWindow) -> _Roll:
     recent = during.any(axis=1) | (comparison.baseline.end == comparison.window.start)
     columns = np.arange(heard.shape[1])
     since_previous = np.diff(np.maximum.accumulate(np.where(heard, columns, first[:, None]), axis=1), axis=1)
-    overdue = pause >= thresholds.MISSED_REPORTS * np.maximum(since_previous.max(axis=1), 1)
+    overdue = pause >= MISSED_REPORTS * np.maximum(since_previous.max(axis=1), 1)
     steady = heard.sum(axis=1) >= thresholds.STEADY_REPORTS
     silent = {}
     for series in np.flatnonzero(known & recent & steady & overdue).tolist():
         component = panel.component(series)
-        newcomers = np.flatnonzero(
-            known & (first > first[series]) & (first >= last[series] - thresholds.HANDOVER)
-        ).tolist()
+        newcomers = np.flatnonzero(known & (first > first[series]) & (first >= last[series] - HANDOVER)).tolist()
         if not any(panel.component(other).owner == component.owner for other in newcomers):
             column = last[series] + 1 - before.shape[1]
             silent[component] = panel.start_of(comparison.window if column >= 0 else comparison.baseline, column)
     return _Roll({panel.component(series) for series in np.flatnonzero(known & ~overdue).tolist()}, silent)
+
+
+def _chart(request: ChartRequest) -> Candidates:
+    panel = request.telemetry.reporters[request.signal.subject]
+    return request.a_minute(panel, request.here(), "rows", "rows received a minute")
+
+
+DETECTOR = Detector(
+    name="silence",
+    detect=detect,
+    weights={Family.LIVENESS: CAUSE},
+    ontology_class=CORR.Silence,
+    source="metrics",
+    chart=_chart,
+)

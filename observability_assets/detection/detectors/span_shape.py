@@ -5,22 +5,26 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 import polars as pl
 
+from observability_assets.detection.charts import Candidates, ChartRequest
+from observability_assets.detection.detector import Detector, Example
 from observability_assets.detection.deviation import excess
 from observability_assets.detection.panel import Panel
 from observability_assets.detection.signal import ComparisonWindow, Family, Signal
 from observability_assets.detection.telemetry import Telemetry
 from observability_assets.detection.thresholds import MIN_DEVIATION
+from observability_assets.detection.weights import CAUSE
 from observability_assets.detection.wording import number
+from ontology.vocabulary import E2E
 
 
 def fewer_children(telemetry: Telemetry, comparison: ComparisonWindow) -> Iterator[Signal]:
-    return _short_spans("span_shape", telemetry.children, comparison, ["operation"], "children", "child spans")
+    return _short_spans(FEWER_CHILDREN.name, telemetry.children, comparison, ["operation"], "children", "child spans")
 
 
 def fewer_lines(telemetry: Telemetry, comparison: ComparisonWindow) -> Iterator[Signal]:
     """Among spans with as many children, so a failure further down cannot be the reason."""
     return _short_spans(
-        "skipped_log", telemetry.log_lines, comparison, ["operation", "children"], "log_lines", "log lines"
+        FEWER_LINES.name, telemetry.log_lines, comparison, ["operation", "children"], "log_lines", "log lines"
     )
 
 
@@ -56,3 +60,38 @@ def _short_spans(
         operation, now, usual = panel.key(series, "operation"), panel.keys[measure][series], shapes["usual"][series]
         summary = f"{number(rise.observed[series])} spans of {operation} have too few {noun}, such as {now} for {usual}"
         yield rise.signal(series, panel, comparison, detector, Family.ERRORS, operation, summary)
+
+
+def _children_chart(request: ChartRequest) -> Candidates:
+    return _chart(request, request.telemetry.children, "children", "a child count of {children}")
+
+
+def _lines_chart(request: ChartRequest) -> Candidates:
+    return _chart(request, request.telemetry.log_lines, "log_lines", "a line count of {log_lines}")
+
+
+def _chart(request: ChartRequest, panel: Panel, measure: str, shape: str) -> Candidates:
+    short = pl.col(measure) < pl.col(measure).max().over("service", "operation")
+    return request.a_minute(panel, request.of("operation") & short, "spans", f"spans a minute with {shape}")
+
+
+FEWER_CHILDREN = Detector(
+    name="span_shape",
+    detect=fewer_children,
+    weights={Family.ERRORS: CAUSE},
+    ontology_class=E2E.EarlyReturn,
+    source="traces",
+    chart=_children_chart,
+    examples={Family.ERRORS: Example("shortest", of_operation=True)},
+)
+FEWER_LINES = Detector(
+    name="skipped_log",
+    detect=fewer_lines,
+    weights={Family.ERRORS: CAUSE},
+    ontology_class=E2E.EarlyReturn,
+    source="logs",
+    chart=_lines_chart,
+    examples={Family.ERRORS: Example("shortest", of_operation=True)},
+    # The line is missing from spans that made all their calls, so no callee is the reason.
+    local=True,
+)

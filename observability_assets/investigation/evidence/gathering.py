@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from observability_assets.detection.detectors import DETECTORS
 from observability_assets.detection.signal import Component, Signal
 from observability_assets.enrichers.coverage import Coverage
 from observability_assets.investigation.evidence.failing_paths import failing_paths
@@ -14,7 +15,6 @@ from resources.graph.store import GraphStore
 from resources.lake.tenant import Tenant
 from resources.telemetry import log
 
-SOURCES: dict[str, Source] = {"metric": "metrics", "silence": "metrics", "error_log": "logs", "skipped_log": "logs"}
 NEIGHBOURS_NAMED = 6
 _TEAMS = "SELECT DISTINCT ?name ?team { [] ops:name ?name ; ops:ownedBy/ops:name ?team } ORDER BY ?name ?team"
 
@@ -36,7 +36,7 @@ def gather(tenant: Tenant, question: Question, found: Findings, answer: Answer) 
     for name, part in parts.items():
         try:
             items += part
-        # The ranking is done, and must not be lost for want of an extra.
+        # These parts are optional, so a failure in one must not lose the finished ranking.
         except Exception as error:  # noqa: BLE001
             log.failure(tenant.home, f"gathering {name} failed", error)
             gaps.append(Coverage(name, "missing", "could not be read"))
@@ -53,7 +53,7 @@ def gather(tenant: Tenant, question: Question, found: Findings, answer: Answer) 
 
 
 def _signals(found: Findings, answer: Answer) -> Iterator[Item]:
-    """Those that the ranker went by come first, and one pod speaks for its replicas."""
+    """The signals that the ranker cited come first. Replicas with the same signal are listed once."""
     places = {key: place for place, key in enumerate(key for cause in answer.causes for key in cause.evidence)}
     diagnosed = {cause.evidence[0]: [cause.reason] for cause in answer.causes if cause.reason != "change"}
     distinct: dict[object, Signal] = {}
@@ -61,7 +61,7 @@ def _signals(found: Findings, answer: Answer) -> Iterator[Item]:
         distinct.setdefault((signal.component.owner, signal.kind, signal.subject), signal)
     for signal in distinct.values():
         yield Item(
-            source=SOURCES.get(signal.detector, "traces"),
+            source=DETECTORS[signal.detector].source,
             key=signal.id,
             evidence=Evidence.of(signal),
             about=[signal.component.owner.name],
@@ -71,8 +71,8 @@ def _signals(found: Findings, answer: Answer) -> Iterator[Item]:
 
 
 def _reasons(signal: Signal) -> list[str]:
-    if signal.detector == "outbound_call":
-        return ["dependency"]
+    if reason := DETECTORS[signal.detector].reason:
+        return [reason]
     return [REASONS[signal.family]] if signal.family in REASONS else []
 
 
@@ -112,7 +112,8 @@ def _knowledge(answer: Answer) -> Iterator[Item]:
 
 def _some(names: list[str]) -> str:
     more = len(names) - NEIGHBOURS_NAMED
-    return ", ".join(names[:NEIGHBOURS_NAMED]) + f" and {more} more" * (more > 0)
+    named = ", ".join(names[:NEIGHBOURS_NAMED])
+    return f"{named} and {more} more" if more > 0 else named
 
 
 def _gap(found: Coverage, answer: Answer) -> Item:
