@@ -2,11 +2,11 @@
 
 import json
 import re
-import time
 from datetime import UTC, datetime, timedelta
 
 import httpx
 from pydantic import BaseModel
+from tenacity import Retrying, retry_if_exception_type, retry_if_result, stop_after_attempt, wait_chain, wait_fixed
 
 from observability_assets.detection.wording import chance
 from observability_assets.incidents import register
@@ -22,7 +22,8 @@ from resources.telemetry.incident_trace import note_change
 DATASET = "notification"
 # A backfill must page nobody.
 HISTORY = timedelta(hours=3)
-PAUSES_SECONDS = (0, 1, 3)
+# Between tries.
+PAUSES_SECONDS = (1, 3)
 TIMEOUT_SECONDS = 10
 _BUSY = (429, 500, 502, 503, 504)
 
@@ -84,16 +85,21 @@ def _post(settings: Notify, body: dict[str, object], key: str) -> None:
     """The URL is a secret, so no error repeats it."""
     url, headers = secret(settings.url_env), {"Content-Type": "application/json", "Idempotency-Key": key}
     headers |= {"Authorization": f"Bearer {secret(settings.token_env)}"} if settings.token_env else {}
-    for pause in PAUSES_SECONDS:
-        time.sleep(pause)
-        try:
-            status = httpx.post(url, content=json.dumps(body), headers=headers, timeout=TIMEOUT_SECONDS).status_code
-        except (httpx.HTTPError, httpx.InvalidURL) as error:
-            problem = f"cannot be reached ({type(error).__name__})"
-            continue
-        if httpx.codes.is_success(status):
+    unreachable = (httpx.HTTPError, httpx.InvalidURL)
+    retrying = Retrying(
+        retry=retry_if_exception_type(unreachable) | retry_if_result(lambda response: response.status_code in _BUSY),
+        wait=wait_chain(*map(wait_fixed, PAUSES_SECONDS)),
+        stop=stop_after_attempt(len(PAUSES_SECONDS) + 1),
+        # The last try's response or error stands.
+        retry_error_callback=lambda state: state.outcome and state.outcome.result(),
+    )
+    try:
+        response = retrying(httpx.post, url, content=json.dumps(body), headers=headers, timeout=TIMEOUT_SECONDS)
+    except unreachable as error:
+        problem = f"cannot be reached ({type(error).__name__})"
+    else:
+        if response.is_success:
             return
-        problem = f"answered HTTP {status}"
-        if status not in _BUSY:
-            break
+        problem = f"answered HTTP {response.status_code}"
+    # Raised out here, so that httpx's error, which may hold the URL, is not chained to it.
     raise InputError(f"the webhook in {settings.url_env} {problem}")

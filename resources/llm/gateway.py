@@ -1,12 +1,15 @@
 """Every request to a model passes here: the cache, the breaker, the budget, the call and its retries."""
 
+import functools
 import json
 import os
 import random
 import time
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 
 from opentelemetry.trace import Span
+from tenacity import RetryCallState, Retrying, retry_if_exception
 
 from resources.config.errors import InputError
 from resources.config.model_settings import Role
@@ -63,6 +66,18 @@ def required_gateway(tenant: Tenant, purpose: str) -> Gateway:
     return gateway
 
 
+def _is_transient(error: BaseException) -> bool:
+    return isinstance(error, ModelFailure) and error.cause in RETRIED
+
+
+def _backoff(state: RetryCallState) -> float:
+    """Ours with jitter, or longer if the server asks."""
+    failure = state.outcome.exception() if state.outcome else None
+    # Tenacity asks for a pause after the last try too.
+    ours = BACKOFF_SECONDS[min(state.attempt_number, len(BACKOFF_SECONDS)) - 1] * random.uniform(1, 1.5)
+    return max(ours, failure.retry_after) if isinstance(failure, ModelFailure) else ours
+
+
 class Account:
     """The requests of one piece of work. Threads may share it."""
 
@@ -95,37 +110,45 @@ class Account:
         # No token is shorter than a byte.
         most = len(json.dumps(body, ensure_ascii=False).encode()), self._settings.reply_tokens
         call = ledger.Call(self.tenant.name, tracing.trace_id(), self._name, request.role, model, key, *most)
-        breaker, pauses, admitted = Breaker(self.tenant, server.url, model), list(BACKOFF_SECONDS), False
-        while not (reply := cache.get(self._home, key)):
+        breaker = Breaker(self.tenant, server.url, model)
+        retrying = Retrying(retry=retry_if_exception(_is_transient), wait=_backoff, stop=self._gives_up, reraise=True)
+        try:
+            # A request is admitted once, and its retries are not asked again.
+            reply, cached = retrying(self._cached_or_asked, request, server, call, functools.cache(breaker.admit))
+        except ModelFailure as failure:
+            if failure.cause in TRIP_BREAKER:
+                breaker.record(failed=True)
+            raise
+        if cached:
+            counting.add(self._home, Metric.MODEL_CALLS, role=request.role, outcome="cached")
+        else:
+            breaker.record(failed=False)
+        return reply, cached
+
+    def _gives_up(self, state: RetryCallState) -> bool:
+        longest_pause = min(MAX_BACKOFF, self._deadline - time.monotonic())
+        return state.attempt_number > len(BACKOFF_SECONDS) or state.upcoming_sleep > longest_pause
+
+    def _cached_or_asked(
+        self, request: Request, server: Server, call: ledger.Call, admit: Callable[[], None]
+    ) -> tuple[Reply, bool]:
+        """Waits for a place in the ledger. Neither that nor a refused parameter counts as a try."""
+        while not (reply := cache.get(self._home, call.request)):
             seconds = min(self._settings.timeout_seconds, self._deadline - time.monotonic())
             if seconds <= 0:
                 raise ModelFailure("deadline", f"the deadline of {self._settings.deadline_seconds:g} s has passed")
-            if not admitted:
-                breaker.admit()
-                admitted = True
+            admit()
             if (number := ledger.reserve(self._home, call, seconds)) is None:
                 time.sleep(QUEUE_SECONDS)
                 continue
             # Another process may have been given the reply since we looked.
-            if cache.get(self._home, key):
+            if cache.get(self._home, call.request):
                 ledger.settle(self._home, number, "cached", 0, 0, None)
                 continue
             try:
-                reply = self._attempt(request, server, call, number, seconds)
+                return self._attempt(request, server, call, number, seconds), False
             except Unsupported as refusal:
-                self._gateway.refused.add((model, refusal.parameter))
-            except ModelFailure as failure:
-                pause = max(failure.retry_after, pauses.pop(0) * random.uniform(1, 1.5)) if pauses else float("inf")
-                if failure.cause in RETRIED and pause <= min(MAX_BACKOFF, self._deadline - time.monotonic()):
-                    time.sleep(pause)
-                    continue
-                if failure.cause in TRIP_BREAKER:
-                    breaker.record(failed=True)
-                raise
-            else:
-                breaker.record(failed=False)
-                return reply, False
-        counting.add(self._home, Metric.MODEL_CALLS, role=request.role, outcome="cached")
+                self._gateway.refused.add((call.model, refusal.parameter))
         return reply, True
 
     def _attempt(self, request: Request, server: Server, call: ledger.Call, number: int, seconds: float) -> Reply:

@@ -9,6 +9,7 @@ from importlib.metadata import version
 from typing import Any
 
 import httpx
+from tenacity import RetryCallState, Retrying, retry_if_exception_type, stop_after_attempt, stop_before_delay
 
 from resources.config.errors import InputError
 from resources.config.source_settings import Server, secret
@@ -29,6 +30,21 @@ class TooLarge(Refusal):
     """A shorter window may do."""
 
 
+class _Unavailable(InputError):
+    """Another try may do."""
+
+    def __init__(self, problem: str, retry_after: int | None = None) -> None:
+        super().__init__(problem)
+        self.retry_after = retry_after
+
+
+def _pause(state: RetryCallState) -> float:
+    error = state.outcome.exception() if state.outcome else None
+    if isinstance(error, _Unavailable) and error.retry_after is not None:
+        return error.retry_after
+    return FIRST_PAUSE_SECONDS * state.attempt_number
+
+
 @dataclass(frozen=True)
 class Reply:
     body: bytes
@@ -45,25 +61,26 @@ class Client:
         self.requests += 1
         if self.requests > MAX_REQUESTS:
             raise InputError(f"stopped after {MAX_REQUESTS} requests for one hour; narrow the query")
-        deadline = time.monotonic() + self._source.timeout_seconds
-        for attempt in range(1, TRIES + 1):
-            pause = FIRST_PAUSE_SECONDS * attempt
-            try:
-                response, body = self._fetch(path, parameters, deadline)
-            except httpx.TimeoutException:
-                raise InputError(f"no full answer within {self._source.timeout_seconds:g} s") from None
-            except httpx.HTTPError as error:
-                problem = f"cannot be reached ({self._clean(str(error))})"
-            else:
-                # MediaWiki asks for a pause with a status of 200.
-                wait = response.headers.get("Retry-After", "")
-                if response.status_code not in _BUSY and not wait:
-                    return self._reply(response, body)
-                problem, pause = self._describe(response, body), int(wait) if wait.isdecimal() else pause
-            if attempt == TRIES or time.monotonic() + pause >= deadline:
-                break
-            time.sleep(pause)
-        raise InputError(problem)
+        retrying = Retrying(
+            retry=retry_if_exception_type(_Unavailable),
+            wait=_pause,
+            stop=stop_after_attempt(TRIES) | stop_before_delay(self._source.timeout_seconds),
+            reraise=True,
+        )
+        return retrying(self._get_once, path, parameters, time.monotonic() + self._source.timeout_seconds)
+
+    def _get_once(self, path: str, parameters: Mapping[str, Any] | None, deadline: float) -> Reply:
+        try:
+            response, body = self._fetch(path, parameters, deadline)
+        except httpx.TimeoutException:
+            raise InputError(f"no full answer within {self._source.timeout_seconds:g} s") from None
+        except httpx.HTTPError as error:
+            raise _Unavailable(f"cannot be reached ({self._clean(str(error))})") from None
+        # MediaWiki asks for a pause with a status of 200.
+        wait = response.headers.get("Retry-After", "")
+        if response.status_code in _BUSY or wait:
+            raise _Unavailable(self._describe(response, body), int(wait) if wait.isdecimal() else None)
+        return self._reply(response, body)
 
     def _fetch(self, path: str, parameters: Mapping[str, Any] | None, deadline: float) -> tuple[httpx.Response, bytes]:
         url, body = self._source.url + path, bytearray()

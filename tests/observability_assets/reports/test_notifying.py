@@ -27,7 +27,7 @@ def hook(monkeypatch):
         return status, {}, b"ok"
 
     taken = Hook()
-    monkeypatch.setattr(notifying, "PAUSES_SECONDS", (0, 0, 0))
+    monkeypatch.setattr(notifying, "PAUSES_SECONDS", (0, 0))
     monkeypatch.setattr(notifying, "HISTORY", timedelta(days=3))
     with stand_in(answer) as url:
         monkeypatch.setenv("HOOK", f"{url}/a-secret-path")
