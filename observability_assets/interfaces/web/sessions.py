@@ -1,22 +1,21 @@
 """A browser's proof that it was given a tenant's token. It holds no token, and ends when the token changes."""
 
-import hmac
-import time
+import hashlib
+
+from itsdangerous import TimestampSigner
 
 SECONDS = 7 * 24 * 3600
 COOKIE_PREFIX = "ontoscope-"
 
 
 def session_for(token: str) -> str:
-    return _signed(token, str(int(time.time()) + SECONDS))
+    return _signer(token).sign("signed-in").decode()
 
 
 def is_valid(session: str, token: str) -> bool:
-    ends = session.partition(".")[0]
-    return hmac.compare_digest(session.encode(), _signed(token, ends).encode()) and int(ends) > time.time()
+    return _signer(token).validate(session, max_age=SECONDS)
 
 
-def _signed(token: str, ends: str) -> str:
-    # Labelled, so that it can never pass for the signature of a webhook's body.
-    key = hmac.digest(token.encode(), b"ontoscope session key", "sha256")
-    return f"{ends}.{hmac.new(key, ends.encode(), 'sha256').hexdigest()}"
+def _signer(token: str) -> TimestampSigner:
+    # Salted, so that it can never pass for the signature of a webhook's body.
+    return TimestampSigner(token, salt="ontoscope session key", key_derivation="hmac", digest_method=hashlib.sha256)
