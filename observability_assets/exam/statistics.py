@@ -46,9 +46,18 @@ def mean(values: Sequence[float]) -> Estimate | None:
     """With a seeded percentile bootstrap."""
     if not values:
         return None
-    means = np.random.default_rng(0).choice(values, (RESAMPLES, len(values))).mean(axis=1)
-    low, high = np.quantile(means, [(1 - CONFIDENCE) / 2, (1 + CONFIDENCE) / 2])
-    return Estimate(value=float(np.mean(values)), low=low, high=high, cases=len(values))
+    if len(values) == 1:
+        # SciPy refuses to resample a single case.
+        return Estimate(value=values[0], low=values[0], high=values[0], cases=1)
+    interval = scipy.stats.bootstrap(
+        (np.asarray(values, dtype=float),),
+        np.mean,
+        n_resamples=RESAMPLES,
+        confidence_level=CONFIDENCE,
+        method="percentile",
+        rng=np.random.default_rng(0),
+    ).confidence_interval
+    return Estimate(value=float(np.mean(values)), low=float(interval.low), high=float(interval.high), cases=len(values))
 
 
 def compare(ours: Sequence[bool], others: Mapping[str, Sequence[bool]]) -> list[Comparison]:
