@@ -6,57 +6,56 @@ from typing import Any
 
 import dagster as dg
 
-from observability_assets.definitions import HOURLY_ASSETS, PIPELINE, defs
-from observability_assets.enrichers import ENRICHERS, chat_links
-from observability_assets.graph.delta import FACTS_SUFFIX
-from observability_assets.investigation.assets import CHECKS as INVESTIGATION_CHECKS
-from observability_assets.investigation.assets import evidence_bundle, investigation
-from observability_assets.knowledge.assets import CHECKS as MEMORY_CHECKS
-from observability_assets.lake.tables import TABLES
+from observability_assets.datasets.builder import Step, on_step_done
+from observability_assets.datasets.planning import Planner
+from observability_assets.definitions import defs
+from observability_assets.lake.tables import ARRIVALS
+from observability_assets.registry import GRAPH
 from observability_assets.remediation import execution
-from observability_assets.remediation.assets import fix_card
-from observability_assets.reports.assets import report
+from observability_assets.reports import notifying
 from resources.config.errors import InputError
-from resources.graph.store import GRAPH_SUFFIX
+from resources.lake.incident_files import REGISTER
 from resources.lake.tenant import Tenant
-from resources.llm.gateway import gateway_for
 from resources.orchestration import partitions
-from resources.orchestration.building import Step, on_step_done
 from resources.orchestration.instance import open_instance
 
 # With more stretches than this, scattered hours share runs, which hold this many.
 FEW_STRETCHES = 4
 SCATTERED_HOURS_A_RUN = 200
-_ADVISORY = {*MEMORY_CHECKS, *INVESTIGATION_CHECKS}
 _QUIET = {"loggers": {"console": {"config": {"log_level": "CRITICAL"}}}}
-
-
-def assets_after(tenant: Tenant, tables: Collection[str], hours: Sequence[datetime]) -> list[dg.AssetKey]:
-    """The hourly assets that the tables feed, without the enrichers that have no rows in these hours."""
-    present = {segment.table for hour in hours for segment in tenant.partition(hour).manifest().segments}
-    idle = [each.name for each in ENRICHERS if each.name in TABLES and each.name not in present]
-    skipped = {dg.AssetKey(name + suffix) for name in idle for suffix in (FACTS_SUFFIX, GRAPH_SUFFIX)}
-    if "chat" in idle or not gateway_for(tenant):
-        skipped.add(dg.AssetKey(chat_links.DATASET))
-    fed = dg.AssetSelection.assets(*tables).downstream().resolve(PIPELINE)
-    return [asset.key for asset in HOURLY_ASSETS if asset.key in fed - skipped]
 
 
 def materialize(
     tenant: Tenant,
     hours: Sequence[datetime],
-    assets: Sequence[dg.AssetKey] | None = None,
-    catalogue: bool = False,
+    assets: Collection[str] | None = None,
     on_step: Callable[[Step], None] = lambda step: None,
+    poll: bool = True,
+    earlier: Sequence[dg.ExecuteInProcessResult] = (),
 ) -> None:
-    """Build the catalogue, the hours, and then the incidents. A failure is raised only when the rest is built."""
+    """Build the hours, then what that has made stale in later ones, then the incidents.
+
+    A failure, in these runs or the `earlier` ones, is raised only when the rest is built.
+    """
     on_step_done.set(on_step)
-    results = [_execute(tenant, partitions.CATALOGUE_JOB, partition_key=tenant.name)] if catalogue else []
-    results += [_execute(tenant, partitions.HARVEST_JOB, asset_selection=assets, **run) for run in _runs(tenant, hours)]
-    if hours and (assets is None or {dg.AssetKey("signals_graph"), dg.AssetKey("alerts")} & set(assets)):
+    planner, names = Planner(GRAPH), assets or [each.name for each in GRAPH.hourly]
+    results = [*earlier, *(_harvest(tenant, names, poll, **run) for run in _runs(tenant, hours))]
+    later = planner.plan(tenant, set(planner.after(tenant, hours, *names)) - set(hours))
+    results += [_harvest(tenant, later.assets(later.hours), poll, **run) for run in _scattered(tenant, later.hours)]
+    if hours and {each.asset for each in GRAPH[REGISTER].inputs} & {*names} - {ARRIVALS}:
         results.append(_execute(tenant, partitions.INCIDENTS_JOB, partition_key=tenant.name))
     for result in results:
         _check(result, "the rows have landed, but ")
+
+
+def load_catalogue(tenant: Tenant) -> dg.ExecuteInProcessResult:
+    return _execute(tenant, partitions.CATALOGUE_JOB, partition_key=tenant.name)
+
+
+def catch_up(tenant: Tenant, earlier: Sequence[dg.ExecuteInProcessResult] = ()) -> None:
+    """Build whatever is stale in any hour."""
+    stale = Planner(GRAPH).plan(tenant, tenant.hours())
+    materialize(tenant, stale.hours, stale.assets(stale.hours), poll=False, earlier=earlier)
 
 
 def run_job(tenant: Tenant, job: str, **configs: Mapping[str, object]) -> None:
@@ -65,13 +64,17 @@ def run_job(tenant: Tenant, job: str, **configs: Mapping[str, object]) -> None:
 
 
 def index_knowledge(tenant: Tenant) -> None:
-    """From what is shelved, without reading any folder again."""
+    """From the stored copies, without reading any folder again."""
     run_job(tenant, partitions.KNOWLEDGE_JOB, knowledge_index={"reread": False})
 
 
 def learn_from_verdicts(tenant: Tenant) -> None:
     index_knowledge(tenant)
-    run_job(tenant, partitions.PRIORS_JOB)
+    learn_priors(tenant)
+
+
+def learn_priors(tenant: Tenant) -> None:
+    _check(_execute(tenant, partitions.PRIORS_JOB, ["priors"], partition_key=tenant.name))
 
 
 def investigate_incident(tenant: Tenant, incident_id: str) -> None:
@@ -79,8 +82,8 @@ def investigate_incident(tenant: Tenant, incident_id: str) -> None:
     key = partitions.incident_key(tenant.name, incident_id)
     with open_instance(tenant.home) as instance:
         instance.add_dynamic_partitions(str(partitions.incidents.name), [key])
-    assets = [asset.key for asset in (evidence_bundle, investigation, fix_card, report)]
-    _check(_execute(tenant, partitions.INVESTIGATION_JOB, partition_key=key, asset_selection=assets))
+    assets = GRAPH.downstream("evidence_bundle") - {notifying.DATASET, execution.FIX_RUNS}
+    _check(_execute(tenant, partitions.INVESTIGATION_JOB, assets, partition_key=key))
 
 
 def run_fix(tenant: Tenant, incident_id: str) -> execution.Run:
@@ -98,15 +101,29 @@ def run_fix(tenant: Tenant, incident_id: str) -> execution.Run:
 
 def _runs(tenant: Tenant, hours: Sequence[datetime]) -> list[dict[str, Any]]:
     stretches = list(partitions.runs_over(hours))
-    if len(stretches) <= FEW_STRETCHES:
-        return [{"tags": partitions.range_tags(tenant.name, stretch)} for stretch in stretches]
+    if len(stretches) > FEW_STRETCHES:
+        return _scattered(tenant, hours)
+    return [{"tags": partitions.range_tags(tenant.name, stretch)} for stretch in stretches]
+
+
+def _scattered(tenant: Tenant, hours: Sequence[datetime]) -> list[dict[str, Any]]:
     keys = [str(partitions.key_of(tenant.name, hour)) for hour in hours]
     batches = [keys[first : first + SCATTERED_HOURS_A_RUN] for first in range(0, len(keys), SCATTERED_HOURS_A_RUN)]
     return [{"partition_key": batch[-1], "also": batch[:-1]} for batch in batches]
 
 
+def _harvest(tenant: Tenant, assets: Collection[str], poll: bool, **options: Any) -> dg.ExecuteInProcessResult:
+    configs = {ARRIVALS: {"poll": poll}} if ARRIVALS in assets else {}
+    return _execute(tenant, partitions.HARVEST_JOB, assets, configs=configs, **options)
+
+
 def _execute(
-    tenant: Tenant, job: str, also: Sequence[str] = (), configs: Mapping[str, object] = {}, **options: Any
+    tenant: Tenant,
+    job: str,
+    assets: Collection[str] | None = None,
+    also: Sequence[str] = (),
+    configs: Mapping[str, object] = {},
+    **options: Any,
 ) -> dg.ExecuteInProcessResult:
     config = {
         **_QUIET,
@@ -114,8 +131,11 @@ def _execute(
         "ops": {name: {"config": each} for name, each in configs.items()},
     }
     options["tags"] = {**options.get("tags", {}), "tenant": tenant.name}
+    selection = None if assets is None else [*map(dg.AssetKey, assets)]
     with open_instance(tenant.home) as instance:
-        return defs.resolve_job_def(job).execute_in_process(config, instance, raise_on_error=False, **options)
+        return defs.resolve_job_def(job).execute_in_process(
+            config, instance, raise_on_error=False, asset_selection=selection, **options
+        )
 
 
 def _check(result: dg.ExecuteInProcessResult, preface: str = "") -> None:
@@ -125,8 +145,9 @@ def _check(result: dg.ExecuteInProcessResult, preface: str = "") -> None:
 
 def _problem(result: dg.ExecuteInProcessResult) -> str | None:
     for check in result.get_asset_check_evaluations():
-        if not check.passed and check.check_name not in _ADVISORY:
-            return f"{check.asset_key.to_user_string()} failed its {check.check_name} check for {check.partition}"
+        if not check.passed and check.severity is dg.AssetCheckSeverity.ERROR:
+            name = check.asset_key.to_user_string()
+            return f"{name} failed its {check.check_name} check for {check.partition} ({check.description})"
     for event in result.get_step_failure_events():
         error = event.step_failure_data.error
         cause = (error.cause or error).message.splitlines()[0] if error else "no cause given"

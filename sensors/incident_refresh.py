@@ -16,7 +16,7 @@ OPEN_CHECK_SECONDS = 600
 def incident_refresh(context: dg.SensorEvaluationContext) -> Iterator[dg.RunRequest]:
     """Brings a tenant's incidents up to date when any of its hours has new signals, and while one is open."""
     seen = int(context.cursor) if context.cursor else None
-    new = dg.AssetRecordsFilter(dg.AssetKey("signals_graph"), after_storage_id=seen)
+    new = dg.AssetRecordsFilter(dg.AssetKey("signals"), after_storage_id=seen)
     records = context.instance.fetch_materializations(new, limit=1000, ascending=seen is not None).records
     newest = max((record.storage_id for record in records), default=seen)
     rebuilt = {parse_key(record.partition_key)[0] for record in records if record.partition_key}

@@ -1,6 +1,6 @@
 """What the sensors share. They keep no state of their own that a restart could lose."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 
 import dagster as dg
 
@@ -13,13 +13,15 @@ IN_FLIGHT = [dg.DagsterRunStatus[name] for name in ("QUEUED", "NOT_STARTED", "ST
 RETRIED = {"dagster/max_retries": "2", "dagster/retry_strategy": "ALL_STEPS"}
 
 
-def tenants_of(context: dg.SensorEvaluationContext | dg.ScheduleEvaluationContext) -> Iterator[Tenant]:
-    """Every tenant. One that is new in the settings gets its partition key here."""
+def tenants_of(
+    context: dg.SensorEvaluationContext | dg.ScheduleEvaluationContext, first: Callable[[str], int] = lambda name: 0
+) -> Iterator[Tenant]:
+    """Every tenant, the lowest by `first` first. One that is new in the settings gets its partition key here."""
     with open_lake(open_home()) as lake:
         names = lake.home.tenants()
         if set(names) - set(context.instance.get_dynamic_partitions(TENANT_PARTITIONS)):
             context.instance.add_dynamic_partitions(TENANT_PARTITIONS, names)
-        yield from map(lake.tenant_to_fill, names)
+        yield from map(lake.tenant_to_fill, sorted(names, key=first))
 
 
 def run_key(what: str, last: dg.RunRecord | None) -> str:

@@ -4,12 +4,12 @@ import polars as pl
 
 from observability_assets.detection import sweep
 from observability_assets.enrichers import ENRICHERS, coverage
-from observability_assets.graph.delta import FACTS_SUFFIX
 from observability_assets.incidents import register
 from observability_assets.lake import compaction
 from observability_assets.lake.tables import TABLES
 from observability_assets.ranking import hourly, hypotheses
 from observability_assets.rollups import rollups
+from resources.graph.named import FACTS_SUFFIX
 from resources.graph.store import GraphStore
 from tests.telemetry import at, call, land_file, line, series
 

@@ -9,8 +9,7 @@ from statistics import fmean
 from typing import Any
 
 from observability_assets.bench import projection, replay
-from observability_assets.bench.load import TABLES, Load, land, trial_lake
-from observability_assets.lake import compaction
+from observability_assets.bench.load import TABLES, Load, build_unrecorded, land, trial_lake
 from observability_assets.rollups.streaming import RowGroup, row_groups
 from resources.config.errors import InputError
 from resources.lake.home import Home
@@ -50,7 +49,8 @@ def run(
 def _simulate(tenant: Tenant, table: str) -> Path:
     SIMULATED.write(tenant.db, table, path := tenant.home.path / f"{table}.csv")
     land(tenant, table, path)
-    compacted = compaction.compact(table, tenant, tenant.partition(SIMULATED.hour))
+    build_unrecorded(tenant, [table])
+    compacted = tenant.file(table, SIMULATED.hour)
     assert compacted
     return compacted
 

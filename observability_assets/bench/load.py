@@ -1,12 +1,14 @@
 """A simulated hour of a hundred services, of any size, with one fault in its last five minutes."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
 
+from observability_assets.datasets.builder import Builder
 from observability_assets.lake import landing
+from observability_assets.registry import GRAPH
 from resources import sources
 from resources.config.clock import HOUR, floor, microseconds
 from resources.lake.database import Database, named_text
@@ -67,3 +69,11 @@ def trial_lake(home: Home) -> Iterator[Lake]:
         (trial := open_home(folder)).settings_file.write_text(f"memory_limit_mb = {home.settings.memory_limit_mb}")
         with open_lake(open_home(trial.path)) as lake:
             yield lake
+
+
+def build_unrecorded(trial: Tenant, assets: Sequence[str]) -> None:
+    """In every hour. A trial's home is thrown away, so Dagster is not told."""
+    builder = Builder(GRAPH, trial, report=lambda builder, result: None)
+    for hour in trial.hours():
+        for name in assets:
+            builder.refresh(GRAPH[name], hour)

@@ -14,12 +14,11 @@ import psutil
 from observability_assets.bench.load import TABLES, Load, land, trial_lake
 from observability_assets.detection import sweep
 from observability_assets.detection.signal import comparison_of
-from observability_assets.graph.delta import FACTS_SUFFIX
 from observability_assets.investigation.inquiry import investigate_window
 from observability_assets.ranking.window import Question
 from observability_assets.rollups import rollups
 from resources.config.clock import HOUR, MINUTE, Window
-from resources.graph.store import GRAPH_SUFFIX
+from resources.graph.named import FACTS_SUFFIX, GRAPH_SUFFIX
 from resources.lake.home import Home
 from resources.lake.tenant import Tenant
 
@@ -89,7 +88,9 @@ def run(home: Home, load: Load, say: Callable[[str], None]) -> dict[str, Any]:
 
 def _harvest(tenant: Tenant, meter: Meter) -> float:
     from observability_assets import runs
-    from resources.orchestration.building import Step
+    from observability_assets.datasets.builder import Step
+    from observability_assets.datasets.planning import Planner
+    from observability_assets.registry import GRAPH
 
     def note(step: Step) -> None:
         facts = "gate" if step.is_check else "facts"
@@ -97,7 +98,9 @@ def _harvest(tenant: Tenant, meter: Meter) -> float:
         meter.stretches[_STAGES.get(step.asset, other)].append((step.began, step.ended))
 
     began = perf_counter()
-    runs.materialize(tenant, tenant.hours(), runs.assets_after(tenant, TABLES, tenant.hours()), on_step=note)
+    runs.materialize(
+        tenant, tenant.hours(), Planner(GRAPH).plan(tenant, tenant.hours()).assets(tenant.hours()), on_step=note
+    )
     return perf_counter() - began
 
 

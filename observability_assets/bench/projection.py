@@ -4,11 +4,9 @@ import math
 import time
 from dataclasses import dataclass
 
-from observability_assets.bench.load import TABLES, Load, land
-from observability_assets.detection import sweep
+from observability_assets.bench.load import TABLES, Load, build_unrecorded, land
 from observability_assets.enrichers import signals, topology
-from observability_assets.graph.delta import FACTS_SUFFIX
-from observability_assets.rollups import rollups
+from resources.graph.named import FACTS_SUFFIX
 from resources.lake.tenant import Lake, Tenant
 
 JSON_SAMPLE = 100_000
@@ -43,12 +41,7 @@ def project(events_a_second: int, rolled_up_a_second: int, trial: Lake, source: 
 
 def condense(tenant: Tenant) -> None:
     """From the lake to its facts, so that they can be counted."""
-    for partition in map(tenant.partition, tenant.hours()):
-        for rollup in rollups.ROLLUPS:
-            rollups.build(rollup, tenant, partition)
-        sweep.build(tenant, partition)
-        for enricher in _ENRICHERS:
-            enricher.build(tenant, partition)
+    build_unrecorded(tenant, [each.name + FACTS_SUFFIX for each in _ENRICHERS])
 
 
 def _rows(tenant: Tenant, datasets: list[str]) -> int:

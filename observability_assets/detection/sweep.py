@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from datetime import datetime
-from pathlib import Path
 
 import polars as pl
 
@@ -10,10 +9,8 @@ from observability_assets.detection.detectors import detect
 from observability_assets.detection.signal import ComparisonWindow, Component, Family, Signal
 from observability_assets.detection.telemetry import Telemetry
 from observability_assets.detection.thresholds import SWEEP_WINDOW
-from observability_assets.rollups import rollups
 from resources.config.clock import HOUR, MINUTE, Window, floor, minute_start
-from resources.lake.partition import Partition
-from resources.lake.tenant import Tenant
+from resources.lake.reader import Reader
 
 DATASET = "signals"
 _TIME = pl.Datetime("us", "UTC")
@@ -21,12 +18,10 @@ _TEXT = dict.fromkeys(["detector", "family", "component", "service", "subject", 
 SCHEMA = pl.Schema({"detected_at": _TIME, "onset": _TIME, "severity": pl.Float64(), **_TEXT, "rose": pl.Boolean()})
 
 
-def build(tenant: Tenant, partition: Partition) -> Path | None:
-    reach = Window(partition.hour - HOUR, partition.window.end)
-    rollups.keep_up(tenant, tenant.partition(reach.start))
-    telemetry = Telemetry(tenant, [reach])
+def build(reader: Reader, hour: Window) -> list[pl.DataFrame] | None:
+    telemetry = Telemetry(reader, [Window(hour.start - HOUR, hour.end)])
     minutes = pl.concat(rows["minute"] for rows in telemetry.rows.values()).unique().sort()
-    ends = [minute_start(minute) + MINUTE for minute in minutes if minute_start(minute) >= partition.hour]
+    ends = [minute_start(minute) + MINUTE for minute in minutes if minute_start(minute) >= hour.start]
     if not ends:
         return None
     signals, traced = [], []
@@ -35,10 +30,7 @@ def build(tenant: Tenant, partition: Partition) -> Path | None:
         found = detect(telemetry, comparison)
         signals += found
         traced += [telemetry.is_traced(comparison.window)] * len(found)
-    draft = partition.draft()
-    _table(signals).with_columns(traced=pl.Series(traced, dtype=pl.Boolean)).sort(pl.all()).write_parquet(draft)
-    inputs = [path for rollup in rollups.ROLLUPS for path in tenant.files(rollup.name, reach.hours())]
-    return partition.publish(DATASET, draft, ".parquet", len(signals), inputs)
+    return [_table(signals).with_columns(traced=pl.Series(traced, dtype=pl.Boolean)).sort(pl.all())]
 
 
 def comparison_ending(end: datetime) -> ComparisonWindow:
@@ -47,9 +39,9 @@ def comparison_ending(end: datetime) -> ComparisonWindow:
     return ComparisonWindow(window, Window(max(window.start, floor(end - MINUTE, HOUR)) - HOUR, window.start))
 
 
-def read(partition: Partition) -> list[Signal]:
+def read(reader: Reader, hour: datetime) -> list[Signal]:
     """One for every minute in which it fired, in order of detection."""
-    path = partition.file(DATASET)
+    path = reader.file(DATASET, hour)
     rows = pl.read_parquet(path, columns=SCHEMA.names(), glob=False).to_dicts() if path else []
     return [
         Signal(component=Component(row.pop("component"), row.pop("service")), family=Family(row.pop("family")), **row)

@@ -15,7 +15,7 @@ from observability_assets.detection.templates import first_of_template
 from observability_assets.rollups import rollups
 from resources.config.clock import Window, microseconds
 from resources.lake.database import as_text
-from resources.lake.tenant import Tenant
+from resources.lake.reader import Reader
 
 _MEANING = pl.Schema(
     {
@@ -31,9 +31,9 @@ _MEANING = pl.Schema(
 
 
 class Telemetry:
-    def __init__(self, tenant: Tenant, windows: Sequence[Window]) -> None:
-        self._settings = tenant.settings
-        scans = {each: pl.concat(rollups.scan(each, tenant, window) for window in windows) for each in rollups.ROLLUPS}
+    def __init__(self, reader: Reader, windows: Sequence[Window]) -> None:
+        self._metric_families = reader.settings.metric_families
+        scans = {each: pl.concat(rollups.scan(each, reader, window) for window in windows) for each in rollups.ROLLUPS}
         # These have a row for every series and minute, which as text would take three times the memory.
         metrics = scans[rollups.METRIC_MINUTES].drop("max")
         scans[rollups.METRIC_MINUTES] = metrics.with_columns(pl.col(pl.String).cast(pl.Categorical))
@@ -108,7 +108,7 @@ class Telemetry:
     @cached_property
     def metrics(self) -> Panel:
         rows = with_means(self.rows[rollups.METRIC_MINUTES])
-        patterns = self._settings.metric_families
+        patterns = self._metric_families
         panel = Panel(rows, ["component", "service", "metric"], ["service", "metric"], ["mean", "last", "last_us"])
         panel.add_rate()
         meanings = [{"metric": name, **asdict(meaning_of(name, patterns))} for name in panel.keys["metric"].unique()]

@@ -6,7 +6,7 @@ import pkgutil
 from observability_assets.enrichers.enricher import Enricher
 
 # These two are built on the list of enrichers.
-_USERS = ("assets", "coverage")
+_USERS = ("datasets", "coverage")
 _modules = [
     importlib.import_module(f"{__name__}.{each.name}")
     for each in pkgutil.iter_modules(__path__)

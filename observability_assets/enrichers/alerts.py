@@ -7,15 +7,16 @@ from functools import cache
 
 from pyoxigraph import Triple
 
+from observability_assets.datasets.declaration import Input
+from observability_assets.datasets.inputs import Inputs
 from observability_assets.enrichers.enricher import Enricher
-from observability_assets.enrichers.surroundings import CONSULTED, Row, ladder_for, rows_of
+from observability_assets.enrichers.surroundings import SIGHTED, Row, ladder_for, rows_of
 from observability_assets.graph.facts import About, dated, event_iri, linked
 from observability_assets.identity.directory import directory_of
 from observability_assets.identity.linking import Line
+from observability_assets.identity.pods import POD_NAMING
 from ontology.vocabulary import ALERT, CORR
 from resources.config.clock import HOUR
-from resources.lake.partition import Partition
-from resources.lake.tenant import Tenant
 
 # An alert that fires again this soon after it resolved is flapping, and is still in the same episode.
 MAX_LULL = timedelta(minutes=10)
@@ -30,18 +31,16 @@ class Firing:
     end_known_at: datetime | None
 
 
-def facts(tenant: Tenant, partition: Partition) -> Iterator[Triple]:
-    directory, ladder = directory_of(tenant), ladder_for(tenant, partition)
+def facts(inputs: Inputs) -> Iterator[Triple]:
+    directory, ladder = directory_of(inputs), ladder_for(inputs, inputs.hour)
 
     @cache
     def firings_in(hour: datetime) -> dict[str, list[Firing]]:
-        return _firings(rows_of(tenant, "alerts", [hour]))
+        return _firings(rows_of(inputs, "alerts", [hour]))
 
-    for labels, firings in firings_in(partition.hour).items():
+    for labels, firings in firings_in(inputs.hour).items():
         history = [
-            each
-            for back in range(HOURS_BACK, -1, -1)
-            for each in firings_in(partition.hour - back * HOUR).get(labels, [])
+            each for back in range(HOURS_BACK, -1, -1) for each in firings_in(inputs.hour - back * HOUR).get(labels, [])
         ]
         for firing in firings:
             row, first = firing.row, _first_of_episode(firing, history)
@@ -89,7 +88,7 @@ def _first_of_episode(firing: Firing, history: list[Firing]) -> Firing:
 ENRICHER = Enricher(
     name="alerts",
     description="Each firing with its components and its resolution. Firings that follow closely share an episode.",
-    needs=("alerts",),
+    inputs=(Input("alerts").main(), Input("alerts").hours(HOURS_BACK), *SIGHTED),
+    settings=POD_NAMING,
     facts=facts,
-    consults=("alerts", *CONSULTED),
 )

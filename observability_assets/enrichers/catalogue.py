@@ -5,16 +5,16 @@ from collections.abc import Iterator
 
 from pyoxigraph import NamedNode, Triple
 
+from observability_assets.datasets.declaration import Input, Scope
+from observability_assets.datasets.inputs import Inputs
 from observability_assets.enrichers.enricher import Enricher
 from observability_assets.graph.facts import component_iri, describe, stated
 from observability_assets.identity.directory import Directory, Entity, Listing, directory_of
 from ontology.vocabulary import OPS
-from resources.lake.partition import Partition
-from resources.lake.tenant import Tenant
 
 
-def facts(tenant: Tenant, partition: Partition) -> Iterator[Triple]:
-    directory = directory_of(tenant)
+def facts(inputs: Inputs) -> Iterator[Triple]:
+    directory = directory_of(inputs)
     listings = defaultdict(list)
     pools: dict[tuple[str | None, str | None], list[Entity]] = defaultdict(list)
     for listing in directory.listings:
@@ -58,7 +58,7 @@ def _relations(directory: Directory, rows: list[Listing]) -> Iterator[tuple[Name
 ENRICHER = Enricher(
     name="catalogue",
     description="Declared components with their aliases, roles, teams, clusters, hosts and calls.",
-    needs=("catalogue",),
+    inputs=(Input("catalogue").main(),),
+    scope=Scope.TENANT,
     facts=facts,
-    hourly=False,
 )

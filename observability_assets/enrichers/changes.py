@@ -6,16 +6,17 @@ from functools import cache
 
 from pyoxigraph import Triple
 
+from observability_assets.datasets.declaration import Input
+from observability_assets.datasets.inputs import Inputs
 from observability_assets.enrichers.enricher import Enricher
-from observability_assets.enrichers.surroundings import CONSULTED, Row, ladder_for, rows_of
+from observability_assets.enrichers.surroundings import SIGHTED, Row, ladder_for, rows_of
 from observability_assets.graph.facts import authored, dated, event_iri, linked
 from observability_assets.identity.directory import directory_of
 from observability_assets.identity.linking import Line
+from observability_assets.identity.pods import POD_NAMING
 from ontology.iri import mint
 from ontology.vocabulary import CODE, CORR
 from resources.config.clock import HOUR
-from resources.lake.partition import Partition
-from resources.lake.tenant import Tenant
 
 # The first match wins. A source's own word for the kind is tried before the summary.
 KINDS = {
@@ -45,24 +46,24 @@ def kind_of(given: str | None, summary: str) -> str:
     return "other"
 
 
-def facts(tenant: Tenant, partition: Partition) -> Iterator[Triple]:
-    directory, ladder, told = directory_of(tenant), ladder_for(tenant, partition), set()
+def facts(inputs: Inputs) -> Iterator[Triple]:
+    directory, ladder, told = directory_of(inputs), ladder_for(inputs, inputs.hour), set()
 
     @cache
     def recent_commits() -> list[Row]:
-        hours = (partition.hour - back * HOUR for back in range(HOURS_BACK + 1))
-        return [row for row in rows_of(tenant, "changes", hours) if kind_of(row["kind"], "") == "commit"]
+        hours = (inputs.hour - back * HOUR for back in range(HOURS_BACK + 1))
+        return [row for row in rows_of(inputs, "changes", hours) if kind_of(row["kind"], "") == "commit"]
 
     def in_full(short: str) -> str:
         fitting = {sha for row in recent_commits() if (sha := _hash_of(row)) and sha.startswith(short)}
         return fitting.pop() if len(fitting) == 1 else short
 
-    for row in rows_of(tenant, "changes", [partition.hour], order=["known_at", "time"]):
+    for row in rows_of(inputs, "changes", [inputs.hour], order=["known_at", "time"]):
         kind, sha = kind_of(row["kind"], row["summary"]), _hash_of(row)
         ships = in_full(sha) if sha and CLASSES.get(kind) == CODE.Deployment else None
         own = sha if kind == "commit" else None
         iri = (
-            mint(tenant.name, "commit", own)
+            mint(inputs.name, "commit", own)
             if own
             else event_iri(directory, "change", row["time"], row["component"], row["summary"], sha)
         )
@@ -77,7 +78,7 @@ def facts(tenant: Tenant, partition: Partition) -> Iterator[Triple]:
             Line(row["known_at"], text, row["component"], tuple(filter(None, [own, ships])), hints=stems)
         )
         about = {CODE.kind: kind, CORR.summary: row["summary"], CODE.sha: own}
-        shipped = {CODE.ships: mint(tenant.name, "commit", ships)} if ships else {}
+        shipped = {CODE.ships: mint(inputs.name, "commit", ships)} if ships else {}
         yield from dated(iri, CLASSES.get(kind, CODE.Change), row["time"], row["known_at"], {**about, **shipped})
         yield from linked(directory, iri, link, text)
         yield from authored(directory, iri, row["author"])
@@ -90,7 +91,7 @@ def _hash_of(row: Row) -> str | None:
 ENRICHER = Enricher(
     name="changes",
     description="Each change with its kind and components, and the commit that a deployment ships.",
-    needs=("changes",),
+    inputs=(Input("changes").main(), Input("changes").hours(HOURS_BACK), *SIGHTED),
+    settings=POD_NAMING,
     facts=facts,
-    consults=CONSULTED,
 )

@@ -5,21 +5,21 @@ from dataclasses import replace
 
 from pyoxigraph import Triple
 
+from observability_assets.datasets.declaration import Input
+from observability_assets.datasets.inputs import Inputs
 from observability_assets.enrichers import chat_links
-from observability_assets.enrichers.conversations import Message, messages_in
+from observability_assets.enrichers.conversations import MESSAGES, Message, messages_in
 from observability_assets.enrichers.enricher import Enricher
-from observability_assets.enrichers.surroundings import CONSULTED
 from observability_assets.graph.facts import authored, dated, linked
 from observability_assets.identity.directory import directory_of
 from observability_assets.identity.linking import Link
+from observability_assets.identity.pods import POD_NAMING
 from ontology.vocabulary import SLACK
-from resources.lake.partition import Partition
-from resources.lake.tenant import Tenant
 
 
-def facts(tenant: Tenant, partition: Partition) -> Iterator[Triple]:
-    directory, messages = directory_of(tenant), list(messages_in(tenant, partition))
-    readings = {} if "model" in tenant.settings.switched_off else chat_links.stored(partition)
+def facts(inputs: Inputs) -> Iterator[Triple]:
+    directory, messages = directory_of(inputs), list(messages_in(inputs, inputs.hour))
+    readings = {} if "model" in inputs.settings.switched_off else chat_links.stored(inputs, inputs.hour)
     by_model = {message.iri: message for message in _read_by_model(messages, readings)}
     for message in (by_model.get(each.iri, each) for each in messages):
         row, labels = message.row, {SLACK.category: message.category, SLACK.sentiment: message.sentiment}
@@ -43,7 +43,7 @@ def _read_by_model(messages: Sequence[Message], readings: Mapping[str, chat_link
 ENRICHER = Enricher(
     name="chat",
     description="Each message with its category, its tone and the components that it is about.",
-    needs=("chat", chat_links.DATASET),
+    inputs=(*MESSAGES, Input(chat_links.DATASET).snapshot()),
+    settings=POD_NAMING,
     facts=facts,
-    consults=("alerts", *CONSULTED),
 )

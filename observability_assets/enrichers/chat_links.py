@@ -1,12 +1,13 @@
 """The ladder's last rung: a model picks among known components, for conversations that nothing else could link."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 from datetime import datetime
 
 from pydantic import BaseModel, TypeAdapter
 from rapidfuzz import fuzz, process
 
+from observability_assets.datasets.declaration import Output
+from observability_assets.datasets.inputs import Inputs
 from observability_assets.enrichers.conversations import TOPICAL, Message, alerting, conversations, messages_in
 from observability_assets.enrichers.surroundings import ladder_for
 from observability_assets.identity.directory import Entity
@@ -14,12 +15,10 @@ from observability_assets.identity.linking import Ladder
 from ontology.closed_lists import allowed
 from ontology.vocabulary import SLACK
 from resources.config.clock import iso
-from resources.lake.partition import Partition
-from resources.lake.tenant import Tenant
-from resources.llm.gateway import Account, Gateway
+from resources.lake.reader import Reader
+from resources.llm.gateway import Account
 from resources.llm.messages import ModelFailure, Reply, Request, said
 from resources.llm.structured import Invalid, ask_for, one_of, parse, prompt, schema_of
-from resources.telemetry import tracing
 
 DATASET = "chat_links"
 CONVERSATIONS_AN_HOUR = 10
@@ -43,19 +42,12 @@ class _Pick(BaseModel):
     sentiment: str
 
 
-@dataclass(frozen=True)
-class Tally:
-    left_open: int
-    linked: int
-    problem: str
-
-
 _READINGS = TypeAdapter(dict[str, Reading])
 
 
-def stored(partition: Partition) -> dict[str, Reading]:
+def stored(reader: Reader, hour: datetime) -> dict[str, Reading]:
     """By the message's IRI."""
-    path = partition.file(DATASET)
+    path = reader.file(DATASET, hour)
     return _READINGS.validate_json(path.read_bytes()) if path else {}
 
 
@@ -63,17 +55,16 @@ def left_open(messages: Sequence[Message]) -> list[list[Message]]:
     return [talk for talk in conversations(messages) if not any(message.link.entities for message in talk)]
 
 
-def build(gateway: Gateway, tenant: Tenant, partition: Partition) -> Tally:
+def build(inputs: Inputs) -> Output:
     """What was linked before stays, and a failure leaves the rest open."""
-    if "chat" in tenant.settings.switched_off or not (chat := partition.file("chat")):
-        return Tally(0, 0, "")
-    readings, problem = stored(partition), ""
-    openings = [_opening(talk) for talk in left_open(list(messages_in(tenant, partition)))]
-    ladder, trouble = ladder_for(tenant, partition), alerting(tenant, partition)
-    account = gateway.account(f"chat {iso(partition.hour)}")
-    with tracing.span(
-        tenant.home, "link chat", {"ontoscope.tenant": tenant.name, "ontoscope.hour": iso(partition.hour)}
-    ):
+    if "chat" in inputs.settings.switched_off or not inputs.model:
+        return Output(keep=True, metadata={"note": "there is no model, or chat is switched off"})
+    hour, problem = inputs.hour, ""
+    readings = stored(inputs, hour)
+    openings = [_opening(talk) for talk in left_open(list(messages_in(inputs, hour)))]
+    ladder, trouble = ladder_for(inputs, hour), alerting(inputs, hour)
+    account = inputs.model.account(f"chat {iso(hour)}")
+    with inputs.journal.span("link chat", {"ontoscope.hour": iso(hour)}):
         for lines in sorted(openings, key=lambda lines: lines[-1].category not in TOPICAL)[:CONVERSATIONS_AN_HOUR]:
             key, candidates = lines[-1].iri.value, _candidates(lines, ladder, trouble)
             try:
@@ -83,9 +74,8 @@ def build(gateway: Gateway, tenant: Tenant, partition: Partition) -> Tally:
                 problem = str(failure)
                 if failure.cause != "invalid_replies":
                     break
-    if readings:
-        partition.publish_text(DATASET, _READINGS.dump_json(readings).decode(), ".json", len(readings), [chat])
-    return Tally(len(openings), sum(lines[-1].iri.value in readings for lines in openings), problem)
+    linked = sum(lines[-1].iri.value in readings for lines in openings)
+    return Output(readings or None, metadata={"left_open": len(openings), "linked": linked, "problem": problem})
 
 
 def _opening(talk: Sequence[Message]) -> Sequence[Message]:

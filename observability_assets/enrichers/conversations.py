@@ -7,13 +7,13 @@ from datetime import datetime, timedelta
 
 from pyoxigraph import NamedNode
 
-from observability_assets.enrichers.surroundings import Row, ladder_for, rows_of
+from observability_assets.datasets.declaration import Input
+from observability_assets.enrichers.surroundings import SIGHTED, Row, ladder_for, rows_of
 from observability_assets.graph.facts import event_iri
 from observability_assets.identity.directory import Entity, directory_of
 from observability_assets.identity.linking import Line, Link
 from resources.config.clock import HOUR
-from resources.lake.partition import Partition
-from resources.lake.tenant import Tenant
+from resources.lake.reader import Reader
 
 # The first match wins, and the last matches anything.
 CATEGORIES = {
@@ -32,6 +32,8 @@ SENTIMENTS = {
 }
 # These read as being about whatever is going wrong.
 TOPICAL = ("incident", "decision")
+# What `messages_in` reads, beside the catalogue.
+MESSAGES = (Input("chat").main(), Input("alerts").hours(1), *SIGHTED)
 MAX_PAUSE = timedelta(minutes=10)
 
 
@@ -48,18 +50,18 @@ class Message:
     link: Link
 
 
-def alerting(tenant: Tenant, partition: Partition) -> list[tuple[Entity, datetime]]:
-    ladder = ladder_for(tenant, partition)
+def alerting(reader: Reader, hour: datetime) -> list[tuple[Entity, datetime]]:
+    ladder = ladder_for(reader, hour)
     return [
         (entity, row["known_at"])
-        for row in rows_of(tenant, "alerts", [partition.hour - HOUR, partition.hour])
+        for row in rows_of(reader, "alerts", [hour - HOUR, hour])
         for entity in ladder.link(Line(row["known_at"], row["summary"] or "", row["component"])).entities[:1]
     ]
 
 
-def messages_in(tenant: Tenant, partition: Partition) -> Iterator[Message]:
-    directory, ladder = directory_of(tenant), ladder_for(tenant, partition, trouble=alerting(tenant, partition))
-    for row in rows_of(tenant, "chat", [partition.hour]):
+def messages_in(reader: Reader, hour: datetime) -> Iterator[Message]:
+    directory, ladder = directory_of(reader), ladder_for(reader, hour, trouble=alerting(reader, hour))
+    for row in rows_of(reader, "chat", [hour]):
         text = row["message"]
         category, sentiment = first_match(CATEGORIES, text), first_match(SENTIMENTS, text)
         thread = (f"{row['channel']} {row['thread']}",) if row["thread"] else ()

@@ -8,23 +8,25 @@ from typing import Literal
 import polars as pl
 import pyoxigraph
 
+from observability_assets.datasets.declaration import Hours, Input, Scope
 from observability_assets.enrichers import ENRICHERS
-from observability_assets.graph import delta
 from observability_assets.graph.facts import dated
-from observability_assets.lake.tables import TABLES
+from observability_assets.lake.tables import ARRIVALS, TABLES, landed, watches
 from observability_assets.rollups import rollups
 from ontology.iri import mint
 from ontology.vocabulary import CORR, HARVEST
 from resources.config.clock import MINUTE, Window, iso, microseconds
-from resources.graph.store import GRAPH_SUFFIX
-from resources.lake.partition import UNDATED, Manifest, Partition
-from resources.lake.tenant import Tenant
+from resources.graph.named import FACTS_SUFFIX, GRAPH_SUFFIX
+from resources.lake.partition import Poll
+from resources.lake.reader import POLLS, Reader
 
 NAME = "coverage"
 NOT_MATERIALIZED = "some rows have landed but are not materialized"
 SOURCES = {"spans": rollups.SPAN_MINUTES, "logs": rollups.LOG_MINUTES, "metrics": rollups.METRIC_MINUTES}
 # Metrics may be sampled every five minutes, so only a longer silence is a gap.
 MAX_PAUSE = timedelta(minutes=6)
+_RECORD = [name for name, table in TABLES.items() if table.record]
+_HOURLY_ENRICHERS = [each.name for each in ENRICHERS if each.scope is Scope.HOUR]
 
 
 @dataclass(frozen=True)
@@ -39,94 +41,89 @@ class Coverage:
         return "" if self.note in ("no rows", "no facts", "nobody looked") else self.note
 
 
-def coverage(tenant: Tenant, window: Window, baseline: Window | None = None) -> list[Coverage]:
-    manifests = [tenant.partition(hour).manifest() for hour in window.hours()]
+def inputs(hours: Hours = lambda each: each) -> tuple[Input, ...]:
+    """What `coverage` reads. It reads the setting `switched_off` too."""
+    tables = [name for name, table in TABLES.items() if table.hourly]
+    products = [*tables, *(rollup.name for rollup in SOURCES.values())]
+    products += [name + suffix for name in _HOURLY_ENRICHERS for suffix in (FACTS_SUFFIX, GRAPH_SUFFIX)]
+    landing = [Input(ARRIVALS, part=POLLS), *map(landed, tables), *map(watches, _RECORD)]
+    return tuple(map(hours, [*landing, *(Input(name).status() for name in products)]))
+
+
+def coverage(reader: Reader, window: Window, baseline: Window | None = None) -> list[Coverage]:
+    polls = _polls(reader, window)
     return [
-        *(_with_polls(_of_table(table, tenant, window, baseline, manifests), manifests) for table in SOURCES),
-        *(of_record(tenant, name, window) for name, table in TABLES.items() if table.record),
-        *(_of_enricher(each.name, manifests) for each in ENRICHERS if each.hourly and each.name not in TABLES),
+        *(_with_polls(_of_table(table, reader, window, baseline), polls) for table in SOURCES),
+        *(of_record(reader, name, window) for name in _RECORD),
+        *(_of_enricher(name, reader, window.hours()) for name in _HOURLY_ENRICHERS if name not in TABLES),
         # A folder that cannot be listed does not say which table it was for.
         *{
             name: Coverage(f"{name} poller", poll.status, poll.note)
-            for manifest in manifests
-            for name, poll in manifest.polls.items()
+            for name, poll in polls
             if poll.note and not poll.tables
         }.values(),
     ]
 
 
-def _with_polls(found: Coverage, manifests: Sequence[Manifest]) -> Coverage:
-    """A poller's own word on what it missed is the better reason."""
-    polls = [(name, poll) for manifest in manifests for name, poll in manifest.polls.items()]
-    notes = [f"{name}: {poll.note}" for name, poll in polls if poll.note and found.source in poll.tables]
-    return Coverage(found.source, "missing" if found.status == "missing" else "partial", notes[-1]) if notes else found
-
-
-def of_record(tenant: Tenant, table: str, window: Window) -> Coverage:
+def of_record(reader: Reader, table: str, window: Window) -> Coverage:
     """Such a source has no rows when nothing happens, so what counts is whether it was watched."""
-    if table in tenant.settings.switched_off:
+    if table in reader.settings.switched_off:
         return Coverage(table, "missing", "switched off")
-    return _with_polls(_watched(tenant, table, window), [tenant.partition(hour).manifest() for hour in window.hours()])
+    return _with_polls(_watched(reader, table, window), _polls(reader, window))
 
 
-def _watched(tenant: Tenant, table: str, window: Window) -> Coverage:
-    watched = tenant.watched(table, window)
-    if not watched:
-        return Coverage(table, "missing", "nobody looked")
-    manifests = [manifest for hour in watched if (manifest := tenant.partition(hour).manifest()).segments_of(table)]
-    if not all(_is_fresh(manifest, table, table + delta.FACTS_SUFFIX) for manifest in manifests):
-        return Coverage(table, "partial", NOT_MATERIALIZED)
-    if manifests and (loaded := _of_enricher(table, manifests)).status != "ok":
-        return loaded
-    return (
-        Coverage(table, "ok")
-        if watched == window.hours()
-        else Coverage(table, "partial", "nobody looked in some hours")
-    )
-
-
-def _is_fresh(manifest: Manifest, table: str, product: str) -> bool:
-    built, made, landed = manifest.current(table), manifest.current(product), len(manifest.segments_of(table))
-    return not landed or bool(built and len(built.inputs) == landed and made and built.file in made.inputs)
-
-
-def build(tenant: Tenant, partition: Partition) -> list[Coverage]:
-    """Write and load the hour's coverage records. They pass the same gate as any other facts."""
-    if partition.hour == UNDATED:
-        return []
-    with partition.locked():
-        records = coverage(tenant, partition.window)
-        delta.write(NAME, partition, _facts(records, tenant, partition), [])
-        delta.judge(NAME, tenant, partition)
-        delta.load(NAME, tenant, partition)
-    return records
-
-
-def _facts(records: Sequence[Coverage], tenant: Tenant, partition: Partition) -> Iterator[pyoxigraph.Triple]:
-    for record in records:
+def facts(reader: Reader, hour: Window) -> Iterator[pyoxigraph.Triple]:
+    for record in coverage(reader, hour):
         about = {HARVEST.source: record.source, HARVEST.status: record.status, CORR.summary: record.note}
         yield from dated(
-            mint(tenant.name, "coverage", record.source, iso(partition.hour)),
+            mint(reader.name, "coverage", record.source, iso(hour.start)),
             HARVEST.Coverage,
-            partition.hour,
-            partition.window.end,
+            hour.start,
+            hour.end,
             {predicate: pyoxigraph.Literal(text) for predicate, text in about.items() if text},
         )
 
 
-def _of_table(
-    table: str, tenant: Tenant, window: Window, baseline: Window | None, manifests: Sequence[Manifest]
-) -> Coverage:
+def _polls(reader: Reader, window: Window) -> list[tuple[str, Poll]]:
+    return [each for hour in window.hours() for each in reader.polls(hour).items()]
+
+
+def _with_polls(found: Coverage, polls: Sequence[tuple[str, Poll]]) -> Coverage:
+    """A poller's own word on what it missed is the better reason."""
+    notes = [f"{name}: {poll.note}" for name, poll in polls if poll.note and found.source in poll.tables]
+    return Coverage(found.source, "missing" if found.status == "missing" else "partial", notes[-1]) if notes else found
+
+
+def _watched(reader: Reader, table: str, window: Window) -> Coverage:
+    watched = reader.watched(table, window)
+    if not watched:
+        return Coverage(table, "missing", "nobody looked")
+    hours = [hour for hour in watched if reader.segments(table, hour)]
+    if not all(_holds_all_rows(reader, table + FACTS_SUFFIX, table, hour) for hour in hours):
+        return Coverage(table, "partial", NOT_MATERIALIZED)
+    if hours and (loaded := _of_enricher(table, reader, hours)).status != "ok":
+        return loaded
+    if watched != window.hours():
+        return Coverage(table, "partial", "nobody looked in some hours")
+    return Coverage(table, "ok")
+
+
+def _holds_all_rows(reader: Reader, product: str, table: str, hour: datetime) -> bool:
+    built, made, segments = reader.version(table, hour), reader.version(product, hour), reader.segments(table, hour)
+    return not segments or bool(built and len(built.inputs) == len(segments) and made and built.file in made.inputs)
+
+
+def _of_table(table: str, reader: Reader, window: Window, baseline: Window | None) -> Coverage:
     rollup = SOURCES[table]
-    if not all(_is_fresh(manifest, table, rollup.name) for manifest in manifests):
+    if not all(_holds_all_rows(reader, rollup.name, table, hour) for hour in window.hours()):
         return Coverage(table, "partial", NOT_MATERIALIZED)
     # Most hours of a long operations record have no telemetry, and need no query to say so.
-    if not any(manifest.current(rollup.name) for manifest in manifests):
+    if not any(reader.version(rollup.name, hour) for hour in window.hours()):
         return Coverage(table, "missing", "no rows")
-    minutes = rollups.scan(rollup, tenant, window).select("from_us", "to_us").unique().sort("from_us").collect()
+    minutes = rollups.scan(rollup, reader, window).select("from_us", "to_us").unique().sort("from_us").collect()
     if minutes.is_empty():
         return Coverage(table, "missing", "no rows")
-    if baseline and rollups.scan(rollup, tenant, baseline).head(1).collect().is_empty():
+    if baseline and rollups.scan(rollup, reader, baseline).head(1).collect().is_empty():
         return Coverage(table, "partial", "no baseline to compare with")
     end = min(window.end, datetime.now(UTC))
     starts = minutes["from_us"].append(pl.Series([microseconds(end)]))
@@ -136,16 +133,15 @@ def _of_table(
     return Coverage(table, "ok")
 
 
-def _of_enricher(name: str, manifests: Sequence[Manifest]) -> Coverage:
-    deltas = [(manifest, facts) for manifest in manifests if (facts := manifest.current(name + delta.FACTS_SUFFIX))]
+def _of_enricher(name: str, reader: Reader, hours: Sequence[datetime]) -> Coverage:
+    deltas = {hour: delta for hour in hours if (delta := reader.version(name + FACTS_SUFFIX, hour))}
     if not deltas:
         return Coverage(name, "missing", "no facts")
-    for manifest, facts in deltas:
-        verdict, loaded = manifest.verdicts.get(name), manifest.current(name + GRAPH_SUFFIX)
-        if verdict and verdict.delta == facts.file and not verdict.passed:
+    for hour, delta in deltas.items():
+        if reader.refusal(name + GRAPH_SUFFIX, hour):
             return Coverage(name, "partial", "its facts failed the SHACL check and were not loaded")
-        if facts.file in manifest.rolled_back:
+        if reader.is_rolled_back(name + FACTS_SUFFIX, hour):
             return Coverage(name, "partial", "its newest load was rolled back")
-        if not loaded or loaded.inputs != [facts.file]:
+        if not (loaded := reader.version(name + GRAPH_SUFFIX, hour)) or loaded.inputs != [delta.file]:
             return Coverage(name, "partial", "its newest facts are not loaded")
     return Coverage(name, "ok")

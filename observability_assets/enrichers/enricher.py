@@ -1,42 +1,44 @@
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from pathlib import Path
 
 from pyoxigraph import Triple
 
-from observability_assets.graph import delta
-from resources.graph.store import GRAPH_SUFFIX
-from resources.lake.partition import Partition
-from resources.lake.tenant import Tenant
+from observability_assets.datasets.declaration import Dataset, Input, Scope
+from observability_assets.datasets.inputs import Inputs
+from observability_assets.graph.gate import gated
+from observability_assets.identity.directory import CATALOGUE, HOST_NAMING
+from observability_assets.lake.tables import TABLES
+from resources.graph.named import FACTS_SUFFIX
 
 
 @dataclass(frozen=True)
 class Enricher:
+    """Declares two assets: `<name>_facts` with its SHACL check, and `<name>_graph`."""
+
     name: str
     description: str
-    # The assets whose rows it turns into facts. In an hour with none of them it does nothing.
-    needs: tuple[str, ...]
-    facts: Callable[[Tenant, Partition], Iterable[Triple]]
-    # The assets that it only looks things up in, and for how many hours back.
-    consults: tuple[str, ...] = ()
-    hours_back: int = 1
-    hourly: bool = True
+    # Beside the catalogue and the settings for hosts' names, which every enricher reads.
+    inputs: tuple[Input, ...]
+    facts: Callable[[Inputs], Iterable[Triple] | None]
+    settings: tuple[str, ...] = ()
+    version: str = "1"
+    scope: Scope = Scope.HOUR
 
-    def inputs(self, partition: Partition) -> list[Path]:
-        return [path for need in self.needs if (path := partition.file(need))]
+    def datasets(self, group: str = "") -> list[Dataset]:
+        has_switch = self.name in TABLES and TABLES[self.name].record
 
-    def build(self, tenant: Tenant, partition: Partition) -> Path | None:
-        inputs = self.inputs(partition)
-        if not inputs or self.name in tenant.settings.switched_off:
-            return None
-        return delta.write(self.name, partition, self.facts(tenant, partition), inputs)
+        def build(inputs: Inputs) -> Iterable[Triple] | None:
+            return None if has_switch and self.name in inputs.settings.switched_off else self.facts(inputs)
 
-    def keep_up(self, tenant: Tenant, partition: Partition) -> None:
-        """Build, judge and load its facts, unless they are up to date."""
-        with partition.locked(dataset := self.name + delta.FACTS_SUFFIX):
-            if not partition.is_built(dataset, self.inputs(partition)):
-                self.build(tenant, partition)
-            if (facts := partition.file(dataset)) and not partition.is_built(self.name + GRAPH_SUFFIX, [facts]):
-                verdict = delta.judge(self.name, tenant, partition)
-                if verdict and verdict.passed:
-                    delta.load(self.name, tenant, partition)
+        facts = Dataset(
+            self.name + FACTS_SUFFIX,
+            self.description,
+            group=group or "facts",
+            scope=self.scope,
+            version=self.version,
+            inputs=(*self.inputs, CATALOGUE),
+            settings=(*HOST_NAMING, *self.settings, *(["switched_off"] if has_switch else [])),
+            build=build,
+            eager=self.scope is Scope.TENANT,
+        )
+        return gated(facts, group or "graph")

@@ -5,6 +5,8 @@ from datetime import datetime
 
 from pyoxigraph import Literal, NamedNode, Triple
 
+from observability_assets.datasets.declaration import Input
+from observability_assets.datasets.inputs import Inputs
 from observability_assets.detection import sweep
 from observability_assets.detection.detectors import DETECTORS
 from observability_assets.detection.signal import Component, Signal
@@ -14,13 +16,11 @@ from observability_assets.graph.facts import About, component_iri, dated, descri
 from observability_assets.identity.directory import Directory, directory_of
 from ontology.iri import mint
 from ontology.vocabulary import CORR, decimal
-from resources.lake.partition import Partition
-from resources.lake.tenant import Tenant
 
 
-def facts(tenant: Tenant, partition: Partition) -> Iterator[Triple]:
-    directory = directory_of(tenant)
-    for signal in news(sweep.read(partition)):
+def facts(inputs: Inputs) -> Iterator[Triple]:
+    directory = directory_of(inputs)
+    for signal in news(sweep.read(inputs, inputs.hour)):
         yield from describe_signal(directory, signal)
 
 
@@ -55,6 +55,6 @@ def news(signals: Iterable[Signal]) -> Iterator[Signal]:
 ENRICHER = Enricher(
     name="signals",
     description="Each signal when it begins to fire, with its component, family and severity.",
-    needs=(sweep.DATASET,),
+    inputs=(Input(sweep.DATASET).main(),),
     facts=facts,
 )

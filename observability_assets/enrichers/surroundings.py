@@ -6,32 +6,31 @@ from typing import Any
 
 import polars as pl
 
+from observability_assets.datasets.declaration import Input
 from observability_assets.identity.directory import Directory, Entity, directory_of
 from observability_assets.identity.linking import Ladder
 from observability_assets.rollups import rollups
 from resources.config.clock import HOUR, MINUTE, minute_start
-from resources.lake.partition import Partition
-from resources.lake.tenant import Tenant
+from resources.lake.reader import Reader
 
 SIGHTINGS = (rollups.SPAN_MINUTES, rollups.LOG_MINUTES, rollups.METRIC_MINUTES)
-CONSULTED = tuple(rollup.name for rollup in SIGHTINGS)
+# What `ladder_for` reads, beside the catalogue.
+SIGHTED = tuple(Input(rollup.name).hours(1) for rollup in SIGHTINGS)
 Row = dict[str, Any]
 
 
-def rows_of(tenant: Tenant, table: str, hours: Iterable[datetime], order: Sequence[str] = ("time",)) -> list[Row]:
-    files = tenant.files(table, hours)
+def rows_of(reader: Reader, table: str, hours: Iterable[datetime], order: Sequence[str] = ("time",)) -> list[Row]:
+    files = reader.files(table, hours)
     return pl.read_parquet(files, glob=False).sort(order, maintain_order=True).to_dicts() if files else []
 
 
-def ladder_for(tenant: Tenant, partition: Partition, trouble: Sequence[tuple[Entity, datetime]] = ()) -> Ladder:
-    directory = directory_of(tenant)
-    return Ladder(
-        directory, tenant.settings, _seen(tenant, directory, [partition.hour - HOUR, partition.hour]), trouble
-    )
+def ladder_for(reader: Reader, hour: datetime, trouble: Sequence[tuple[Entity, datetime]] = ()) -> Ladder:
+    directory = directory_of(reader)
+    return Ladder(directory, reader.settings, _seen(reader, directory, [hour - HOUR, hour]), trouble)
 
 
-def _seen(tenant: Tenant, directory: Directory, hours: Sequence[datetime]) -> Iterator[tuple[Entity, datetime]]:
-    for path in (path for name in CONSULTED for path in tenant.files(name, hours)):
+def _seen(reader: Reader, directory: Directory, hours: Sequence[datetime]) -> Iterator[tuple[Entity, datetime]]:
+    for path in (path for rollup in SIGHTINGS for path in reader.files(rollup.name, hours)):
         first = pl.scan_parquet(path, glob=False).group_by("component", "service", "node").agg(pl.min("minute"))
         for component, service, node, minute in first.collect().rows():
             kinds = {component: "pod", service: "service", node: "node"}

@@ -6,6 +6,8 @@ from collections.abc import Iterator
 import polars as pl
 from pyoxigraph import NamedNode, Triple
 
+from observability_assets.datasets.declaration import Input
+from observability_assets.datasets.inputs import Inputs
 from observability_assets.detection.signal import Component
 from observability_assets.enrichers.enricher import Enricher
 from observability_assets.enrichers.surroundings import SIGHTINGS
@@ -15,14 +17,12 @@ from observability_assets.rollups import rollups
 from ontology.iri import mint
 from ontology.vocabulary import CORR, OPS, RDF
 from resources.config.clock import MINUTE, iso, minute_start
-from resources.lake.partition import Partition
-from resources.lake.tenant import Tenant
 
 
-def facts(tenant: Tenant, partition: Partition) -> Iterator[Triple]:
-    directory = directory_of(tenant)
+def facts(inputs: Inputs) -> Iterator[Triple]:
+    directory = directory_of(inputs)
     first_seen: dict[Triple, int] = {}
-    for subject, predicate, target, minute in _statements(tenant, partition):
+    for subject, predicate, target, minute in _statements(inputs):
         yield from describe(directory, subject)
         if isinstance(target, Component):
             yield from describe(directory, target)
@@ -34,14 +34,12 @@ def facts(tenant: Tenant, partition: Partition) -> Iterator[Triple]:
         at = minute_start(minute)
         about = dict(zip((RDF.subject, RDF.predicate, RDF.object), statement, strict=True))
         yield statement
-        yield from dated(mint(tenant.name, "observation", iso(at), name), CORR.Observation, at, at + MINUTE, about)
+        yield from dated(mint(inputs.name, "observation", iso(at), name), CORR.Observation, at, at + MINUTE, about)
 
 
-def _statements(
-    tenant: Tenant, partition: Partition
-) -> Iterator[tuple[Component, NamedNode, Component | NamedNode, int]]:
+def _statements(inputs: Inputs) -> Iterator[tuple[Component, NamedNode, Component | NamedNode, int]]:
     sightings = pl.concat(
-        rollups.scan(rollup, tenant, partition.window).select("component", "service", "node", "minute")
+        rollups.scan(rollup, inputs, inputs.window).select("component", "service", "node", "minute")
         for rollup in SIGHTINGS
     )
     seen = sightings.group_by("component", "service", "node").min().collect()
@@ -51,10 +49,10 @@ def _statements(
         if component.level == "pod":
             yield component, OPS.instanceOf, Component(service, service), minute
         else:
-            yield component, RDF.type, CLASSES[entity_of(directory_of(tenant), component).kind], minute
+            yield component, RDF.type, CLASSES[entity_of(directory_of(inputs), component).kind], minute
         if node and component.level != "node":
             yield component, OPS.runsOn, Component(node, None), minute
-    calls = rollups.read(rollups.CALL_EDGES, tenant, partition.window)
+    calls = rollups.read(rollups.CALL_EDGES, inputs, inputs.window)
     between_services = calls.filter(pl.col("caller_service") != pl.col("callee_service"))
     for caller, callee, minute in (
         between_services.group_by("caller_service", "callee_service").agg(pl.min("minute")).rows()
@@ -65,6 +63,6 @@ def _statements(
 ENRICHER = Enricher(
     name="topology",
     description="Pods, their services and nodes, and the calls between services.",
-    needs=tuple(rollup.name for rollup in (*SIGHTINGS, rollups.CALL_EDGES)),
+    inputs=tuple(Input(rollup.name).main() for rollup in (*SIGHTINGS, rollups.CALL_EDGES)),
     facts=facts,
 )

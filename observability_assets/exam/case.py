@@ -6,10 +6,11 @@ from datetime import datetime
 from pydantic import BaseModel, TypeAdapter
 
 from observability_assets.ranking.window import Question
-from resources.lake.partition import UNDATED, Partition
+from resources.lake.partition import EXAMS
+from resources.lake.reader import Reader
 from resources.lake.tenant import Tenant
 
-DATASET = "cases"
+ASSET, DATASET = "exam_cases", "cases"
 
 
 class Fault(BaseModel, frozen=True):
@@ -34,15 +35,11 @@ class Case(BaseModel, frozen=True):
 CASES = TypeAdapter(list[Case])
 
 
-def exam_folder(tenant: Tenant) -> Partition:
-    return Partition(tenant.home.store.root / "exams" / tenant.name, UNDATED, tenant.home.store)
-
-
 def set_cases(tenant: Tenant, cases: Sequence[Case]) -> None:
     ordered = sorted(cases, key=lambda case: (case.question.comparison.window.start, case.name))
-    exam_folder(tenant).publish_text(DATASET, CASES.dump_json(ordered).decode(), ".json", len(ordered))
+    tenant.partition(EXAMS).publish_text(DATASET, CASES.dump_json(ordered).decode(), ".json", len(ordered))
 
 
-def cases_of(tenant: Tenant) -> list[Case]:
-    path = exam_folder(tenant).file(DATASET)
+def cases_of(reader: Reader) -> list[Case]:
+    path = reader.file(DATASET, EXAMS)
     return CASES.validate_json(path.read_bytes()) if path else []

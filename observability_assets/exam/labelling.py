@@ -97,10 +97,10 @@ def kappa(pairs: Sequence[tuple[object, object]]) -> float | None:
 
 
 def _reports(tenant: Tenant) -> Iterator[Report]:
-    for partition in map(tenant.partition, tenant.hours()):
-        for row, _ in reports_in(tenant, partition):
+    for hour in tenant.hours():
+        for row, _ in reports_in(tenant, hour):
             text = "\n".join(filter(None, [row["title"], row["summary"], row["message"]]))[:MAX_REPORT]
-            named = [each.name for each in ladder_for(tenant, partition).link(Line(row["time"], text)).entities]
+            named = [each.name for each in ladder_for(tenant, hour).link(Line(row["time"], text)).entities]
             candidates = {f"c{number}": name for number, name in enumerate(named, 1) if name[0].isalnum()}
             end = row["end_time"] if row["end_time"] and row["end_time"] > row["time"] else row["time"] + OPENING
             yield Report(row["report"], row["time"], min(end, row["time"] + OPENING), text, candidates)

@@ -14,6 +14,7 @@ from observability_assets.investigation.agents.consulting import consult
 from observability_assets.investigation.evidence.gathering import gather
 from observability_assets.investigation.evidence.view import View
 from observability_assets.ranking.window import Question, answer_from
+from resources.lake.reader import Reader
 from resources.llm.gateway import Gateway, Use
 from resources.llm.messages import ModelFailure
 
@@ -33,10 +34,10 @@ class Attempt:
 class Candidate:
     """A model, in front of one case."""
 
-    def __init__(self, gateway: Gateway, question: Question, exam_case: ExamCase) -> None:
-        self._gateway, self._exam_case = gateway, replace(exam_case, lifts={})
-        self._answer = answer_from(gateway.tenant, question, exam_case.found)
-        self.view = gather(gateway.tenant, question, exam_case.found, self._answer)
+    def __init__(self, reader: Reader, gateway: Gateway, question: Question, exam_case: ExamCase) -> None:
+        self._reader, self._gateway, self._exam_case = reader, gateway, replace(exam_case, lifts={})
+        self._answer = answer_from(reader, question, exam_case.found)
+        self.view = gather(reader, question, exam_case.found, self._answer)
 
     def with_ours(self) -> Attempt:
         """The product as it is used: the ranking, and what the model may change in it."""
@@ -52,7 +53,7 @@ class Candidate:
 
     def alone(self) -> Iterator[tuple[str, Attempt]]:
         """Its own verified choice, with no ranking to fall back on."""
-        raw = raw_view(self._gateway.tenant, self._exam_case.comparison.window, self._exam_case.found)
+        raw = raw_view(self._reader, self._exam_case.comparison.window, self._exam_case.found)
         for context, view in (("graph", self.view), ("raw", raw)):
             yield from ((f"{context}, {way}", self._ask(f"{context}, {way}", way, view)) for way in WAYS)
 

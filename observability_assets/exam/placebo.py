@@ -11,9 +11,10 @@ from observability_assets.enrichers.coverage import of_record
 from observability_assets.exam.statistics import Estimate, share
 from observability_assets.identity.directory import directory_of
 from resources.config.clock import HOUR, Window, parse_time
+from resources.graph.named import graphs_of
 from resources.graph.store import GraphStore
 from resources.lake.database import named_text
-from resources.lake.tenant import Tenant
+from resources.lake.reader import Reader
 
 OTHER_WEEKS = (-4, -3, -2, -1, 1, 2, 3, 4)
 
@@ -27,9 +28,9 @@ class Placebo(BaseModel, frozen=True):
     p: float
 
 
-def placebo_test(tenant: Tenant, faults: Sequence[tuple[Window, Collection[str]]]) -> Placebo | None:
-    real = _changed(tenant, faults, [0])
-    sham = _changed(tenant, faults, OTHER_WEEKS) if real else []
+def placebo_test(reader: Reader, faults: Sequence[tuple[Window, Collection[str]]]) -> Placebo | None:
+    real = _changed(reader, faults, [0])
+    sham = _changed(reader, faults, OTHER_WEEKS) if real else []
     if not (at_faults := share(real)) or not (in_other_weeks := share(sham)):
         return None
     counts = np.array([[sum(side), len(side) - sum(side)] for side in (real, sham)])
@@ -38,14 +39,14 @@ def placebo_test(tenant: Tenant, faults: Sequence[tuple[Window, Collection[str]]
     )
 
 
-def _changed(tenant: Tenant, faults: Sequence[tuple[Window, Collection[str]]], weeks: Sequence[int]) -> list[bool]:
+def _changed(reader: Reader, faults: Sequence[tuple[Window, Collection[str]]], weeks: Sequence[int]) -> list[bool]:
     """Only where the change source was watched."""
-    directory, query, found = directory_of(tenant), named_text("observability_assets.ranking", "changes.rq"), []
+    directory, query, found = directory_of(reader), named_text("observability_assets.ranking", "changes.rq"), []
     for window, causes in faults:
         names = {directory.seen(cause, "service").name for cause in causes}
         for shift in (timedelta(weeks=week) for week in weeks):
             before = Window(window.start + shift - HOUR, window.end + shift)
-            if of_record(tenant, "changes", before).status == "ok":
-                rows = GraphStore(tenant, before.hours(), only=["changes"]).rows(query)
+            if of_record(reader, "changes", before).status == "ok":
+                rows = GraphStore(graphs_of(reader, "changes", before.hours())).rows(query)
                 found.append(any(row[0] in names and before.start <= parse_time(row[3]) < before.end for row in rows))
     return found

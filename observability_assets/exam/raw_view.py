@@ -10,7 +10,7 @@ from observability_assets.ranking.window import Findings
 from ontology.closed_lists import allowed
 from ontology.vocabulary import RCA
 from resources.config.clock import Window
-from resources.lake.tenant import Tenant
+from resources.lake.reader import Reader
 
 _MS = (pl.col("duration_us") // 1000).fill_null(0)
 _FAILED = pl.col("failed").fill_null(False)
@@ -27,8 +27,8 @@ TABLES: dict[str, tuple[Source, pl.Expr, list[pl.Expr]]] = {
 }
 
 
-def raw_view(tenant: Tenant, window: Window, found: Findings) -> View:
-    by_table = [list(_items(tenant, table, window, found)) for table in TABLES]
+def raw_view(reader: Reader, window: Window, found: Findings) -> View:
+    by_table = [list(_items(reader, table, window, found)) for table in TABLES]
     # In turns, so that a prompt has room for each kind.
     items = [rows[n] for n in range(MAX_OF_A_SOURCE) for rows in by_table if n < len(rows)]
     return View(
@@ -43,8 +43,8 @@ def raw_view(tenant: Tenant, window: Window, found: Findings) -> View:
     )
 
 
-def _items(tenant: Tenant, table: str, window: Window, found: Findings) -> Iterator[Item]:
-    if not (files := tenant.files(table, window.hours())):
+def _items(reader: Reader, table: str, window: Window, found: Findings) -> Iterator[Item]:
+    if not (files := reader.files(table, window.hours())):
         return
     source, text, first = TABLES[table]
     rows = pl.scan_parquet(files, glob=False).filter(pl.col("time").is_between(window.start, window.end, closed="left"))

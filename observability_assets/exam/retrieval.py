@@ -6,20 +6,21 @@ from pathlib import Path
 from pydantic import BaseModel, TypeAdapter
 
 from observability_assets.exam import statistics
-from observability_assets.exam.case import exam_folder
 from observability_assets.exam.result import percent
 from observability_assets.exam.statistics import Comparison, Estimate
 from observability_assets.knowledge import index
 from observability_assets.knowledge.query import Method, Query
 from observability_assets.knowledge.search import open_memory
 from resources.config.errors import InputError
+from resources.lake.partition import EXAMS
+from resources.lake.reader import Reader
 from resources.lake.tenant import Tenant
 from resources.sources.csv_file import first_cells, read_records
 
 DATASET = "memory_exam_result"
 METHODS: tuple[Method, ...] = ("bm25", "vectors", "hybrid")
 DEPTH = 10
-_KEY = "queries"
+QUERIES, STORED_QUERIES = "memory_exam_queries", "queries"
 
 
 class Asked(BaseModel, frozen=True):
@@ -76,11 +77,11 @@ def set_key(tenant: Tenant, path: Path) -> None:
     named = [each.source_id for each in key if each.source_id]
     if named and not index.documents_named(tenant, *named):
         raise InputError(f"{tenant.name} has no document {named[0]}; add the folder that this path is relative to")
-    exam_folder(tenant).publish_text(_KEY, _ASKED.dump_json(key).decode(), ".json", len(key))
+    tenant.partition(EXAMS).publish_text(STORED_QUERIES, _ASKED.dump_json(key).decode(), ".json", len(key))
 
 
-def run_exam(tenant: Tenant) -> Result:
-    if not (path := exam_folder(tenant).file(_KEY)):
+def run_exam(tenant: Reader) -> Result:
+    if not (path := tenant.file(STORED_QUERIES, EXAMS)):
         raise InputError(f"{tenant.name} has no exam for its memory; set one with `ontoscope exam --cases`")
     key = _ASKED.validate_json(path.read_bytes())
     with open_memory(tenant) as memory:
@@ -98,7 +99,7 @@ def run_exam(tenant: Tenant) -> Result:
         for method, hits in found.items()
     }
     firsts = {str(name): [place == 1 for place in each] for name, each in places.items()}
-    result = Result(
+    return Result(
         arms={method: _summary(key, found[method], places[method]) for method in found},
         comparisons=statistics.compare(firsts.pop("hybrid"), firsts) if "hybrid" in firsts else [],
         cases=[
@@ -106,12 +107,10 @@ def run_exam(tenant: Tenant) -> Result:
         ],
         no_vectors=memory.no_vectors,
     )
-    exam_folder(tenant).publish_text(DATASET, result.model_dump_json(), ".json", len(key))
-    return result
 
 
-def last_result(tenant: Tenant) -> Result:
-    path = exam_folder(tenant).file(DATASET)
+def last_result(tenant: Reader) -> Result:
+    path = tenant.file(DATASET, EXAMS)
     assert path
     return Result.model_validate_json(path.read_bytes())
 

@@ -12,21 +12,23 @@ from types import ModuleType
 from observability_assets.detection import detectors, sweep, thresholds, weights
 from observability_assets.exam import openrca_score, repeatability, statistics
 from observability_assets.exam.arms import ARMS, OURS, ExamCase, Reply
-from observability_assets.exam.case import CASES, Case, cases_of, exam_folder
+from observability_assets.exam.case import CASES, Case, cases_of
 from observability_assets.exam.model_arms import WITH_MODEL, Attempt, Candidate, use_of
 from observability_assets.exam.placebo import placebo_test
 from observability_assets.exam.result import DATASET, ArmResult, CaseResult, Result
 from observability_assets.feedback import learning
+from observability_assets.identity.pods import POD_NAMING
 from observability_assets.incidents.episodes import episodes
 from observability_assets.ranking import thresholds as ranking_thresholds
-from observability_assets.ranking.window import examine
+from observability_assets.ranking.window import EXAMINE_SETTINGS, examine
 from resources.config.clock import HOUR, Window
 from resources.config.errors import InputError
 from resources.config.model_settings import Role
-from resources.lake.tenant import Tenant
+from resources.lake.partition import EXAMS
+from resources.lake.reader import Reader
 from resources.llm.gateway import Gateway
-from resources.telemetry import tracing
 
+SETTINGS = (*EXAMINE_SETTINGS, *POD_NAMING, "switched_off")
 ROLES: tuple[Role, ...] = ("answer", "specialist", "reconciler")
 
 
@@ -42,36 +44,36 @@ class Marked:
         return statistics.place_of(self.causes, self.reply.scores)
 
 
-def run_exam(tenant: Tenant, gateway: Gateway | None = None, agents: bool = False) -> Result:
+def run_exam(reader: Reader, gateway: Gateway | None = None, agents: bool = False) -> Result:
     """With `agents`, the model is also examined without our ranking, in every arrangement of agents."""
-    cases = cases_of(tenant)
+    cases = cases_of(reader)
     if not cases:
-        raise InputError(f"{tenant.name} has no exam; set one with `ontoscope exam --cases`")
+        raise InputError(f"{reader.name} has no exam; set one with `ontoscope exam --cases`")
     marked: dict[str, list[Marked]] = defaultdict(list)
     attempts: dict[str, list[Attempt]] = defaultdict(list)
     agreements = []
-    for case, key, exam_case in _exam_cases(tenant, cases):
+    for case, key, exam_case in _exam_cases(reader, cases):
         for name, arm in ARMS.items():
             marked[name].append(Marked(case, key, arm(exam_case)))
         if not gateway:
             continue
-        with tracing.span(tenant.home, "exam case", {"ontoscope.tenant": tenant.name, "ontoscope.case": case.name}):
-            candidate = Candidate(gateway, case.question, exam_case)
+        with reader.journal.span("exam case", {"ontoscope.case": case.name}):
+            candidate = Candidate(reader, gateway, case.question, exam_case)
             for name, attempt in [(WITH_MODEL, candidate.with_ours()), *(candidate.alone() if agents else ())]:
                 marked[name].append(Marked(case, key, attempt.reply))
                 attempts[name].append(attempt)
             agreements += [repeatability.sample(gateway, candidate.view)] if agents else []
     firsts = {name: [each.place == 1 for each in replies if each.causes] for name, replies in marked.items()}
-    incidents = [Window(each.start, each.end) for each in episodes(tenant.files(sweep.DATASET, tenant.hours()))]
+    incidents = [Window(each.start, each.end) for each in episodes(reader.files(sweep.DATASET, reader.hours()))]
     faulty = [case.question.comparison.window for case in cases if case.faults]
-    result = Result(
-        fingerprint=_fingerprint(tenant, cases),
+    return Result(
+        fingerprint=_fingerprint(reader, cases),
         arms={name: _summary(replies, cases) for name, replies in marked.items()},
         comparisons=statistics.compare(firsts.pop(OURS), firsts) if faulty else [],
         detection_recall=statistics.share([any(map(window.overlaps, incidents)) for window in faulty]),
-        time_in_incidents=sum((each.length for each in incidents), timedelta()) / (max(len(tenant.hours()), 1) * HOUR),
+        time_in_incidents=sum((each.length for each in incidents), timedelta()) / (max(len(reader.hours()), 1) * HOUR),
         placebo=placebo_test(
-            tenant, [(each.case.question.comparison.window, each.causes) for each in marked[OURS] if each.causes]
+            reader, [(each.case.question.comparison.window, each.causes) for each in marked[OURS] if each.causes]
         ),
         cases=[_case_result({name: replies[n] for name, replies in marked.items()}) for n in range(len(cases))],
         model_labelled=sum(case.labelled_by.startswith("model") for case in cases),
@@ -79,28 +81,26 @@ def run_exam(tenant: Tenant, gateway: Gateway | None = None, agents: bool = Fals
         model_use={name: use_of(each) for name, each in attempts.items()},
         repeatability=repeatability.summary([*filter(None, agreements)]),
     )
-    exam_folder(tenant).publish_text(DATASET, result.model_dump_json(), ".json", len(cases))
-    return result
 
 
-def last_result(tenant: Tenant) -> Result:
-    path = exam_folder(tenant).file(DATASET)
+def last_result(reader: Reader) -> Result:
+    path = reader.file(DATASET, EXAMS)
     assert path
     return Result.model_validate_json(path.read_bytes())
 
 
-def _exam_cases(tenant: Tenant, cases: Sequence[Case]) -> Iterator[tuple[Case, dict[str, str | None], ExamCase]]:
+def _exam_cases(reader: Reader, cases: Sequence[Case]) -> Iterator[tuple[Case, dict[str, str | None], ExamCase]]:
     # Each case is examined twice, so that only one case's telemetry is in memory at a time.
     lessons, keys = [], []
     for case in cases:
-        found = examine(tenant, case.question, priors={})
+        found = examine(reader, case.question, priors={})
         keys.append({found.owner_of(fault.component): fault.reason for fault in case.faults if fault.component})
         lessons.append(learning.Lesson(found.signals, found.context, frozenset(keys[-1])))
     answers = Counter(name for key in keys for name in key)
     for case, key, lifts in zip(
         cases, keys, learning.held_out(lessons, lambda rest: learning.validated(rest).in_use), strict=True
     ):
-        yield case, key, ExamCase(case.question.comparison, examine(tenant, case.question, {}), answers, lifts)
+        yield case, key, ExamCase(case.question.comparison, examine(reader, case.question, {}), answers, lifts)
 
 
 def _summary(replies: Sequence[Marked], cases: Sequence[Case]) -> ArmResult:
@@ -143,11 +143,12 @@ def _case_result(by_arm: dict[str, Marked]) -> CaseResult:
     )
 
 
-def _fingerprint(tenant: Tenant, cases: list[Case]) -> str:
+def _fingerprint(reader: Reader, cases: list[Case]) -> str:
     detector_files = [module for _, module in inspect.getmembers(detectors, inspect.ismodule)]
     modules = (thresholds, weights, ranking_thresholds, *detector_files)
     numbers = [{module.__name__: _constants(module) for module in modules}, detectors.weights_by_kind()]
-    parts = [CASES.dump_python(cases, mode="json"), learning.folds(len(cases)), tenant.settings.model_dump(), numbers]
+    settings = {name: getattr(reader.settings, name) for name in SETTINGS}
+    parts = [CASES.dump_python(cases, mode="json"), learning.folds(len(cases)), settings, numbers]
     return hashlib.sha256(json.dumps(parts, sort_keys=True, default=str).encode()).hexdigest()
 
 

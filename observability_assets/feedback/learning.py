@@ -7,14 +7,12 @@ from dataclasses import dataclass, replace
 from statistics import fmean
 
 from observability_assets.detection.signal import Signal
-from observability_assets.feedback.confirmed import DATASET, confirmed
-from observability_assets.ranking import priors
+from observability_assets.feedback.confirmed import confirmed
 from observability_assets.ranking.causes import rank
 from observability_assets.ranking.context import RankingContext
 from observability_assets.ranking.priors import Priors
 from observability_assets.ranking.window import examine
-from resources.lake.tenant import Tenant
-from resources.telemetry import audit
+from resources.lake.reader import Reader
 
 FOLDS = 5
 # Each rate starts from this many imaginary cases in which cause and bystander are alike.
@@ -30,15 +28,14 @@ class Lesson:
     causes: frozenset[str]
 
 
-def build(tenant: Tenant) -> Priors:
+def build(reader: Reader) -> Priors:
     lessons = []
-    for incident in confirmed(tenant):
-        found = examine(tenant, incident.question, priors={})
+    for incident in confirmed(reader):
+        found = examine(reader, incident.question, priors={})
         lessons.append(Lesson(found.signals, found.context, frozenset([found.owner_of(incident.component)])))
     learnt = validated(lessons)
-    inputs = [path] if (path := tenant.undated.file(DATASET)) else []
-    tenant.undated.publish_text(priors.DATASET, learnt.model_dump_json(), ".json", len(learnt.lifts), inputs)
-    audit.note(tenant, "priors promoted" if learnt.promoted else "priors held back", "priors", incidents=len(lessons))
+    action = "priors promoted" if learnt.promoted else "priors held back"
+    reader.journal.note(action, "priors", incidents=len(lessons))
     return learnt
 
 

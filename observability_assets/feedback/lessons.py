@@ -21,8 +21,8 @@ from observability_assets.ranking.window import Question
 from observability_assets.remediation.card import Lesson, Notes
 from observability_assets.rollups import log_lines, rollups
 from resources.config.clock import Window, iso
+from resources.lake.reader import Reader
 from resources.lake.scrubbing import scrub
-from resources.lake.tenant import Tenant
 
 AROUND = timedelta(minutes=15)
 MAX_LINES = 15
@@ -41,10 +41,10 @@ class Finding:
     known_at: datetime
 
 
-def lesson_from(tenant: Tenant, incident: Incident, bundle: Bundle, finding: Finding) -> Lesson:
-    view, notes, alerts = bundle.view, finding.notes, alerts_behind(tenant, bundle.answer, incident)
+def lesson_from(reader: Reader, incident: Incident, bundle: Bundle, finding: Finding) -> Lesson:
+    view, notes, alerts = bundle.view, finding.notes, alerts_behind(reader, bundle.answer, incident)
     around = Window(incident.start - AROUND, max(min(incident.start + AROUND, finding.known_at), incident.start))
-    environment = environment_named(environment_of(tenant, alerts))
+    environment = environment_named(environment_of(reader, alerts))
     front = {
         "type": "confirmed incident",
         "title": f"{finding.component}: {finding.reason.replace('_', ' ')}, {incident.start:%Y-%m-%d %H:%M}",
@@ -69,9 +69,9 @@ def lesson_from(tenant: Tenant, incident: Incident, bundle: Bundle, finding: Fin
         "Still a guess": notes.guesses,
         "Alerts": [f"{each.name}: {each.summary or ''}" for each in alerts],
         "Signals": [f"{item.about[0]}: {item.evidence.summary}"[:MAX_LINE] for item in signals],
-        "Changes": _told(tenant, "changes", "summary", around),
-        "Log templates": _templates(tenant, finding.component, around),
-        "Chat": _told(tenant, "chat", "message", around),
+        "Changes": _told(reader, "changes", "summary", around),
+        "Log templates": _templates(reader, finding.component, around),
+        "Chat": _told(reader, "chat", "message", around),
     }
     body = "".join(f"\n## {heading}\n\n{_bullets(lines)}\n" for heading, lines in sections.items() if lines)
     is_node = any(item.evidence.service is None for item in view.of("metrics", "neighbours", about=finding.component))
@@ -93,18 +93,18 @@ def _bullets(lines: Iterable[str]) -> str:
     return "\n".join("- " + "\n  ".join(line.strip().splitlines()) for line in list(lines)[:MAX_LINES])
 
 
-def _told(tenant: Tenant, table: str, column: str, window: Window) -> list[str]:
-    rows = [] if table in tenant.settings.switched_off else rows_of(tenant, table, window.hours())
+def _told(reader: Reader, table: str, column: str, window: Window) -> list[str]:
+    rows = [] if table in reader.settings.switched_off else rows_of(reader, table, window.hours())
     inside = (row for row in rows if window.start <= row["time"] and (row.get("known_at") or row["time"]) < window.end)
     return [f"{row['time']:%H:%M} {row[column][:MAX_LINE]}" for row in inside]
 
 
-def _templates(tenant: Tenant, component: str, window: Window) -> list[str]:
+def _templates(reader: Reader, component: str, window: Window) -> list[str]:
     """The errors first, which the rollup has, and then the commonest of the rest."""
-    if not (files := tenant.files("logs", window.hours())):
+    if not (files := reader.files("logs", window.hours())):
         return []
     own = pl.coalesce("service", "component") == component
-    errors = rollups.read(rollups.LOG_MINUTES, tenant, window).filter(own, "is_error")["pattern"].unique()
+    errors = rollups.read(rollups.LOG_MINUTES, reader, window).filter(own, "is_error")["pattern"].unique()
     lines = pl.scan_parquet(files, glob=False).filter(own, pl.col("time").is_between(window.start, window.end, "left"))
     counts = lines.group_by(pattern=log_lines.PATTERN).len().collect()
     counts = counts.sort(pl.col("pattern").is_in(errors.implode()), "len", "pattern", descending=True)

@@ -1,28 +1,18 @@
-"""Takes a person's verdict on a card, and passes it on to the graph, the memory, the priors and the exam."""
+"""Takes a person's verdict on a card."""
 
-from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
 
 import polars as pl
-from pyoxigraph import Literal, Triple
 
-from observability_assets.detection.signal import Component
-from observability_assets.feedback.confirmed import Confirmed, replace_verdicts
 from observability_assets.feedback.lessons import Finding, lesson_from
-from observability_assets.graph import delta
-from observability_assets.graph.facts import About, component_iri, dated, describe, stated
 from observability_assets.identity.directory import directory_of
 from observability_assets.incidents import register
 from observability_assets.investigation import bundle
-from observability_assets.investigation.recall import own_id
-from observability_assets.knowledge import documents
-from observability_assets.knowledge.query_expansion import VERDICTS
 from observability_assets.remediation import reviews
 from observability_assets.remediation.card import Action, Card, Notes, Review, stored_card
 from ontology.closed_lists import allowed
-from ontology.iri import mint
-from ontology.vocabulary import CORR, INCIDENT, RCA, RDF
+from ontology.vocabulary import RCA
 from resources.config.clock import iso
 from resources.config.errors import InputError
 from resources.lake.scrubbing import scrub_column
@@ -46,7 +36,7 @@ class ReviewRequest:
 
 
 def judge(tenant: Tenant, incident_id: str, request: ReviewRequest) -> Review:
-    """The priors and the knowledge index are built afterwards, by their jobs."""
+    """It is added to the verdicts. All that is learnt from those is built afterwards."""
     incident, now = register.find(tenant, incident_id), datetime.now(UTC)
     card, evidence = stored_card(tenant, incident.id), bundle.stored(tenant, incident.id)
     if not card or not evidence:
@@ -69,7 +59,6 @@ def judge(tenant: Tenant, incident_id: str, request: ReviewRequest) -> Review:
         reviews.append(tenant, verdict := Review.model_validate({**vars(notes), **about, "known_at": known_at}))
         cause = {"component": lesson.component, "reason": lesson.reason} if lesson else {}
         note_change(tenant, incident.id, f"card {request.action}", card=card.id, by=request.by, **cause)
-        _pass_on(tenant)
     return verdict
 
 
@@ -98,46 +87,3 @@ def _with_earlier(request: ReviewRequest, earlier: Review | None) -> Notes:
     return Notes(
         **{name: [t for t in getattr(earlier, name, []) if t not in said] + texts for name, texts in new.items()}
     )
-
-
-def _pass_on(tenant: Tenant) -> None:
-    lessons = [(each.incident, each.lesson) for each in reviews.standing(tenant) if each.lesson]
-    texts = [documents.Text(source_id=own_id(name), text=lesson.account) for name, lesson in lessons]
-    documents.put(tenant, documents.DocumentSet(origin=documents.OWN, texts=texts))
-    replace_verdicts(
-        tenant,
-        [
-            Confirmed(question=each.question, component=each.component, reason=each.reason, incident=name)
-            for name, each in lessons
-        ],
-    )
-    with tenant.undated.locked():
-        inputs = [path] if (path := tenant.undated.file(reviews.DATASET)) else []
-        delta.write(VERDICTS, tenant.undated, _facts(tenant, reviews.standing(tenant)), inputs)
-        delta.judge(VERDICTS, tenant, tenant.undated)
-        try:
-            delta.load(VERDICTS, tenant, tenant.undated)
-        except delta.Refused as refusal:
-            raise InputError(f"the verdict is recorded, but is not in the graph: {refusal}") from None
-
-
-def _facts(tenant: Tenant, given: Sequence[Review]) -> Iterator[Triple]:
-    directory = directory_of(tenant)
-    for verdict, lesson in ((each, each.lesson) for each in given if each.lesson):
-        iri, mode = mint(tenant.name, "incident", verdict.incident), mint(tenant.name, "failure-mode", lesson.reason)
-        cause = Component(lesson.component, lesson.service)
-        about: About = {
-            INCIDENT.title: f"{lesson.component}: {lesson.reason}",
-            INCIDENT.verdict: verdict.action,
-            INCIDENT.failureMode: mode,
-            CORR.component: component_iri(directory, cause),
-        }
-        yield from describe(directory, cause)
-        yield from stated(mode, {RDF.type: RCA.FailureMode, RCA.reason: lesson.reason})
-        yield from dated(iri, INCIDENT.Incident, lesson.start, verdict.known_at, about)
-        texts = {
-            INCIDENT.alertRule: lesson.alert_rules,
-            INCIDENT.worked: verdict.worked,
-            INCIDENT.disproved: verdict.disproved,
-        }
-        yield from (Triple(iri, predicate, Literal(text)) for predicate, each in texts.items() for text in each)

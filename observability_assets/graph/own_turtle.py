@@ -5,15 +5,17 @@ from pathlib import Path
 
 from pyoxigraph import RdfFormat, Triple, parse
 
-from observability_assets.graph import delta
-from observability_assets.graph.context import OWN, graph_files, violations_in
+from observability_assets.datasets.formats import TRIPLES
+from observability_assets.graph.context import OWN, violations_in
 from ontology.gate import BadShapes, Violation, by_pyshacl
 from ontology.vocabulary import PREFIXES
 from resources.config.errors import InputError
+from resources.graph.named import FACTS_SUFFIX, all_graphs
+from resources.lake.partition import Draft
 from resources.lake.tenant import Tenant
 from resources.sources.text_file import read_text
-from resources.telemetry import audit
 
+STORED = f"{OWN}*{FACTS_SUFFIX}"
 _DECLARED = "".join(f"@prefix {name}: <{base}> . " for name, base in PREFIXES.items())
 
 
@@ -29,23 +31,32 @@ def read(path: Path) -> list[Triple]:
 
 def validate(path: Path, tenant: Tenant | None = None) -> list[Violation]:
     """With a tenant, the file is judged with all that its graph says."""
-    partitions = [tenant.undated, *map(tenant.partition, tenant.hours())] if tenant else []
-    return violations_in(_text(read(path)), graph_files(partitions, but=_name(path)))
+    graphs = all_graphs(tenant, tenant.hours()) if tenant else []
+    return violations_in(_text(read(path)), [each.path for each in graphs if each.enricher != _name(path)])
 
 
 def add(path: Path, tenant: Tenant) -> list[Violation]:
-    """Load the file, in place of any earlier one of its name, unless something is wrong with it."""
+    """Store the file in place of any earlier one of its name, unless something is wrong with it."""
     triples, name = read(path), _name(path)
     try:
         found = sorted({*validate(path, tenant), *by_pyshacl(_text(triples), _text(triples))})
     except BadShapes as error:
         raise InputError(f"{path} has a shape that cannot be run: {error}") from None
     if not found:
-        with tenant.undated.locked():
-            delta.record(name, tenant.undated, delta.write(name, tenant.undated, triples, [path]), found)
-            delta.load(name, tenant, tenant.undated)
-        audit.note(tenant, "graph extended", path.name, triples=len(triples))
+        rows = TRIPLES.write(triples, draft := tenant.undated.draft())
+        tenant.undated.commit([Draft.of(name + FACTS_SUFFIX, draft, TRIPLES.suffix, rows, [path.name])])
+        tenant.journal.note("graph extended", path.name, triples=len(triples))
     return found
+
+
+def remove(path: Path, tenant: Tenant) -> None:
+    """Only the file's name counts, so it need not exist any more."""
+    added = [name.removesuffix(FACTS_SUFFIX) for name in tenant.matching(STORED)]
+    if _name(path) not in added:
+        names = ", ".join(name.removeprefix(OWN) for name in added) or "nothing"
+        raise InputError(f"no file named like {path.name} was added; {tenant.name} has {names}")
+    tenant.undated.forget(_name(path) + FACTS_SUFFIX)
+    tenant.journal.note("extension removed", path.name)
 
 
 def _text(triples: list[Triple]) -> str:

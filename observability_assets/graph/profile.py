@@ -8,6 +8,7 @@ from observability_assets.graph.facts import component_iri
 from observability_assets.identity.directory import directory_of
 from ontology.vocabulary import CORR
 from resources.config.clock import parse_time
+from resources.graph.named import all_graphs
 from resources.graph.store import GraphStore
 from resources.lake.database import named_text
 from resources.lake.tenant import Tenant
@@ -31,7 +32,7 @@ class Profile:
 
 
 def profile_of(tenant: Tenant, spelling: str, hours: Sequence[datetime], as_of: datetime | None) -> Profile | None:
-    directory, store = directory_of(tenant), GraphStore(tenant, hours, as_of)
+    directory, store = directory_of(tenant), GraphStore(all_graphs(tenant, hours), as_of)
     fitting = (directory.listed(spelling), directory.seen(spelling, "service"), directory.seen(spelling, "node"))
     if not (known := [each for each in fitting if each and each.name and store.knows(component_iri(directory, each))]):
         return None

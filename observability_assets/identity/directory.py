@@ -10,9 +10,12 @@ from pathlib import Path
 
 import polars as pl
 
+from observability_assets.datasets.declaration import Input
 from observability_assets.identity.naming import HostName, Naming
-from resources.lake.tenant import Tenant
+from resources.lake.reader import Reader
 
+# What `directory_of` reads.
+CATALOGUE, HOST_NAMING = Input("catalogue"), ("naming", "host_patterns")
 KINDS = {
     **{kind: kind for kind in ("application", "service", "host", "pod", "node", "cluster", "endpoint", "team")},
     **dict.fromkeys(("data_centre", "data centre", "data center", "datacenter", "datacentre"), "data_centre"),
@@ -109,10 +112,10 @@ class Directory:
         return entity.kind if entity.kind in GROUPS else "", entity.name
 
 
-def directory_of(tenant: Tenant) -> Directory:
-    settings = tenant.settings
+def directory_of(reader: Reader) -> Directory:
+    settings = reader.settings
     presets = None if settings.naming is None else tuple(settings.naming)
-    return _read(tenant.name, tenant.undated.file("catalogue"), presets, tuple(settings.host_patterns))
+    return _read(reader.name, reader.file(CATALOGUE.asset), presets, tuple(settings.host_patterns))
 
 
 @lru_cache(maxsize=8)

@@ -13,6 +13,10 @@ KUBERNETES = (
 )
 
 
+# The settings that `service_of` reads.
+POD_NAMING = ("naming", "pod_patterns")
+
+
 def service_of(component: str, settings: TenantSettings | None = None) -> str:
     """The service that a pod belongs to. Any other component is its own service."""
     settings = settings or TenantSettings()

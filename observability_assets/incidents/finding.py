@@ -14,22 +14,30 @@ from observability_assets.incidents.episodes import MAX_LULL, Episode, episodes
 from observability_assets.incidents.firings import firings
 from observability_assets.incidents.grouping import Group, below, groups
 from observability_assets.incidents.incident import LEAD, OPENING, Incident
+from observability_assets.rollups import rollups
 from resources.config.clock import HOUR, MINUTE, floor, minute_start
+from resources.graph.named import graphs_of
 from resources.graph.store import GraphStore
-from resources.lake.tenant import Tenant
+from resources.lake.reader import Reader
 
 # Beyond the wait for a refresh, data takes no longer than this to arrive.
 MAX_DELAY = timedelta(minutes=5)
+# The rollups that count every event, each with its count.
+COUNTED = {
+    rollups.SPAN_MINUTES.name: "spans",
+    rollups.LOG_MINUTES.name: "lines",
+    rollups.METRIC_MINUTES.name: "samples",
+}
 
 
-def incidents_from(tenant: Tenant, since: datetime) -> list[Incident]:
+def incidents_from(reader: Reader, since: datetime) -> list[Incident]:
     """Those that begin at that time or later, each under the id that it would get if it were new."""
-    hours = [hour for hour in tenant.hours() if hour + HOUR > since]
-    topology_at, calm_until = _topologies(tenant), _known_until(tenant) - MAX_LULL
-    loose = [each for each in episodes(tenant.files(sweep.DATASET, hours)) if each.start >= since]
+    hours = [hour for hour in reader.hours() if hour + HOUR > since]
+    topology_at, calm_until = _topologies(reader), _known_until(reader) - MAX_LULL
+    loose = [each for each in episodes(reader.files(sweep.DATASET, hours)) if each.start >= since]
     found = []
-    for group in groups([each for each in firings(tenant, hours) if each.start >= since], topology_at):
-        own = [each for each in loose if _goes_with(each, group, tenant, topology_at)]
+    for group in groups([each for each in firings(reader, hours) if each.start >= since], topology_at):
+        own = [each for each in loose if _goes_with(each, group, reader, topology_at)]
         loose = [each for each in loose if each not in own]
         found.append(_of_alerts(group, own, calm_until))
     found += [_of_episode(each, calm_until) for each in loose]
@@ -71,10 +79,10 @@ def _of_alerts(group: Group, around: Sequence[Episode], calm_until: datetime) ->
     )
 
 
-def _goes_with(episode: Episode, group: Group, tenant: Tenant, topology_at: Callable[[datetime], Topology]) -> bool:
+def _goes_with(episode: Episode, group: Group, reader: Reader, topology_at: Callable[[datetime], Topology]) -> bool:
     if not (episode.start <= group.start <= episode.end + MAX_LULL or group.takes(episode.start)):
         return False
-    directory, topology = directory_of(tenant), topology_at(group.start)
+    directory, topology = directory_of(reader), topology_at(group.start)
     troubled, alerted = {directory.seen(name, "service").name for name in episode.components}, set(group.owners)
     return not alerted or any(
         others.intersection([name, *below(name, topology)])
@@ -87,29 +95,29 @@ def _new_id(start: datetime, moment: datetime, names: Sequence[str]) -> str:
     return f"{start:%Y%m%d-%H%M}-{hashlib.sha256(f'{moment} {names}'.encode()).hexdigest()[:6]}"
 
 
-def _topologies(tenant: Tenant) -> Callable[[datetime], Topology]:
+def _topologies(reader: Reader) -> Callable[[datetime], Topology]:
     """What the catalogue declares, and what was seen in that hour and the one before."""
 
     @cache
     def declared() -> Topology:
-        return topology_of(statements_in(GraphStore(tenant, [], only=["catalogue"])))
+        return topology_of(statements_in(GraphStore(graphs_of(reader, "catalogue"))))
 
     @cache
     def in_hour(hour: datetime) -> Topology:
-        if not tenant.files("topology_graph", hours := [hour - HOUR, hour]):
+        if not (seen := graphs_of(reader, "topology", [hour - HOUR, hour])):
             return declared()
-        return topology_of(statements_in(GraphStore(tenant, hours, only=["catalogue", "topology"])))
+        return topology_of(statements_in(GraphStore([*seen, *graphs_of(reader, "catalogue")])))
 
     return lambda moment: in_hour(floor(moment, HOUR))
 
 
-def _known_until(tenant: Tenant) -> datetime:
+def _known_until(reader: Reader) -> datetime:
     """Trouble is over once later data is calm, or once no later data can be on its way."""
-    overdue = datetime.now(UTC) - MAX_DELAY - timedelta(seconds=tenant.settings.refresh_seconds)
-    for hour in reversed(tenant.hours()[-2:]):
-        if swept := tenant.partition(hour).manifest().current(sweep.DATASET):
+    overdue = datetime.now(UTC) - MAX_DELAY - timedelta(seconds=reader.settings.refresh_seconds)
+    for hour in reversed(reader.hours()[-2:]):
+        if swept := reader.version(sweep.DATASET, hour):
             # The minutes that the detectors have judged, which may be fewer than have been rolled up.
-            files = [tenant.home.store.fetch(tenant.partition(hour).folder / name) for name in swept.inputs]
+            files = [reader.fetch(name, hour) for name in swept.inputs if name.startswith(tuple(COUNTED))]
             scans = [pl.scan_parquet(path, glob=False).select("minute") for path in files if path.exists()]
             if scans and (minute := pl.concat(scans).max().collect().item()) is not None:
                 return max(overdue, min(minute_start(minute) + MINUTE, datetime.now(UTC)))

@@ -6,13 +6,18 @@ from datetime import UTC, datetime, timedelta
 
 import polars as pl
 
-from observability_assets.identity.directory import directory_of
-from observability_assets.identity.pods import service_of
-from resources.lake.tenant import Tenant
+from observability_assets.datasets.declaration import Input
+from observability_assets.identity.directory import HOST_NAMING, directory_of
+from observability_assets.identity.pods import POD_NAMING, service_of
+from observability_assets.lake.tables import landed
+from resources.lake.reader import Reader
 from resources.sources.labels import COLLECTORS, NODE, label, service
 
 # Alertmanager repeats itself every few hours. A live alert that nobody has mentioned for this long is over.
 ABANDONED = timedelta(hours=24)
+# What `firings` reads: inputs in its hours, and settings. It reads the catalogue too.
+ALERTS = (Input("alerts"), landed("alerts"))
+ALERT_SETTINGS = ("switched_off", "watchdogs", *HOST_NAMING, *POD_NAMING)
 _IDENTITY = ["labels", "time"]
 
 
@@ -28,12 +33,12 @@ class Firing:
     labels: str = "{}"
 
 
-def firings(tenant: Tenant, hours: Sequence[datetime]) -> list[Firing]:
+def firings(reader: Reader, hours: Sequence[datetime]) -> list[Firing]:
     """In order of their start, without watchdogs, and without notices of a resolution whose firing was never seen."""
-    files = tenant.files("alerts", hours)
-    if not files or "alerts" in tenant.settings.switched_off:
+    files = reader.files("alerts", hours)
+    if not files or "alerts" in reader.settings.switched_off:
         return []
-    notices = pl.scan_parquet(files, glob=False).filter(~_is_watchdog(tenant))
+    notices = pl.scan_parquet(files, glob=False).filter(~_is_watchdog(reader))
     alerts = (
         notices.group_by(_IDENTITY)
         .agg(pl.max("fired"), pl.min("name", "component"), end=pl.col("end_time").filter(status="resolved").min())
@@ -43,7 +48,7 @@ def firings(tenant: Tenant, hours: Sequence[datetime]) -> list[Firing]:
     )
     if alerts["end"].has_nulls():
         # A later firing of the same alert shows that this one ended, although the notice was lost.
-        alerts = alerts.join(_abandoned(tenant, hours), on=_IDENTITY, how="left", maintain_order="left")
+        alerts = alerts.join(_abandoned(reader, hours), on=_IDENTITY, how="left", maintain_order="left")
         alerts = alerts.with_columns(end=pl.coalesce("end", pl.col("time").shift(-1).over("labels"), "heard"))
     rows = alerts.select(
         "name",
@@ -53,9 +58,9 @@ def firings(tenant: Tenant, hours: Sequence[datetime]) -> list[Firing]:
         label(*NODE).alias("n"),
         "labels",
     )
-    directory = directory_of(tenant)
+    directory = directory_of(reader)
     named = {
-        name: directory.seen(service_of(name, tenant.settings), "service").name
+        name: directory.seen(service_of(name, reader.settings), "service").name
         for name in {*rows["about"], *rows["n"]} - {None}
     }
     return [
@@ -64,23 +69,25 @@ def firings(tenant: Tenant, hours: Sequence[datetime]) -> list[Firing]:
     ]
 
 
-def _is_watchdog(tenant: Tenant) -> pl.Expr:
+def _is_watchdog(reader: Reader) -> pl.Expr:
     def value(name: str) -> pl.Expr:
         return {"alertname": pl.col("name"), "severity": pl.col("severity")}.get(name, label(name)).str.to_lowercase()
 
     kinds = (
         pl.all_horizontal(value(name).eq_missing(wanted.lower()) for name, wanted in labels.items())
-        for labels in tenant.settings.watchdogs
+        for labels in reader.settings.watchdogs
     )
     return pl.any_horizontal(pl.lit(False), *kinds)
 
 
-def _abandoned(tenant: Tenant, hours: Sequence[datetime]) -> pl.DataFrame:
+def _abandoned(reader: Reader, hours: Sequence[datetime]) -> pl.DataFrame:
     """When each was last heard of. An ingested file says nothing of the present, so its alerts are never abandoned."""
     live = [
-        pl.scan_parquet(partition.path(segment), glob=False).select(*_IDENTITY, heard=segment.heard.astimezone(UTC))
-        for partition in map(tenant.partition, hours)
-        for segment in partition.manifest().segments_of("alerts")
+        pl.scan_parquet(reader.segment_file(segment, hour), glob=False).select(
+            *_IDENTITY, heard=segment.heard.astimezone(UTC)
+        )
+        for hour in hours
+        for segment in reader.segments("alerts", hour)
         if segment.heard
     ]
     moment = pl.Datetime("us", "UTC")

@@ -25,7 +25,7 @@ class Incident(Entry, frozen=True):
     # The ids of incidents that turned out to be this one.
     merged: list[str] = []
 
-    def opening(self) -> Window:
+    def opening(self, now: datetime | None = None) -> Window:
         """As much of it as has happened. A sender's clock may run ahead of ours."""
-        end = min(self.until, datetime.now(UTC).replace(microsecond=0))
+        end = min(self.until, (now or datetime.now(UTC)).replace(microsecond=0))
         return Window(self.since if self.since <= end - MINUTE else end - LEAD, end)

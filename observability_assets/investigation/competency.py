@@ -14,6 +14,7 @@ from observability_assets.identity.directory import directory_of
 from ontology.vocabulary import CORR, TL, moment
 from resources.config.clock import EARLIEST, HOUR, LATEST, Window
 from resources.config.errors import InputError
+from resources.graph.named import all_graphs
 from resources.graph.store import GraphStore
 from resources.lake.tenant import Tenant
 
@@ -40,7 +41,7 @@ def ask(tenant: Tenant, name: str, scope: Scope) -> QuerySolutions:
         raise InputError(f"the question {name!r} needs --component")
     window, (before, after) = scope.window or Window(EARLIEST, LATEST), MARGINS.get(name, (timedelta(), timedelta()))
     hours = tenant.hours(Window(window.start - before, window.end + after))
-    store, directory = GraphStore(tenant, hours, scope.as_of), directory_of(tenant)
+    store, directory = GraphStore(all_graphs(tenant, hours), scope.as_of), directory_of(tenant)
     store.ask_about({TL.start: moment(window.start), TL.end: moment(window.end)})
     if spelling := scope.component:
         at = scope.window.start if scope.window else scope.as_of

@@ -4,23 +4,34 @@ import time
 from collections.abc import Callable
 from contextlib import suppress
 
+from observability_assets.enrichers import coverage
 from observability_assets.incidents.incident import Incident
 from observability_assets.investigation.agents.consulting import Consultation, consult
-from observability_assets.investigation.evidence.gathering import gather
-from observability_assets.investigation.recall import following, remembering
+from observability_assets.investigation.evidence.gathering import gather, gather_inputs
+from observability_assets.investigation.recall import RECALL, following, remembering
 from observability_assets.ranking.answer import Answer
-from observability_assets.ranking.priors import promoted_lifts
-from observability_assets.ranking.window import Question, answer_from, examine, trace_id_of
+from observability_assets.ranking.priors import PRIORS, promoted_lifts
+from observability_assets.ranking.window import Question, answer_from, examine, examine_inputs, trace_id_of
 from resources.config.clock import iso
 from resources.config.errors import InputError
 from resources.lake.tenant import Tenant
 from resources.llm.gateway import gateway_for
-from resources.telemetry import audit, counting, tracing
+from resources.telemetry import tracing
 from resources.telemetry.counting import Metric
 from resources.telemetry.incident_trace import opening_of
+from resources.telemetry.journal import Journal
 
 ANSWERED = "answered"
 RECENT_ANSWERS = 100
+# What an answer and its evidence are made from, in the hours of its window and baseline. The detectors are run
+# afresh for a window, so of the hourly signals only the coverage is read, and nobody waits for them.
+EVIDENCE = (
+    *examine_inputs(lambda each: each),
+    *coverage.inputs(lambda each: each.snapshot() if each.asset.startswith("signals_") else each),
+    *gather_inputs(lambda each: each),
+    *RECALL,
+    PRIORS,
+)
 
 
 def investigate_window(
@@ -39,26 +50,26 @@ def investigate_window(
     parent = opening_of(tenant.home, tenant.name, incident.id) if incident else ""
     about = {"ontoscope.tenant": tenant.name, "ontoscope.window": str(question.comparison.window)}
     with tracing.span(tenant.home, "investigate", about, parent, new_trace=trace_id_of(tenant, question.comparison)):
-        return recorded(tenant, str(question.comparison.window), work).answer
+        return recorded(tenant.journal, str(question.comparison.window), work).answer
 
 
-def recorded(tenant: Tenant, subject: str, work: Callable[[], Consultation]) -> Consultation:
+def recorded(journal: Journal, subject: str, work: Callable[[], Consultation]) -> Consultation:
     """Counts and audits the answer, and gives it the current trace's id."""
     began, done = time.monotonic(), work()
-    answer, home = done.answer.model_copy(update={"trace_id": tracing.trace_id() or done.answer.trace_id}), tenant.home
-    counting.add(home, Metric.INVESTIGATIONS, method=answer.method)
-    counting.add(home, Metric.INVESTIGATION_SECONDS, time.monotonic() - began, method=answer.method)
+    answer = done.answer.model_copy(update={"trace_id": tracing.trace_id() or done.answer.trace_id})
+    journal.count(Metric.INVESTIGATIONS, method=answer.method)
+    journal.count(Metric.INVESTIGATION_SECONDS, time.monotonic() - began, method=answer.method)
     if answer.fallback:
-        counting.add(home, Metric.FALLBACKS, cause=answer.fallback.cause)
+        journal.count(Metric.FALLBACKS, cause=answer.fallback.cause)
     why = {"why": answer.fallback.why} if answer.fallback else {}
-    audit.note(tenant, ANSWERED, subject, as_of=iso(answer.end), cause=answer.likeliest, method=answer.method, **why)
+    journal.note(ANSWERED, subject, as_of=iso(answer.end), cause=answer.likeliest, method=answer.method, **why)
     return Consultation(answer, done.uses)
 
 
-def recent_fallbacks(tenant: Tenant) -> tuple[int, int]:
+def recent_fallbacks(journal: Journal) -> tuple[int, int]:
     """Among the latest answers, those that fell back and those for which a model was asked."""
     with suppress(InputError):
-        entries = audit.latest(tenant.home, RECENT_ANSWERS, tenant=tenant.name, action=ANSWERED)
+        entries = journal.latest(ANSWERED, RECENT_ANSWERS)
         methods = [entry.detail["method"] for entry in entries]
         return methods.count("fallback"), len(methods) - methods.count("deterministic")
     return 0, 0

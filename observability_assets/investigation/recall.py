@@ -8,22 +8,23 @@ from typing import Final
 import polars as pl
 
 from observability_assets.enrichers.coverage import Coverage
-from observability_assets.incidents.firings import firings
+from observability_assets.incidents.firings import ALERT_SETTINGS, ALERTS, firings
 from observability_assets.incidents.incident import LEAD, Incident
 from observability_assets.knowledge import index
 from observability_assets.knowledge.query import Query
-from observability_assets.knowledge.search import open_memory
+from observability_assets.knowledge.search import SEARCH, SEARCH_SETTINGS, open_memory
 from observability_assets.ranking.answer import Answer
 from resources.config.clock import Window
 from resources.config.errors import InputError
-from resources.lake.tenant import Tenant
-from resources.telemetry import log
+from resources.lake.reader import Reader
 
 MAX_CITED = 3
 MAX_ALERTS = 5
 EVIDENCE_ASKED = 3
 # The source and status in the coverage when the memory could not be searched.
 UNREAD: Final = ("memory", "missing")
+# What `remembering` reads.
+RECALL, RECALL_SETTINGS = (*ALERTS, *SEARCH), (*ALERT_SETTINGS, *SEARCH_SETTINGS)
 
 
 @dataclass(frozen=True)
@@ -35,20 +36,20 @@ class Alert:
     labels: dict[str, str]
 
 
-def alerts_behind(tenant: Tenant, answer: Answer, incident: Incident | None) -> list[Alert]:
+def alerts_behind(reader: Reader, answer: Answer, incident: Incident | None) -> list[Alert]:
     """The first firing of each of the incident's rules, or of each rule on the cause's chain. The cause's own lead."""
     window, cause = Window(answer.start - LEAD, answer.end), answer.likeliest
     steps = [answer.evidence[key] for key in answer.causes[0].chain] if cause else []
     places = {step.owner for step in steps}
     firsts = {
         each.name: each
-        for each in sorted(firings(tenant, window.hours()), key=lambda each: (each.owner != cause, each.start))[::-1]
+        for each in sorted(firings(reader, window.hours()), key=lambda each: (each.owner != cause, each.start))[::-1]
         if window.start <= each.start <= window.end
         if (each.name in incident.alert_names if incident else each.owner in places or not cause)
     }
     alerts = []
     for each in [*firsts.values()][::-1][:MAX_ALERTS]:
-        rows = pl.scan_parquet(tenant.files("alerts", window.hours()), glob=False).filter(
+        rows = pl.scan_parquet(reader.files("alerts", window.hours()), glob=False).filter(
             labels=each.labels, time=each.start
         )
         for severity, summary in (
@@ -62,8 +63,8 @@ def labelled(alerts: Sequence[Alert], *names: str) -> list[str]:
     return list(dict.fromkeys(value for each in alerts for name in names if (value := each.labels.get(name))))
 
 
-def environment_of(tenant: Tenant, alerts: Sequence[Alert]) -> str:
-    return next(iter(labelled(alerts, "environment", "env")), tenant.settings.environment)
+def environment_of(reader: Reader, alerts: Sequence[Alert]) -> str:
+    return next(iter(labelled(alerts, "environment", "env")), reader.settings.environment)
 
 
 def own_id(incident_id: str) -> str:
@@ -71,17 +72,17 @@ def own_id(incident_id: str) -> str:
     return f"incident:{incident_id}"
 
 
-def remembering(tenant: Tenant, answer: Answer, incident: Incident | None) -> Answer:
+def remembering(reader: Reader, answer: Answer, incident: Incident | None) -> Answer:
     """A memory that cannot be read is a gap in the coverage."""
     own = {own_id(name) for name in (incident.id, *incident.merged)} if incident else set()
     others = [each for each in answer.coverage if each.source != "memory"]
     try:
-        if not index.current(tenant) or not (query := _query(tenant, answer, alerts_behind(tenant, answer, incident))):
+        if not index.current(reader) or not (query := _query(reader, answer, alerts_behind(reader, answer, incident))):
             return answer
-        with open_memory(tenant) as memory:
+        with open_memory(reader) as memory:
             found = memory.search(query)
     except Exception as error:  # noqa: BLE001
-        log.failure(tenant.home, "searching the memory failed", error)
+        reader.journal.failure("searching the memory failed", error)
         gap = Coverage(*UNREAD, str(error) if isinstance(error, InputError) else "could not be read")
         return answer.model_copy(update={"similar": [], "coverage": [*others, gap]})
     hits = [hit for hit in found.hits if hit.source_id not in own][:MAX_CITED]
@@ -91,13 +92,13 @@ def remembering(tenant: Tenant, answer: Answer, incident: Incident | None) -> An
     )
 
 
-def following(tenant: Tenant, ranked: Answer, final: Answer, incident: Incident | None) -> Answer:
+def following(reader: Reader, ranked: Answer, final: Answer, incident: Incident | None) -> Answer:
     """If a model has changed the first cause, what is cited changes with it."""
     same = [(each.owner, each.reason) for each in (*ranked.causes[:1], *final.causes[:1])]
-    return final if len(set(same)) < 2 else remembering(tenant, final, incident)
+    return final if len(set(same)) < 2 else remembering(reader, final, incident)
 
 
-def _query(tenant: Tenant, answer: Answer, alerts: Sequence[Alert]) -> Query | None:
+def _query(reader: Reader, answer: Answer, alerts: Sequence[Alert]) -> Query | None:
     causes = answer.causes[:1] if answer.likeliest else []
     words = [text for cause in causes for text in (cause.owner, cause.reason.replace("_", " "))]
     words += [answer.evidence[key].summary for cause in causes for key in cause.evidence[:EVIDENCE_ASKED]]
@@ -110,7 +111,7 @@ def _query(tenant: Tenant, answer: Answer, alerts: Sequence[Alert]) -> Query | N
         alert_rule=[each.name for each in alerts],
         severity=[each.severity for each in alerts if each.severity],
         region=labelled(alerts, "region"),
-        environment=environment_of(tenant, alerts),
+        environment=environment_of(reader, alerts),
         as_of=answer.end,
         category=[cause.reason for cause in causes if cause.reason != "unknown"],
         top=MAX_CITED + 1,

@@ -12,6 +12,8 @@ from pydantic import BaseModel
 
 from resources.config.clock import parse_time
 from resources.config.errors import InputError
+from resources.lake.partition import KNOWLEDGE
+from resources.lake.reader import Reader
 from resources.lake.scrubbing import SCRUBBED, SECRETS, scrub_column
 from resources.lake.tenant import Tenant, scratch_folder
 from resources.sources import git
@@ -23,9 +25,10 @@ CODE = (".yaml", ".yml", ".json", ".sh", ".py", ".sql")
 SUFFIXES = (*PROSE, *CODE, ".log", ".jsonl")
 MAX_FILE = 2 << 20
 MAX_FILES = 200_000
-# The shelf of confirmed incidents, which has no folder.
-OWN = "ontoscope"
-_PREFIX = "shelf-"
+# The origin of confirmed incidents, which have no folder, and their dataset.
+OWN, OWN_DATASET = "ontoscope", "incident_documents"
+# Each added path is stored under a name like this.
+STORED = "shelf-*"
 
 
 class Text(BaseModel, frozen=True):
@@ -41,13 +44,15 @@ class DocumentSet(BaseModel, frozen=True):
     texts: list[Text]
     # The files that could not be read, each with why.
     skipped: list[str] = []
+    # Why the path could not be read the last time.
+    problem: str = ""
 
 
-def document_sets(tenant: Tenant) -> list[DocumentSet]:
-    names = [name for name in tenant.knowledge.manifest().versions if name.startswith(_PREFIX)]
-    return [
-        DocumentSet.model_validate_json(path.read_bytes()) for name in names if (path := tenant.knowledge.file(name))
-    ]
+def document_sets(reader: Reader) -> list[DocumentSet]:
+    paths = [path for name in (STORED, OWN_DATASET) for _, path in reader.matching(name, KNOWLEDGE).values()]
+    # An earlier release kept the confirmed incidents among the added folders. Their own dataset takes its place.
+    by_origin = {each.origin: each for each in (DocumentSet.model_validate_json(path.read_bytes()) for path in paths)}
+    return list(by_origin.values())
 
 
 def add(tenant: Tenant, path: Path, encoding: str = "utf-8") -> DocumentSet:
@@ -67,26 +72,28 @@ def add(tenant: Tenant, path: Path, encoding: str = "utf-8") -> DocumentSet:
     return document_set
 
 
-def refresh(tenant: Tenant) -> list[str]:
-    """Reads each path again. One that cannot be read keeps what it had, and its problem is returned."""
-    problems = []
-    for document_set in (each for each in document_sets(tenant) if each.origin != OWN):
+def reread(tenant: Tenant) -> None:
+    """Reads each path again. One that cannot be read keeps what it had."""
+    for known in (each for each in document_sets(tenant) if each.origin != OWN):
         try:
-            add(tenant, Path(document_set.origin), document_set.encoding)
+            add(tenant, Path(known.origin), known.encoding)
         except InputError as error:
-            problems.append(f"{error}, so its last copy is used")
-    return problems
+            put(tenant, known.model_copy(update={"problem": f"{error}, so its last copy is used"}))
 
 
 def put(tenant: Tenant, document_set: DocumentSet) -> None:
+    text = scrubbed(document_set).model_dump_json()
+    tenant.knowledge.publish_text(_dataset(document_set.origin), text, ".json", len(document_set.texts))
+
+
+def scrubbed(document_set: DocumentSet) -> DocumentSet:
     # A key keeps its lines, so that those below keep their numbers.
     whole = [
         re.sub(SECRETS[0], lambda key: SCRUBBED + "\n" * key[0].count("\n"), each.text) for each in document_set.texts
     ]
     clean = scrub_column(pl.Series(whole, dtype=pl.String))
     texts = [each.model_copy(update={"text": text}) for each, text in zip(document_set.texts, clean, strict=True)]
-    kept = document_set.model_copy(update={"texts": texts})
-    tenant.knowledge.publish_text(_dataset(document_set.origin), kept.model_dump_json(), ".json", len(texts))
+    return document_set.model_copy(update={"texts": texts})
 
 
 def remove(tenant: Tenant, path: Path) -> None:
@@ -97,7 +104,7 @@ def remove(tenant: Tenant, path: Path) -> None:
 
 
 def _dataset(origin: str) -> str:
-    return _PREFIX + hashlib.sha256(origin.encode()).hexdigest()[:12]
+    return STORED.replace("*", hashlib.sha256(origin.encode()).hexdigest()[:12])
 
 
 def _read(path: Path, origin: str, encoding: str) -> DocumentSet:

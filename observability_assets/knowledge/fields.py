@@ -9,8 +9,9 @@ from functools import cached_property
 from pathlib import PurePosixPath
 from typing import TypeVar
 
+from observability_assets.datasets.declaration import Input
 from observability_assets.enrichers.reports import WRITING_TIME
-from observability_assets.identity.directory import Directory, directory_of
+from observability_assets.identity.directory import CATALOGUE, HOST_NAMING, Directory, directory_of
 from observability_assets.identity.linking import WORD
 from observability_assets.incidents import register
 from observability_assets.incidents.incident import Incident
@@ -21,8 +22,10 @@ from ontology.closed_lists import allowed
 from ontology.vocabulary import RCA
 from resources.config.clock import parse_time
 from resources.config.errors import InputError
+from resources.graph.named import graphs_of
 from resources.graph.store import GraphStore
-from resources.lake.tenant import Tenant
+from resources.lake.incident_files import REGISTER
+from resources.lake.reader import Reader
 
 # Each field's names in front matter.
 KEYS = {
@@ -59,25 +62,28 @@ Kind = TypeVar("Kind", bound=str)
 HOURS_SEEN = 24
 # Two accounts this far apart may still be of one incident.
 SLACK = timedelta(minutes=30)
+# What a `TenantContext` reads.
+CONTEXT = (CATALOGUE, Input(REGISTER).snapshot(), Input("topology_graph").every_hour())
+CONTEXT_SETTINGS = (*HOST_NAMING, "glossary", "periods")
 
 
 @dataclass(frozen=True)
 class TenantContext:
     """What the graph and the register know, by which a document is placed."""
 
-    tenant: Tenant
+    reader: Reader
 
     @cached_property
     def directory(self) -> Directory:
-        return directory_of(self.tenant)
+        return directory_of(self.reader)
 
     @cached_property
     def incidents(self) -> list[Incident]:
-        return register.stored(self.tenant)
+        return register.stored(self.reader)
 
     @cached_property
     def glossary(self) -> Glossary:
-        return Glossary(self.tenant.settings.glossary)
+        return Glossary(self.reader.settings.glossary)
 
     @cached_property
     def rules(self) -> set[str]:
@@ -85,7 +91,7 @@ class TenantContext:
 
     @cached_property
     def _seen(self) -> dict[str, str]:
-        store = GraphStore(self.tenant, self.tenant.hours()[-HOURS_SEEN:], only=["topology"])
+        store = GraphStore(graphs_of(self.reader, "topology", self.reader.hours()[-HOURS_SEEN:]))
         names = [name for (name,) in store.rows("SELECT ?name { [] a ops:Service ; ops:name ?name }")]
         return {name.casefold(): name for name in (*names, *(n for each in self.incidents for n in each.components))}
 
@@ -97,8 +103,8 @@ def environment_named(text: str) -> str:
     return _kind(ENVIRONMENTS, text) or text.casefold()
 
 
-def periods_at(tenant: Tenant, time: datetime | None) -> list[str]:
-    return [name for name, (first, last) in tenant.settings.periods.items() if time and first <= time.date() <= last]
+def periods_at(reader: Reader, time: datetime | None) -> list[str]:
+    return [name for name, (first, last) in reader.settings.periods.items() if time and first <= time.date() <= last]
 
 
 def fields_of(text: Text, front: Mapping[str, object], title: str, context: TenantContext) -> Fields:
@@ -143,7 +149,7 @@ def fields_of(text: Text, front: Mapping[str, object], title: str, context: Tena
         end=end,
         category=sorted({reason for found in reasons for reason in found}),
         mitigation_status=next(filter(None, (_kind(STATUSES, name) for name in said["mitigation_status"])), None),
-        period=said["period"] or periods_at(context.tenant, start),
+        period=said["period"] or periods_at(context.reader, start),
         region=said["region"],
         location=next((context.known(name) or name for name in said["location"]), None),
         radius=_radius(said["radius"]),

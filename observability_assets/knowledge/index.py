@@ -1,4 +1,4 @@
-"""Builds a tenant's knowledge index from its shelves."""
+"""Builds a tenant's knowledge index from its documents."""
 
 import hashlib
 import re
@@ -9,19 +9,23 @@ from pathlib import Path
 import polars as pl
 from pydantic import BaseModel
 
+from observability_assets.datasets.formats import Parquet
+from observability_assets.datasets.inputs import Inputs
 from observability_assets.knowledge.accounts import first_accounts
 from observability_assets.knowledge.checks import Quality, quality_of
 from observability_assets.knowledge.document import Document, Unit, folded
-from observability_assets.knowledge.documents import document_sets, refresh
+from observability_assets.knowledge.documents import document_sets
 from observability_assets.knowledge.fields import TenantContext
 from observability_assets.knowledge.glossary import spaced
 from observability_assets.knowledge.parsing import parse
 from observability_assets.knowledge.terms import postings
 from resources.config.errors import InputError
-from resources.lake.tenant import Tenant
+from resources.lake.partition import KNOWLEDGE
+from resources.lake.reader import Reader
 from resources.llm.embedder import Embedder, NoEmbedder, open_embedder
 
 DATASET = "knowledge_index"
+TABLES = ("documents", "units", "postings", "vectors")
 FACETS = ("source_type", "service", "alert_rule", "severity", "environment", "category", "period", "region")
 _TEXTS = pl.List(pl.String)
 _DOCUMENTS = pl.Schema(
@@ -48,51 +52,50 @@ class Index(BaseModel, frozen=True):
     skipped: list[str]
     quality: Quality
 
-    def path(self, tenant: Tenant, table: str) -> Path:
-        return tenant.home.store.fetch(tenant.knowledge.folder / self.files[table])
+    def path(self, reader: Reader, table: str) -> Path:
+        return reader.fetch(self.files[table], KNOWLEDGE)
 
 
-def current(tenant: Tenant) -> Index | None:
-    path = tenant.knowledge.file(DATASET)
+def current(reader: Reader) -> Index | None:
+    path = reader.file(DATASET, KNOWLEDGE)
     return Index.model_validate_json(path.read_bytes()) if path else None
 
 
-def build(tenant: Tenant, reread: bool = True) -> Index:
-    with tenant.knowledge.locked(DATASET):
-        context, skipped = TenantContext(tenant), refresh(tenant) if reread else []
-        parsed = _parsed(context, skipped)
-        found = [document for document, _ in parsed]
-        rows = [_row(each, account) for each, account in zip(found, first_accounts(found), strict=True)]
-        documents = pl.DataFrame(rows, _DOCUMENTS).with_row_index("doc")
-        pieces = [{"doc": number, **vars(unit)} for number, (_, own) in enumerate(parsed) for unit in own]
-        units = pl.DataFrame(pieces, _UNITS).with_row_index("unit").cast({"unit": pl.Int32})
-        tables = {"documents": documents, "units": units, "postings": postings(documents, units, context.glossary)}
-        embedder, no_vectors, embedded = None, None, 0
-        try:
-            embedder = open_embedder(tenant.home.settings.memory.embedding_model)
-            if len(units):
-                tables["vectors"], embedded = _vectors(tenant, embedder, documents, units)
-        except NoEmbedder as why:
-            no_vectors = str(why)
-        index = Index(
-            files={name: _publish(tenant, name, table) for name, table in tables.items()},
-            documents=len(documents),
-            units=len(units),
-            embedder=embedder.identity if embedder else None,
-            no_vectors=no_vectors,
-            embedded=embedded,
-            skipped=skipped,
-            quality=quality_of(found, units, context),
-        )
-        tenant.knowledge.publish_text(DATASET, index.model_dump_json(), ".json", index.units)
-    return index
+def build(inputs: Inputs) -> Index:
+    context, skipped = TenantContext(inputs), list[str]()
+    parsed = _parsed(context, skipped)
+    found = [document for document, _ in parsed]
+    rows = [_row(each, account) for each, account in zip(found, first_accounts(found), strict=True)]
+    documents = pl.DataFrame(rows, _DOCUMENTS).with_row_index("doc")
+    pieces = [{"doc": number, **vars(unit)} for number, (_, own) in enumerate(parsed) for unit in own]
+    units = pl.DataFrame(pieces, _UNITS).with_row_index("unit").cast({"unit": pl.Int32})
+    tables = {"documents": documents, "units": units, "postings": postings(documents, units, context.glossary)}
+    embedder, no_vectors, embedded = None, None, 0
+    try:
+        embedder = open_embedder(inputs.home_settings.memory.embedding_model)
+        if len(units):
+            tables["vectors"], embedded = _vectors(inputs, embedder, documents, units)
+    except NoEmbedder as why:
+        no_vectors = str(why)
+        # They spare the next build with an embedder its work.
+        inputs.kept.add("vectors")
+    return Index(
+        files={name: inputs.write(name, Parquet(table.schema), [table]) for name, table in tables.items()},
+        documents=len(documents),
+        units=len(units),
+        embedder=embedder.identity if embedder else None,
+        no_vectors=no_vectors,
+        embedded=embedded,
+        skipped=skipped,
+        quality=quality_of(found, units, context),
+    )
 
 
 def _parsed(context: TenantContext, skipped: list[str]) -> list[tuple[Document, list[Unit]]]:
     """A file that was added from two places counts once."""
     parsed = {}
-    for document_set in document_sets(context.tenant):
-        skipped += document_set.skipped
+    for document_set in document_sets(context.reader):
+        skipped += filter(None, [document_set.problem, *document_set.skipped])
         for text in document_set.texts:
             try:
                 parsed[text.source_id, text.text] = parse(text, document_set.origin, context)
@@ -117,7 +120,7 @@ def _row(document: Document, account: int) -> dict[str, object]:
 
 
 def _vectors(
-    tenant: Tenant, embedder: Embedder, documents: pl.DataFrame, units: pl.DataFrame
+    reader: Reader, embedder: Embedder, documents: pl.DataFrame, units: pl.DataFrame
 ) -> tuple[pl.DataFrame, int]:
     """Only what the last build did not embed is embedded. Returns how many that is."""
     names = [re.sub(r"[/_-]+", " ", spaced(name)) for name in documents["name"]]
@@ -127,7 +130,7 @@ def _vectors(
     wanted = units.select("unit", "doc", key=pl.Series(keys))
     known = (
         [pl.read_parquet(last, columns=["key", "vector"]).join(wanted, on="key", how="semi")]
-        if (last := tenant.knowledge.file("vectors"))
+        if (last := reader.file("vectors", KNOWLEDGE))
         else []
     )
     done = {key for table in known for key in table["key"]}
@@ -138,14 +141,9 @@ def _vectors(
     return wanted.join(pl.concat(filter(len, known)).unique("key"), on="key", maintain_order="left"), len(new)
 
 
-def _publish(tenant: Tenant, name: str, table: pl.DataFrame) -> str:
-    table.write_parquet(draft := tenant.knowledge.draft())
-    return tenant.knowledge.publish(name, draft, ".parquet", len(table)).name
-
-
-def documents_named(tenant: Tenant, *source_ids: str) -> list[Document]:
-    if not (built := current(tenant)):
+def documents_named(reader: Reader, *source_ids: str) -> list[Document]:
+    if not (built := current(reader)):
         return []
-    stored = pl.scan_parquet(built.path(tenant, "documents"), glob=False).select("document")
+    stored = pl.scan_parquet(built.path(reader, "documents"), glob=False).select("document")
     named = stored.filter(pl.col("document").str.json_path_match("$.source_id").is_in(source_ids))
     return [Document.model_validate_json(each) for each in named.collect()["document"]]

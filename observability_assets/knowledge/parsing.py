@@ -1,4 +1,4 @@
-"""From a shelved text to its document and units."""
+"""From an added text to its document and units."""
 
 import re
 from collections.abc import Mapping, Sequence

@@ -10,6 +10,7 @@ from observability_assets.identity.pods import service_of
 from observability_assets.knowledge.document import Document
 from observability_assets.knowledge.fields import TenantContext
 from observability_assets.knowledge.query import Query
+from resources.graph.named import graphs_of
 from resources.graph.store import GraphStore
 from resources.lake.database import named_text
 
@@ -47,22 +48,25 @@ class Surroundings:
         inside |= {name for name, wholes in self._belonging["is in"].items() if inside & {*map(str.casefold, wholes)}}
         for _ in range(min(document.radius, len(self._neighbours))):
             inside |= {other for name in inside for other in self._neighbours.get(name, ())}
-        pods = (service_of(name, self.context.tenant.settings) for name in places)
+        pods = (service_of(name, self.context.reader.settings) for name in places)
         return any((self.context.known(name) or name).casefold() in inside for name in (*places, *pods))
 
     def _services_of(self, name: str) -> list[str]:
-        owner = service_of(name, self.context.tenant.settings)
+        owner = service_of(name, self.context.reader.settings)
         known = self.context.known(owner) or owner
         return [known, *self._belonging["serves"].get(known.casefold(), [])]
 
     @cached_property
     def _history(self) -> list[tuple[str, ...]]:
-        return GraphStore(self.context.tenant, [], self.as_of, [VERDICTS]).rows(named_text(__package__, "history.rq"))
+        return GraphStore(graphs_of(self.context.reader, VERDICTS), self.as_of).rows(
+            named_text(__package__, "history.rq")
+        )
 
     @cached_property
     def _graph(self) -> GraphStore:
-        hours = [hour for hour in self.context.tenant.hours() if not self.as_of or hour <= self.as_of]
-        return GraphStore(self.context.tenant, hours[-HOURS_READ:], self.as_of, ["topology", "catalogue"])
+        hours = [hour for hour in self.context.reader.hours() if not self.as_of or hour <= self.as_of]
+        seen = graphs_of(self.context.reader, "topology", hours[-HOURS_READ:])
+        return GraphStore([*seen, *graphs_of(self.context.reader, "catalogue")], self.as_of)
 
     @cached_property
     def _belonging(self) -> dict[str, dict[str, list[str]]]:

@@ -6,15 +6,24 @@ from contextlib import contextmanager
 from dataclasses import replace
 from datetime import UTC, datetime
 
+from observability_assets.datasets.declaration import Input
+from observability_assets.graph.gate import CATALOGUE_GRAPH
+from observability_assets.identity.pods import POD_NAMING
 from observability_assets.knowledge import index
 from observability_assets.knowledge.document import Document, folded
-from observability_assets.knowledge.fields import TenantContext, environment_named, periods_at
+from observability_assets.knowledge.fields import (
+    CONTEXT,
+    CONTEXT_SETTINGS,
+    TenantContext,
+    environment_named,
+    periods_at,
+)
 from observability_assets.knowledge.query import Found, Hit, Method, Query
 from observability_assets.knowledge.query_expansion import Surroundings
 from observability_assets.knowledge.ranking import Candidate, candidates, wording_of
 from observability_assets.knowledge.stores import Store, open_store
 from resources.config.errors import InputError
-from resources.lake.tenant import Tenant
+from resources.lake.reader import Reader
 from resources.llm.embedder import Embedder, NoEmbedder, open_embedder
 
 # A hit is relevant with this much similarity, or with this share of the query's words in one unit.
@@ -24,17 +33,20 @@ MIN_COVERED = {"hybrid": 0.5, "bm25": 0.3, "vectors": float("inf")}
 PATIENCE = 20
 MAX_QUERY = 20_000
 NOTHING = "nothing relevant"
+# What a search reads.
+SEARCH = (Input(index.DATASET).snapshot(), Input("verdicts_graph").snapshot(), CATALOGUE_GRAPH, *CONTEXT)
+SEARCH_SETTINGS = (*CONTEXT_SETTINGS, *POD_NAMING, "memory", "environment")
 
 
 class Memory:
-    def __init__(self, tenant: Tenant, built: index.Index, store: Store) -> None:
-        self._context, self._index, self._store = TenantContext(tenant), built, store
+    def __init__(self, reader: Reader, built: index.Index, store: Store) -> None:
+        self._context, self._index, self._store = TenantContext(reader), built, store
         self._surroundings: dict[datetime | None, Surroundings] = {}
         self._embedder: Embedder | None = None
         self.no_vectors = built.no_vectors
         try:
             if "vectors" in built.files:
-                self._embedder = open_embedder(tenant.home.settings.memory.embedding_model)
+                self._embedder = open_embedder(reader.home_settings.memory.embedding_model)
         except NoEmbedder as why:
             self.no_vectors = str(why)
         if self._embedder and self._embedder.identity != built.embedder:
@@ -43,15 +55,15 @@ class Memory:
     def search(self, asked: Query, method: Method = "hybrid") -> Found:
         if len(asked.text) > MAX_QUERY:
             raise InputError(f"a query may have {MAX_QUERY:,} characters; shorten it")
-        tenant, glossary = self._context.tenant, self._context.glossary
+        reader, glossary = self._context.reader, self._context.glossary
         around = self._surroundings.setdefault(asked.as_of, Surroundings(self._context, asked.as_of))
         widened = around.widened(asked)
         query = replace(
             asked,
             service=asked.service + widened.get("service", []),
             category=asked.category + widened.get("category", []),
-            environment=environment_named(asked.environment or tenant.settings.environment),
-            period=asked.period or periods_at(tenant, asked.as_of or datetime.now(UTC)),
+            environment=environment_named(asked.environment or reader.settings.environment),
+            period=asked.period or periods_at(reader, asked.as_of or datetime.now(UTC)),
         )
         wording = wording_of(self._store, self._index.documents, query.text, widened.get("concepts", []), glossary)
         vector, notes = self._vector(query.text) if method != "bm25" else (None, [])
@@ -74,11 +86,11 @@ class Memory:
 
 
 @contextmanager
-def open_memory(tenant: Tenant) -> Iterator[Memory]:
-    if not (built := index.current(tenant)):
-        raise InputError(f"{tenant.name} has no knowledge yet; add some with `ontoscope memory add`")
-    with open_store(tenant, built) as store:
-        yield Memory(tenant, built, store)
+def open_memory(reader: Reader) -> Iterator[Memory]:
+    if not (built := index.current(reader)):
+        raise InputError(f"{reader.name} has no knowledge yet; add some with `ontoscope memory add`")
+    with open_store(reader, built) as store:
+        yield Memory(reader, built, store)
 
 
 def _matches(document: Document, query: Query) -> list[str]:

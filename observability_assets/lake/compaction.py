@@ -1,21 +1,22 @@
 """An hour's segments become one deduplicated table, and the counts must add up."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from datetime import datetime
 from itertools import pairwise
 from pathlib import Path
 
 import polars as pl
+import pyarrow as pa
 import pyarrow.parquet as pq
 
 from observability_assets.identity.pods import service_of
-from observability_assets.lake.landing import rejects_file
 from observability_assets.lake.tables import TABLES
 from resources.config.clock import HOUR
 from resources.lake.database import named_text
-from resources.lake.partition import Partition, Segment
-from resources.lake.tenant import Tenant
+from resources.lake.partition import Partition, Place, Segment
+from resources.lake.reader import Reader
 
 ROWS_A_MEGABYTE = 500
 _REPEAT = "dense_rank() OVER (PARTITION BY source, time, component, message ORDER BY line) AS repeat"
@@ -33,59 +34,43 @@ class RowAccount:
         return self.read == self.kept + self.duplicates + self.rejected
 
 
-def inputs_of(table: str, partition: Partition) -> list[Path]:
-    return [partition.folder / segment.file for segment in partition.manifest().segments_of(table)]
-
-
-def compact(table: str, tenant: Tenant, partition: Partition) -> Path | None:
-    if not (segments := [partition.path(each) for each in partition.manifest().segments_of(table)]):
-        return None
-    parts = {"landed": _landed_rows(table, tenant, segments), "columns": ", ".join(TABLES[table].schema.names)}
+def compact(table: str, reader: Reader, place: Place) -> Iterator[pa.Table]:
+    segments = reader.segments(table, place)
+    paths = [reader.segment_file(each, place) for each in segments]
+    parts = {"landed": _landed_rows(table, reader, paths), "columns": ", ".join(TABLES[table].schema.names)}
     parts |= vars(TABLES[table])
-    files, draft = {"segments": list(map(str, segments))}, partition.draft()
+    files = {"segments": list(map(str, paths))}
     for name in ("repeated", "firsts"):
-        tenant.db.run(named_text(__package__, f"sql/{name}.sql").format(**parts), files)
-    query = named_text(__package__, "sql/compact.sql")
-    slices = [query.format(**parts, slice=each) for each in _slices(table, tenant, partition)]
-    rows = tenant.db.write(slices, files, draft)
-    tenant.db.run("DROP TABLE repeated; DROP TABLE firsts")
-    return partition.publish(table, draft, ".parquet", rows, segments)
+        reader.db.run(named_text(__package__, f"sql/{name}.sql").format(**parts), files)
+    for condition in _slices(table, sum(each.rows for each in segments), place, reader.db.memory_limit_mb):
+        yield from reader.db.stream(named_text(__package__, "sql/compact.sql").format(**parts, slice=condition), files)
+    reader.db.run("DROP TABLE repeated; DROP TABLE firsts")
 
 
-def _slices(table: str, tenant: Tenant, partition: Partition) -> list[str]:
+def _slices(table: str, rows: int, hour: Place, memory_limit_mb: int) -> list[str]:
     """Conditions on time, which together take every row. Sorting a large hour whole would spill to disk."""
-    rows = sum(segment.rows for segment in partition.manifest().segments_of(table))
-    count = math.ceil(rows / (tenant.home.settings.memory_limit_mb * ROWS_A_MEGABYTE))
-    if count < 2 or not TABLES[table].hourly:
+    count = math.ceil(rows / (memory_limit_mb * ROWS_A_MEGABYTE))
+    if count < 2 or not (TABLES[table].hourly and isinstance(hour, datetime)):
         return ["true"]
-    cuts = ["-infinity", *((partition.hour + HOUR * n / count).isoformat() for n in range(1, count)), "infinity"]
+    cuts = ["-infinity", *((hour + HOUR * n / count).isoformat() for n in range(1, count)), "infinity"]
     return [f"time >= '{start}'::TIMESTAMPTZ AND time < '{end}'::TIMESTAMPTZ" for start, end in pairwise(cuts)]
 
 
-def keep_up(table: str, tenant: Tenant, partition: Partition) -> None:
-    """Compact the table if rows have landed since it last was."""
-    if inputs_of(table, partition):
-        with partition.locked(table):
-            if not partition.is_built(table, inputs_of(table, partition)):
-                compact(table, tenant, partition)
-
-
-def account(table: str, tenant: Tenant, partition: Partition) -> RowAccount:
+def account(table: str, reader: Reader, place: Place) -> RowAccount:
     """Rows read, as noted at landing, against rows counted afresh in the files."""
-    manifest = partition.manifest()
-    version = manifest.current(table)
+    segments, version = reader.segments(table, place), reader.version(table, place)
     if not version:
-        return RowAccount(sum(s.rows + s.rejected for s in manifest.segments_of(table)), 0, 0, 0)
+        return RowAccount(sum(each.rows + each.rejected for each in segments), 0, 0, 0)
     # Segments only ever get appended; those that landed since the table was built belong to the next build.
-    segments = manifest.segments_of(table)[: len(version.inputs)]
-    paths = [partition.path(segment) for segment in segments]
-    query = f"SELECT count(*) - count(DISTINCT ({TABLES[table].identity})) FROM ({_landed_rows(table, tenant, paths)})"
-    rejects = [rejects_file(tenant, segment.source, segment.rejected) for segment in segments if segment.rejected]
+    segments = segments[: len(version.inputs)]
+    paths = [reader.segment_file(each, place) for each in segments]
+    query = f"SELECT count(*) - count(DISTINCT ({TABLES[table].identity})) FROM ({_landed_rows(table, reader, paths)})"
+    rejects = [reader.rejects_file(each, place) for each in segments if each.rejected]
     return RowAccount(
-        read=sum(segment.rows + segment.rejected for segment in segments),
-        kept=pq.read_metadata(partition.store.fetch(partition.folder / version.file)).num_rows,
-        duplicates=tenant.db.count(query, {"segments": list(map(str, paths))}),
-        rejected=sum(pq.read_metadata(path).num_rows for path in map(partition.store.fetch, rejects) if path.exists()),
+        read=sum(each.rows + each.rejected for each in segments),
+        kept=pq.read_metadata(reader.fetch(version.file, place)).num_rows,
+        duplicates=reader.db.count(query, {"segments": list(map(str, paths))}),
+        rejected=sum(pq.read_metadata(path).num_rows for path in rejects if path.exists()),
     )
 
 
@@ -97,14 +82,16 @@ def rows_kept_from(table: str, partition: Partition, segments: Sequence[Segment]
     return int(pl.scan_parquet(path, glob=False).select(pl.col("segment").is_in(positions).sum()).collect().item())
 
 
-def _landed_rows(table: str, tenant: Tenant, segments: Sequence[Path]) -> str:
+def _landed_rows(table: str, reader: Reader, segments: Sequence[Path]) -> str:
     """Binds the hour's pod-to-service table, and returns the query that uses it."""
     if "service" not in TABLES[table].schema.names:
-        return "SELECT *, file_index::INTEGER AS segment FROM read_parquet($segments, hive_partitioning = false)"
-    components = tenant.db.frame(
+        # Segments of an earlier release have no `source_line`.
+        options = "hive_partitioning = false, union_by_name = true"
+        return f"SELECT *, file_index::INTEGER AS segment FROM read_parquet($segments, {options})"
+    components = reader.db.frame(
         "SELECT DISTINCT component FROM read_parquet($segments)", {"segments": list(map(str, segments))}
     )
-    services = [service_of(name, tenant.settings) for name in components["component"]]
-    tenant.db.bind("services", components.with_columns(service=pl.Series(services, dtype=pl.String)))
+    services = [service_of(name, reader.settings) for name in components["component"]]
+    reader.db.bind("services", components.with_columns(service=pl.Series(services, dtype=pl.String)))
     resolved = named_text(__package__, "sql/resolve.sql")
     return f"SELECT *, {_REPEAT} FROM ({resolved})" if table == "logs" else resolved

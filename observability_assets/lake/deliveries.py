@@ -5,13 +5,13 @@ from collections import defaultdict
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
+from pathlib import Path
 
 import polars as pl
 import pyarrow.parquet as pq
 
 from observability_assets.lake import landing, staging
-from observability_assets.lake.tables import HOURS_AFFECTED, TABLES
-from resources.config.clock import HOUR
+from observability_assets.lake.tables import TABLES
 from resources.config.errors import InputError
 from resources.lake import inbox
 from resources.lake.files import digest
@@ -19,6 +19,8 @@ from resources.lake.inbox import InboxBatch
 from resources.lake.partition import Partition, Segment
 from resources.lake.tenant import Tenant, scratch_folder
 from resources.sources.reading import Reading, ReadOptions
+
+_SOURCE_PATH = "source_path"
 
 
 @dataclass(frozen=True)
@@ -41,42 +43,42 @@ def deliver(
         landing.keep_rejects(tenant, staged)
         drafts = [draft for draft in staged.drafts if not only or draft.hour in only]
         for number, draft in enumerate(drafts):
+            if not reading.label:
+                _note_path(draft.path, reading.name)
             inbox.put(tenant, InboxBatch(draft.hour, reading.table, origin, staged.source, draft.path), number)
         hours = sorted({draft.hour for draft in drafts})
         for hour in hours:
-            _mark(tenant, tenant.partition(hour), reading.table, staged.source)
+            tenant.home.store.make(tenant.partition(hour).folder)
         return Receipt(sum(draft.rows for draft in drafts), staged.rejected, staged.first_reject(), hours)
 
 
-def _mark(tenant: Tenant, partition: Partition, table: str, source: str) -> None:
-    partition.store.make(partition.folder)
-    if not TABLES[table].record:
-        reached = (partition.hour + later * HOUR for later in range(HOURS_AFFECTED))
-        inbox.mark_due(tenant, [hour for hour in reached if tenant.partition(hour).exists()])
-    # An alert is delivered again and again while it fires.
-    elif all(segment.source != source for segment in partition.manifest().segments):
-        inbox.mark_due(tenant, [partition.hour])
+def _note_path(batch: Path, source_path: str) -> None:
+    """A user's own file is still known by its path once its rows have been collected."""
+    pl.read_parquet(batch, glob=False).write_parquet(batch, metadata={_SOURCE_PATH: source_path})
 
 
-def collect(tenant: Tenant, partition: Partition, table: str = "*") -> int:
+def collect(tenant: Tenant, partition: Partition) -> int:
     """Land the hour's waiting rows, and count them. After a crash some land twice, and compaction drops those."""
     with partition.locked("inbox"):
         bundles = defaultdict(list)
-        for batch in inbox.waiting(tenant, partition.hour, table):
-            bundles[batch.table, batch.origin].append(batch)
-        return sum(_land(partition, batches) for batches in bundles.values())
+        for batch in inbox.waiting(tenant, partition.hour):
+            noted = pl.read_parquet_metadata(partition.store.fetch(batch.path))
+            bundles[batch.table, noted.get(_SOURCE_PATH, batch.origin)].append(batch)
+        return sum(_land(partition, batches, source_path) for (_, source_path), batches in bundles.items())
 
 
-def _land(partition: Partition, batches: Sequence[InboxBatch]) -> int:
+def _land(partition: Partition, batches: Sequence[InboxBatch], source_path: str) -> int:
     draft, sources = partition.draft(), sorted({batch.source for batch in batches})
-    pl.scan_parquet([partition.store.fetch(batch.path) for batch in batches], glob=False).sink_parquet(draft)
+    paths = [partition.store.fetch(batch.path) for batch in batches]
+    # A batch of an earlier release lacks a column.
+    pl.scan_parquet(paths, glob=False, missing_columns="insert", extra_columns="ignore").sink_parquet(draft)
     segment = Segment(
         table=batches[0].table,
         file=f"segments/{batches[0].table}-{digest(draft)}.parquet",
         rows=pq.read_metadata(draft).num_rows,
         size=draft.stat().st_size,
         source=sources[0] if len(sources) == 1 else hashlib.sha256(" ".join(sources).encode()).hexdigest()[:24],
-        source_path=batches[0].origin,
+        source_path=source_path,
         heard=datetime.now(UTC),
     )
     partition.store.put(draft, partition.folder / segment.file)

@@ -4,7 +4,6 @@ from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from datetime import datetime
-from pathlib import Path
 
 import polars as pl
 
@@ -15,6 +14,7 @@ from resources.config.clock import HOUR, Window
 from resources.config.errors import InputError
 from resources.lake.files import digest, draft_in
 from resources.lake.partition import Segment
+from resources.lake.reader import rejects_path
 from resources.lake.tenant import Tenant, scratch_folder
 from resources.sources.reading import Reading, ReadOptions
 
@@ -75,12 +75,7 @@ def keep_rejects(tenant: Tenant, file: StagedFile) -> None:
         rows = pl.scan_parquet(file.rejects, glob=False)
         draft = draft_in(tenant.rejects_folder)
         rows.sink_parquet(draft)
-        tenant.home.store.put(draft, rejects_file(tenant, file.source, file.rejected))
-
-
-def rejects_file(tenant: Tenant, source: str, rejected: int) -> Path:
-    # The count is in the name because a row refused as being in the future is accepted later.
-    return tenant.rejects_folder / f"{source}-{rejected}.parquet"
+        tenant.home.store.put(draft, rejects_path(tenant.home.store.root, tenant.name, file.source, file.rejected))
 
 
 def _add_segments(tenant: Tenant, hour: datetime, drafts: Sequence[tuple[StagedFile, Draft]]) -> list[Segment]:

@@ -93,6 +93,8 @@ def _typed(tenant: Tenant, table: str, chunk: pl.DataFrame, zone: str) -> tuple[
 
 
 def _stage_chunk(staged: StagedFile, text: pl.DataFrame, typed: pl.DataFrame, folder: Path) -> None:
+    if TABLES[staged.reading.table].keeps_lines:
+        typed = typed.with_columns(source_line=text["line"])
     # One line of JSON may hold many rows, and identical ones must stay apart.
     typed = typed.with_columns(line=pl.int_range(pl.len()) + staged.read + 1)
     staged.read += len(text)

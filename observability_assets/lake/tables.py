@@ -4,8 +4,10 @@ from dataclasses import dataclass
 
 import pyarrow as pa
 
-# Rollups read the hour before, and signals read the hour before of those.
-HOURS_AFFECTED = 3
+from observability_assets.datasets.declaration import Input
+from resources.lake.reader import SEGMENTS, WATCHES
+
+ARRIVALS, CATALOGUE_FILES = "arrivals", "catalogue_files"
 
 
 @dataclass(frozen=True)
@@ -21,6 +23,11 @@ class Table:
     @property
     def hourly(self) -> bool:
         return "time" in self.schema.names
+
+    @property
+    def keeps_lines(self) -> bool:
+        """Each of its rows becomes facts, so a refused fact can be traced to a line of a file."""
+        return self.record or not self.hourly
 
 
 def _schema(times: str, texts: str, **others: pa.DataType) -> pa.Schema:
@@ -63,3 +70,13 @@ TABLES = {
         _schema("valid_from valid_until", _CATALOGUE), ", ".join([*_CATALOGUE.split(), "valid_from", "valid_until"])
     ),
 }
+
+
+def landed(table: str) -> Input:
+    """The table's segments."""
+    return Input(ARRIVALS if TABLES[table].hourly else CATALOGUE_FILES, part=SEGMENTS + table)
+
+
+def watches(table: str) -> Input:
+    """Whether the table's source was looked at."""
+    return Input(ARRIVALS, part=WATCHES + table)

@@ -6,12 +6,15 @@ from pathlib import Path
 
 from rich.progress import Progress
 
+from observability_assets.datasets.planning import Planner
 from observability_assets.lake import compaction, landing
 from observability_assets.lake.landing import Landing
-from observability_assets.lake.tables import HOURS_AFFECTED, TABLES
+from observability_assets.lake.tables import CATALOGUE_FILES
+from observability_assets.registry import GRAPH
 from resources import sources
 from resources.config.clock import HOUR, Window
 from resources.lake.partition import UNDATED
+from resources.lake.reader import SEGMENTS
 from resources.lake.tenant import Tenant
 from resources.sources.reading import ReadOptions
 
@@ -43,17 +46,16 @@ def ingest(tenant: Tenant, paths: Mapping[str, Sequence[Path]], options: ReadOpt
 def _materialize(tenant: Tenant, landed: Landing, progress: Progress) -> None:
     task = progress.add_task("Materializing", total=None)
     # Imported only now: the hourly partitions begin at the oldest hour that has landed.
-    from observability_assets import runs
+    from observability_assets import on_demand, runs
 
-    touched = landed.added.keys() - {UNDATED}
-    affected = {hour + later * HOUR for hour in touched for later in range(HOURS_AFFECTED)}
-    if touched and any(TABLES[table].record for table in landed.tables):
-        # The hours between are now known to have been quiet.
-        affected |= set(Window(min(touched), max(touched) + HOUR).hours())
-    # A changed catalogue changes what names mean, in every hour.
-    hours = [hour for hour in tenant.hours() if hour in affected or landed.added.get(UNDATED)]
-    assets = runs.assets_after(tenant, landed.tables, hours)
-    progress.update(task, total=len(hours) * len(assets) or 1)
-    runs.materialize(
-        tenant, hours, assets, UNDATED in landed.added, lambda step: progress.advance(task, not step.is_check)
-    )
+    touched, earlier = sorted(landed.added.keys() - {UNDATED}), []
+    if UNDATED in landed.added:
+        on_demand.refresh(tenant, landed=CATALOGUE_FILES)
+        earlier.append(runs.load_catalogue(tenant))
+    # A catalogue changes what names mean, in every hour. A record's quiet hours are now known to have been quiet.
+    between = tenant.hours(Window(touched[0], touched[-1] + HOUR)) if touched else []
+    arriving = {hour: [SEGMENTS + table for table in landed.tables if tenant.segments(table, hour)] for hour in touched}
+    plan = Planner(GRAPH).plan(tenant, tenant.hours() if earlier else between, arriving)
+    assets = plan.assets(plan.hours)
+    progress.update(task, total=len(plan.hours) * len(assets) or 1)
+    runs.materialize(tenant, plan.hours, assets, lambda step: progress.advance(task, not step.is_check), False, earlier)

@@ -3,12 +3,10 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from observability_assets.incidents import register
 from observability_assets.knowledge.documents import document_sets
-from observability_assets.lake.tables import HOURS_AFFECTED
 from observability_assets.operations import verify
 from observability_assets.operations.verify import Damage
-from resources.config.clock import HOUR
+from observability_assets.registry import GRAPH
 from resources.graph.server import synchronise
 from resources.lake.tenant import Tenant
 
@@ -38,18 +36,17 @@ def verify_tenant(tenant: Tenant, mend: bool, outcome: VerifyReport) -> None:
 
 
 def _rebuild(tenant: Tenant, damage: Sequence[Damage]) -> None:
-    """What was damaged, and then the indexes, which are always built anew."""
-    from observability_assets import runs
-    from resources.orchestration.partitions import PRIORS_JOB
+    """What was set aside is now stale. The indexes are always built anew."""
+    from observability_assets import on_demand, runs
 
     broken = {each.partition for each in damage}
-    reached = {each.hour + later * HOUR for each in broken for later in range(HOURS_AFFECTED)}
-    runs.materialize(tenant, [hour for hour in tenant.hours() if hour in reached], catalogue=tenant.undated in broken)
-    if any(each.file.startswith("priors-") for each in damage):
-        runs.run_job(tenant, PRIORS_JOB)
+    owners = {verify.builder_of(each.file.rpartition("-")[0]) for each in damage if each.partition == tenant.undated}
+    on_demand.refresh(tenant, *(asset.name for asset in GRAPH if asset in owners))
+    if broken:
+        runs.catch_up(tenant)
     if document_sets(tenant):
         runs.index_knowledge(tenant)
-    for incident in register.refresh(tenant):
+    for incident in on_demand.incidents(tenant):
         if tenant.incident(incident.id) in broken:
             runs.investigate_incident(tenant, incident.id)
     if tenant.settings.oxigraph_url:

@@ -2,10 +2,10 @@
 
 from datetime import UTC, datetime, timedelta
 
+from observability_assets.datasets.declaration import Action, Scope
 from resources.config.clock import HOUR, floor, iso
 from resources.lake import inbox
 from resources.lake.tenant import Tenant
-from resources.telemetry import audit
 
 
 def expire(tenant: Tenant) -> int:
@@ -21,12 +21,21 @@ def expire(tenant: Tenant) -> int:
     for partition in map(tenant.partition, old):
         for batch in inbox.waiting(tenant, partition.hour):
             store.delete(batch.path)
-        inbox.clear_due(tenant, partition.hour)
         with partition.locked():
             store.drop(partition.folder)
     for path, written in store.files(tenant.rejects_folder, "*.parquet").items():
         if written < horizon.timestamp():
             store.delete(path)
     if old:
-        audit.note(tenant, "hours deleted", f"before {iso(horizon)}", hours=len(old))
+        tenant.journal.note("hours deleted", f"before {iso(horizon)}", hours=len(old))
     return len(old)
+
+
+ASSET = Action(
+    "retention",
+    "Deletes the hours older than `retention_days`.",
+    group="lake",
+    scope=Scope.TENANT,
+    kinds=("python",),
+    run=lambda tenant, place, may_poll: {"hours deleted": expire(tenant)},
+)

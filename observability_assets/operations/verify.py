@@ -3,24 +3,24 @@
 import time
 from collections.abc import Iterator
 from dataclasses import dataclass
+from fnmatch import fnmatchcase
 from pathlib import Path
 
 import polars as pl
 
+from observability_assets.datasets.declaration import Dataset
+from observability_assets.knowledge import documents
+from observability_assets.registry import GRAPH
 from resources.config.errors import InputError
-from resources.graph.store import GRAPH_SUFFIX
 from resources.lake.files import digest
+from resources.lake.incident_files import INVESTIGATED, REGISTER
 from resources.lake.partition import UNDATED, Manifest, Partition, Segment, Stored
 from resources.lake.tenant import Tenant
 
 # A younger file that no manifest names may belong to a write that is under way.
 LEFTOVER_SECONDS = 3600
-# All of an hour's datasets can be built again. Of the others, these can.
-REBUILT = {
-    *("catalogue", "catalogue_facts", "catalogue" + GRAPH_SUFFIX, "priors"),
-    *("knowledge_index", "documents", "units", "postings", "vectors"),
-    *("evidence_bundle", "investigation", "fix_card", "report"),
-}
+# These remember what no input holds: incidents' ids, and what was sent.
+NOT_REBUILT = (REGISTER, "notification")
 
 
 @dataclass(frozen=True)
@@ -34,24 +34,36 @@ class Damage:
 
 
 def partitions_of(tenant: Tenant) -> list[Partition]:
-    folders = tenant.home.store.find(tenant.home.tenant_folder(tenant.name), "incidents/*")
-    incidents = (tenant.incident(each.name) for each in folders)
+    incidents = map(tenant.incident, tenant.incident_ids())
     return [tenant.undated, tenant.knowledge, *map(tenant.partition, tenant.hours()), *incidents]
+
+
+def builder_of(stored_name: str) -> Dataset | None:
+    """The dataset that can build a file of that name again."""
+    datasets = (each for each in GRAPH if isinstance(each, Dataset) and each.name not in NOT_REBUILT)
+    owners = (each for each in datasets if any(fnmatchcase(stored_name, name) for name in each.stored_names))
+    return None if stored_name == INVESTIGATED else next(owners, None)
 
 
 def damage_in(partition: Partition) -> Iterator[Damage]:
     try:
         manifest = partition.manifest()
     except InputError:
-        yield Damage(partition, partition.manifest_path.name, "restore it from a backup" * (partition.hour == UNDATED))
+        yield Damage(
+            partition, partition.manifest_path.name, "restore it from a backup" if partition.hour == UNDATED else ""
+        )
         return
     for segment in (each for each in manifest.segments if not _is_sound(partition, each)):
         again = "restore it from a backup" if segment.heard else f"ingest {segment.source_path} again"
         yield Damage(partition, segment.file, again)
     for dataset, versions in manifest.versions.items():
         for version in (each for each in versions if not _is_sound(partition, each)):
-            mendable = version is not versions[-1] or partition.hour != UNDATED or dataset in REBUILT
-            way_out = "run `ontoscope memory add` again" if dataset.startswith("shelf-") else "restore it from a backup"
+            mendable = version is not versions[-1] or partition.hour != UNDATED or builder_of(dataset) is not None
+            way_out = (
+                "run `ontoscope memory add` again"
+                if fnmatchcase(dataset, documents.STORED)
+                else "restore it from a backup"
+            )
             yield Damage(partition, version.file, "" if mendable else way_out, version is not versions[-1])
 
 
@@ -67,6 +79,8 @@ def set_aside(damage: Damage) -> None:
             # An older version must not come back as the current one.
             if versions[-1].file == damage.file:
                 del manifest.versions[dataset]
+                if owner := builder_of(dataset):
+                    manifest.builds.pop(owner.stored_name, None)
             else:
                 manifest.versions[dataset] = [each for each in versions if each.file != damage.file]
 

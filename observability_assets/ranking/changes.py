@@ -6,15 +6,23 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 
+from observability_assets.datasets.declaration import Input
 from observability_assets.detection.signal import Component, Family, Signal
+from observability_assets.lake.tables import watches
 from observability_assets.ranking import thresholds
 from resources.config.clock import HOUR, MINUTE, Window, floor, parse_time
+from resources.graph.named import graphs_of
 from resources.graph.store import GraphStore
 from resources.lake.database import named_text
-from resources.lake.tenant import Tenant
+from resources.lake.reader import Reader
 
 # In a summary, what comes between the change itself and how likely it is to be a coincidence.
 ODDS = " (one this close has a"
+# What `read_history` reads.
+HISTORY = tuple(
+    each.hours(thresholds.CHANGE_HISTORY // HOUR)
+    for each in (watches("changes"), Input("changes"), Input("changes_graph"))
+)
 
 
 @dataclass(frozen=True)
@@ -45,15 +53,15 @@ class History:
         return min(len(hours) / max(self.watched_hours, 1), 1)
 
 
-def read_history(tenant: Tenant, end: datetime, spelling: Mapping[str, str]) -> History | None:
+def read_history(reader: Reader, end: datetime, spelling: Mapping[str, str]) -> History | None:
     """As of `end`. `spelling` gives telemetry's name for each of the graph's."""
     period = Window(end - thresholds.CHANGE_HISTORY, end)
-    watched = set(tenant.watched("changes", period))
-    hours = [hour for hour in period.hours() if hour in watched or tenant.files("changes", [hour])]
+    watched = set(reader.watched("changes", period))
+    hours = [hour for hour in period.hours() if hour in watched or reader.files("changes", [hour])]
     if not hours:
         return None
     changes = defaultdict(list)
-    store = GraphStore(tenant, hours, end, only=["changes"])
+    store = GraphStore(graphs_of(reader, "changes", hours), end)
     for name, iri, kind, at, summary, commit, committed, subject in store.rows(named_text(__package__, "changes.rq")):
         shipped = Change(commit, "commit", parse_time(committed), subject) if commit else None
         changes[spelling.get(name, name)].append(Change(iri, kind, parse_time(at), summary, shipped))

@@ -5,6 +5,8 @@ from itertools import pairwise
 
 from pyoxigraph import Literal, NamedNode, Triple
 
+from observability_assets.datasets.declaration import Input
+from observability_assets.datasets.inputs import Inputs
 from observability_assets.detection.signal import Component
 from observability_assets.enrichers.enricher import Enricher
 from observability_assets.enrichers.signals import describe_signal, signal_iri
@@ -15,16 +17,14 @@ from observability_assets.ranking.answer import Answer
 from ontology.iri import mint
 from ontology.vocabulary import RCA, decimal
 from resources.config.clock import iso
-from resources.lake.partition import Partition
-from resources.lake.tenant import Tenant
 
 CAUSES_KEPT = 3
 
 
-def facts(tenant: Tenant, partition: Partition) -> Iterator[Triple]:
-    for answer in hourly.read(partition):
+def facts(inputs: Inputs) -> Iterator[Triple]:
+    for answer in hourly.read(inputs, inputs.hour):
         for place in range(min(len(answer.causes), CAUSES_KEPT)):
-            yield from _hypothesis(directory_of(tenant), answer, place)
+            yield from _hypothesis(directory_of(inputs), answer, place)
 
 
 def _hypothesis(directory: Directory, answer: Answer, place: int) -> Iterator[Triple]:
@@ -62,6 +62,6 @@ def _hypothesis(directory: Directory, answer: Answer, place: int) -> Iterator[Tr
 ENRICHER = Enricher(
     name="hypotheses",
     description="The leading causes of each stretch of trouble, with their evidence and causal chains.",
-    needs=(hourly.DATASET,),
+    inputs=(Input(hourly.DATASET).main(),),
     facts=facts,
 )

@@ -2,9 +2,11 @@
 
 from pydantic import BaseModel
 
-from resources.lake.tenant import Tenant
+from observability_assets.datasets.declaration import Input
+from resources.lake.reader import Reader
 
 DATASET = "priors"
+PRIORS = Input(DATASET).snapshot()
 
 
 class Priors(BaseModel, frozen=True):
@@ -21,11 +23,11 @@ class Priors(BaseModel, frozen=True):
         return self.lifts if self.promoted else {}
 
 
-def current_priors(tenant: Tenant) -> Priors | None:
-    path = tenant.undated.file(DATASET)
+def current_priors(reader: Reader) -> Priors | None:
+    path = reader.file(DATASET)
     return Priors.model_validate_json(path.read_bytes()) if path else None
 
 
-def promoted_lifts(tenant: Tenant) -> dict[str, float]:
-    priors = current_priors(tenant)
+def promoted_lifts(reader: Reader) -> dict[str, float]:
+    priors = current_priors(reader)
     return priors.in_use if priors else {}

@@ -9,26 +9,27 @@ from observability_assets.detection.telemetry import Telemetry
 from observability_assets.graph.topology import Statement, Topology, statements_in, topology_of
 from observability_assets.rollups.rollups import CALL_EDGES
 from resources.config.clock import MINUTE, floor, minute_number
+from resources.graph.named import graphs_of
 from resources.graph.store import GraphStore
-from resources.lake.tenant import Tenant
+from resources.lake.reader import Reader
 
 # Of a long window or baseline, only its last hours are asked who calls whom.
 HOURS_READ = 3
 
 
 def read_topology(
-    tenant: Tenant, comparison: ComparisonWindow, telemetry: Telemetry, spelling: Mapping[str, str]
+    reader: Reader, comparison: ComparisonWindow, telemetry: Telemetry, spelling: Mapping[str, str]
 ) -> Topology:
     """What the catalogue declares, and what the graph has seen within the window or its baseline."""
 
     def spelt(row: Statement) -> Statement:
         return row[0], *(spelling.get(name, name) for name in row[1:])
 
-    declared = map(spelt, statements_in(GraphStore(tenant, [], only=["catalogue"])))
+    declared = map(spelt, statements_in(GraphStore(graphs_of(reader, "catalogue"))))
     sighted = {
         spelt(row)
         for window in (comparison.window, comparison.baseline)
-        for row in statements_in(GraphStore(tenant, window.hours()[-HOURS_READ:], window.end, ["topology"]))
+        for row in statements_in(GraphStore(graphs_of(reader, "topology", window.hours()[-HOURS_READ:]), window.end))
     }
     # The graph is by the hour, and where an hour happens to begin must not change an answer.
     known = floor(comparison.window.end, MINUTE)

@@ -9,23 +9,28 @@ from typing import Annotated
 import polars as pl
 from pydantic import AliasChoices, Field
 
+from observability_assets.datasets.declaration import Hours, Input
 from observability_assets.detection.detectors import detect
 from observability_assets.detection.signal import ComparisonWindow, Component, Family, Signal
 from observability_assets.detection.telemetry import Telemetry
 from observability_assets.enrichers.coverage import Coverage, coverage
-from observability_assets.identity.directory import directory_of
+from observability_assets.graph.gate import CATALOGUE_GRAPH
+from observability_assets.identity.directory import CATALOGUE, HOST_NAMING, directory_of
 from observability_assets.identity.pods import service_of
 from observability_assets.ranking.answer import Answer, Cause, Evidence, Outcome
 from observability_assets.ranking.causes import probabilities, rank, separate_faults
 from observability_assets.ranking.chains import MAX_HOPS
-from observability_assets.ranking.changes import read_history
+from observability_assets.ranking.changes import HISTORY, read_history
 from observability_assets.ranking.context import RankingContext
 from observability_assets.ranking.paths import path_from
 from observability_assets.ranking.priors import promoted_lifts
 from observability_assets.ranking.topology import read_topology
-from resources.lake.tenant import Tenant
+from observability_assets.rollups.rollups import ROLLUPS
+from resources.lake.reader import Reader
 
 MAX_CAUSES = 10
+# The settings that `examine` reads. Those for pods' names are read only where a symptom is named.
+EXAMINE_SETTINGS = ("metric_families", *HOST_NAMING)
 
 
 @dataclass(frozen=True)
@@ -56,31 +61,39 @@ class Findings:
         return None if Component(owner, None) in self.telemetry.components else owner
 
 
-def rank_window(tenant: Tenant, question: Question) -> Answer:
+def examine_inputs(hours: Hours, whole_minutes: bool = False) -> tuple[Input, ...]:
+    """What `examine` reads. Part of a minute is counted from the lake's own rows."""
+    hourly = [*(Input(rollup.name) for rollup in ROLLUPS), Input("topology_graph"), *HISTORY]
+    if not whole_minutes:
+        hourly += [Input(table).hours(int(rollup.looks_back)) for rollup in ROLLUPS for table in rollup.tables]
+    return (*dict.fromkeys(map(hours, hourly)), CATALOGUE, CATALOGUE_GRAPH)
+
+
+def rank_window(reader: Reader, question: Question) -> Answer:
     """Uses no telemetry from after the window's end, save a baseline that the user names."""
-    return answer_from(tenant, question, examine(tenant, question, promoted_lifts(tenant)))
+    return answer_from(reader, question, examine(reader, question, promoted_lifts(reader)))
 
 
-def examine(tenant: Tenant, question: Question, priors: Mapping[str, float]) -> Findings:
+def examine(reader: Reader, question: Question, priors: Mapping[str, float]) -> Findings:
     comparison = question.comparison
-    telemetry = Telemetry(tenant, [comparison.baseline, comparison.window])
-    symptom = question.symptom and service_of(question.symptom, tenant.settings)
+    telemetry = Telemetry(reader, [comparison.baseline, comparison.window])
+    symptom = question.symptom and service_of(question.symptom, reader.settings)
     metered = telemetry.metrics.keys.filter(pl.col("family") == Family.CPU.value)["service"].drop_nulls()
     # The graph knows a thing by one name, and an answer keeps telemetry's.
-    directory = directory_of(tenant)
+    directory = directory_of(reader)
     spelling = {directory.seen(each.name, each.level).name: each.name for each in telemetry.components}
     context = RankingContext(
-        topology=read_topology(tenant, comparison, telemetry, spelling),
+        topology=read_topology(reader, comparison, telemetry, spelling),
         traced=telemetry.is_traced(comparison.window),
         metered=frozenset(metered),
         symptom=symptom and spelling.get(directory.seen(symptom, "service").name, symptom),
-        changes=read_history(tenant, comparison.window.end, spelling),
+        changes=read_history(reader, comparison.window.end, spelling),
         priors=priors,
     )
     return Findings(telemetry, detect(telemetry, comparison), context, spelling)
 
 
-def answer_from(tenant: Tenant, question: Question, found: Findings) -> Answer:
+def answer_from(reader: Reader, question: Question, found: Findings) -> Answer:
     comparison = question.comparison
     suspects = rank(found.signals, found.context)
     faults = separate_faults(suspects, found.context)
@@ -111,16 +124,16 @@ def answer_from(tenant: Tenant, question: Question, found: Findings) -> Answer:
         end=comparison.window.end,
         baseline_start=comparison.baseline.start,
         baseline_end=comparison.baseline.end,
-        trace_id=trace_id_of(tenant, comparison),
+        trace_id=trace_id_of(reader, comparison),
         verdict="cause_found" if faults else _without_a_cause(found.telemetry, comparison),
         causes=causes,
         evidence={signal.id: Evidence.of(signal) for signal in cited},
-        coverage=[*coverage(tenant, comparison.window, comparison.baseline), *_unknown_symptom(found)],
+        coverage=[*coverage(reader, comparison.window, comparison.baseline), *_unknown_symptom(found)],
     )
 
 
-def trace_id_of(tenant: Tenant, comparison: ComparisonWindow) -> str:
-    return uuid.uuid5(uuid.NAMESPACE_URL, f"{tenant.name} {comparison.window} {comparison.baseline}").hex
+def trace_id_of(reader: Reader, comparison: ComparisonWindow) -> str:
+    return uuid.uuid5(uuid.NAMESPACE_URL, f"{reader.name} {comparison.window} {comparison.baseline}").hex
 
 
 def _without_a_cause(telemetry: Telemetry, comparison: ComparisonWindow) -> Outcome:

@@ -8,7 +8,8 @@ from pydantic import BaseModel, computed_field
 
 from observability_assets.ranking.window import Question
 from observability_assets.remediation.plan import Plan
-from resources.lake.tenant import Tenant
+from resources.lake.partition import incident_place
+from resources.lake.reader import Reader
 
 DATASET = "fix_card"
 Action = Literal["approved", "rejected", "corrected"]
@@ -70,6 +71,6 @@ class Review(Notes, frozen=True):
     lesson: Lesson | None
 
 
-def stored_card(tenant: Tenant, incident_id: str) -> Card | None:
-    path = tenant.incident(incident_id).file(DATASET)
+def stored_card(reader: Reader, incident_id: str) -> Card | None:
+    path = reader.file(DATASET, incident_place(incident_id))
     return Card.model_validate_json(path.read_bytes()) if path else None

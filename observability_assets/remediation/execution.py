@@ -18,6 +18,8 @@ from resources.lake.tenant import Tenant
 from resources.telemetry.incident_trace import note_change
 
 MAX_KEPT = 2000
+# The source asset that holds each run, and the name that a run is stored under.
+FIX_RUNS, STORED = "fix_runs", "run-*"
 
 
 class Done(BaseModel, frozen=True):
@@ -52,7 +54,7 @@ def run(tenant: Tenant, incident_id: str, dry_run: bool = True) -> Run:
 
     def record() -> Run:
         so_far = Run(card=card.id, at=began, dry_run=False, steps=[*done.values()])
-        folder.publish_text(f"run-{plan.digest}", so_far.model_dump_json(), ".json", len(done))
+        folder.publish_text(STORED.replace("*", plan.digest), so_far.model_dump_json(), ".json", len(done))
         return so_far
 
     # The record is made before the first step, so that a run which is killed is not repeated either.
@@ -79,7 +81,7 @@ def last_run(tenant: Tenant, incident_id: str) -> Run | None:
 
 
 def _run_of(tenant: Tenant, incident_id: str, plan: Plan) -> Run | None:
-    path = tenant.incident(incident_id).file(f"run-{plan.digest}")
+    path = tenant.incident(incident_id).file(STORED.replace("*", plan.digest))
     return Run.model_validate_json(path.read_bytes()) if path else None
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from observability_assets.datasets.inputs import Inputs
 from observability_assets.identity.directory import directory_of
 from observability_assets.incidents import register
 from observability_assets.incidents.incident import Incident
@@ -10,42 +11,37 @@ from observability_assets.investigation.recall import alerts_behind
 from observability_assets.knowledge.query import Hit
 from observability_assets.ranking.answer import Answer
 from observability_assets.remediation import reviews
-from observability_assets.remediation.card import DATASET, Card, Review
+from observability_assets.remediation.card import Card, Review
 from observability_assets.remediation.plan import plan_for
 from resources.config.errors import InputError
-from resources.lake.tenant import Tenant
+from resources.lake.reader import Reader
 
 EVIDENCE_SHOWN = 5
 PRODUCTION = "production"
 
 
-def build(tenant: Tenant, incident_id: str) -> Card:
-    incident = register.find(tenant, incident_id)
-    if not (answer := live.stored(tenant, incident.id)):
-        raise InputError(f"{incident.id} has not been investigated; materialize its investigation first")
-    card = propose(tenant, answer, incident)
-    tenant.incident(incident.id).publish_text(DATASET, card.model_dump_json(), ".json", len(card.steps))
-    return card
+def build(inputs: Inputs) -> Card:
+    return propose(inputs, live.required(inputs), register.find(inputs, inputs.incident_id))
 
 
-def propose(tenant: Tenant, answer: Answer, incident: Incident | None) -> Card:
+def propose(reader: Reader, answer: Answer, incident: Incident | None) -> Card:
     card, values = Card(incident=incident.id if incident else None, as_of=answer.end), dict[str, str]()
     for cause in answer.causes[:1] if answer.likeliest else []:
         evidence = [answer.evidence[key].summary for key in cause.evidence[:EVIDENCE_SHOWN]]
         about = {"component": cause.owner, "reason": cause.reason, "probability": cause.probability}
-        card = card.model_copy(update={**about, "evidence": evidence, "owner": _team(tenant, cause.owner)})
+        card = card.model_copy(update={**about, "evidence": evidence, "owner": _team(reader, cause.owner)})
         values = {"component": cause.component} | ({"service": cause.service} if cause.service else {})
-    past = reviews.history(tenant)
+    past = reviews.history(reader)
     fitting = [hit for hit in answer.similar if _fits(hit, card) and not _turned_down(hit, card, past)]
     if not fitting:
         return card.model_copy(update={"note": "nothing in the memory is known to fit"})
-    source = min(fitting, key=lambda hit: (not hit.runbook, not _is_verified(tenant, hit, answer)))
+    source = min(fitting, key=lambda hit: (not hit.runbook, not _is_verified(reader, hit, answer)))
     avoid = list(dict.fromkeys(step for hit in fitting for step in hit.avoid))
     told = {"source": source.source_id, "citation": source.citation, "steps": source.fix, "avoid": avoid}
-    card = card.model_copy(update={**told, "verified_in_production": _is_verified(tenant, source, answer)})
+    card = card.model_copy(update={**told, "verified_in_production": _is_verified(reader, source, answer)})
     if not source.runbook:
         return card
-    alerts = alerts_behind(tenant, answer, incident)
+    alerts = alerts_behind(reader, answer, incident)
     # The labels of one alert, since those of two may be of different pods.
     for alert in sorted(alerts, key=lambda each: each.name not in source.alert_rule)[:1]:
         values |= {f"labels.{name}": value for name, value in alert.labels.items()}
@@ -74,20 +70,20 @@ def _turned_down(hit: Hit, card: Card, past: Sequence[Review]) -> bool:
     return said[-1:] == ["rejected"]
 
 
-def _is_verified(tenant: Tenant, hit: Hit, answer: Answer) -> bool:
+def _is_verified(reader: Reader, hit: Hit, answer: Answer) -> bool:
     """It says so, or somebody approved it there and recorded that it worked."""
     if hit.mitigation_status == "verified" and PRODUCTION in (hit.environment or [PRODUCTION]):
         return True
     return any(
         (each.action, each.card.source, each.lesson.environment) == ("approved", hit.source_id, PRODUCTION)
         and (each.card.plan.runbook == hit.runbook if each.card.plan else each.card.steps == hit.fix)
-        for each in reviews.standing(tenant)
+        for each in reviews.standing(reader)
         if each.lesson and each.worked and each.known_at <= answer.end
     )
 
 
-def _team(tenant: Tenant, name: str) -> str | None:
-    directory = directory_of(tenant)
+def _team(reader: Reader, name: str) -> str | None:
+    directory = directory_of(reader)
     entity = directory.listed(name)
     teams = [row.team for row in directory.listings if row.team and directory.entity_of(row) == entity]
     return teams[-1] if teams else None

@@ -3,27 +3,28 @@
 from pydantic import TypeAdapter
 
 from observability_assets.remediation.card import Review
+from resources.lake.reader import Reader
 from resources.lake.tenant import Tenant
 
 DATASET = "verdicts"
-_VERDICTS = TypeAdapter(list[Review])
+_REVIEWS = TypeAdapter(list[Review])
 
 
-def history(tenant: Tenant) -> list[Review]:
-    path = tenant.undated.file(DATASET)
-    return _VERDICTS.validate_json(path.read_bytes()) if path else []
+def history(tenant: Reader) -> list[Review]:
+    path = tenant.file(DATASET)
+    return _REVIEWS.validate_json(path.read_bytes()) if path else []
 
 
-def standing(tenant: Tenant) -> list[Review]:
+def standing(tenant: Reader) -> list[Review]:
     """The last on each incident."""
     return list({each.incident: each for each in history(tenant)}.values())
 
 
-def last_on(tenant: Tenant, incident_id: str) -> Review | None:
+def last_on(tenant: Reader, incident_id: str) -> Review | None:
     return next((each for each in standing(tenant) if each.incident == incident_id), None)
 
 
 def append(tenant: Tenant, verdict: Review) -> None:
     with tenant.undated.locked():
         given = [*history(tenant), verdict]
-        tenant.undated.publish_text(DATASET, _VERDICTS.dump_json(given).decode(), ".json", len(given))
+        tenant.undated.publish_text(DATASET, _REVIEWS.dump_json(given).decode(), ".json", len(given))

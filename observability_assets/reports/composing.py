@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator
 
+from observability_assets.datasets.inputs import Inputs
 from observability_assets.detection.signal import ComparisonWindow
-from observability_assets.incidents import register
 from observability_assets.investigation import bundle, live
 from observability_assets.investigation.evidence.gathering import gather
 from observability_assets.investigation.evidence.view import View
@@ -12,46 +12,42 @@ from observability_assets.ranking.window import Findings, Question, examine
 from observability_assets.remediation.card import Card, stored_card
 from observability_assets.reports.call_map import call_map
 from observability_assets.reports.examples import examples
-from observability_assets.reports.report import DATASET, Exhibit, Report
+from observability_assets.reports.report import Exhibit, Report
 from observability_assets.reports.rivals import why_not
 from observability_assets.reports.sentence import headline
 from observability_assets.reports.series import series_of
 from observability_assets.reports.timeline import timeline
-from resources.config.errors import InputError
-from resources.lake.tenant import Tenant
+from resources.lake.reader import Reader
 
 CAUSES_SHOWN = 6
 
 
-def build(tenant: Tenant, incident_id: str, run: str | None) -> Report:
-    name = register.find(tenant, incident_id).id
-    evidence, answer, card = bundle.stored(tenant, incident_id), live.stored(tenant, name), stored_card(tenant, name)
-    if not (evidence and answer and card):
-        raise InputError(f"{name} has no fix card yet; materialize that first")
-    report = compose(tenant, evidence.question, answer, card, evidence.view).model_copy(update={"run": run})
-    tenant.incident(name).publish_text(DATASET, report.model_dump_json(), ".json", len(report.exhibits))
-    return report
+def build(inputs: Inputs) -> Report:
+    evidence, card = bundle.required(inputs), stored_card(inputs, inputs.incident_id)
+    assert card
+    report = compose(inputs, evidence.question, live.required(inputs), card, evidence.view)
+    return report.model_copy(update={"run": inputs.run.id or None})
 
 
-def compose(tenant: Tenant, question: Question, answer: Answer, card: Card, view: View | None = None) -> Report:
+def compose(reader: Reader, question: Question, answer: Answer, card: Card, view: View | None = None) -> Report:
     """Like the answer, it knows nothing from after the window's end."""
-    found = examine(tenant, question, {})
+    found = examine(reader, question, {})
     shown = answer.model_copy(update={"causes": answer.causes[:CAUSES_SHOWN]})
     return Report(
-        tenant=tenant.name,
+        tenant=reader.name,
         run=None,
         headline=headline(answer),
         answer=answer,
         card=card,
         call_map=call_map(shown, found.context, found.telemetry.components),
-        timeline=timeline(shown, view or gather(tenant, question, found, answer)),
-        exhibits=dict(_exhibits(tenant, question.comparison, found, shown)),
+        timeline=timeline(shown, view or gather(reader, question, found, answer)),
+        exhibits=dict(_exhibits(reader, question.comparison, found, shown)),
         why_not=dict(why_not(shown, found)),
     )
 
 
 def _exhibits(
-    tenant: Tenant, comparison: ComparisonWindow, found: Findings, answer: Answer
+    reader: Reader, comparison: ComparisonWindow, found: Findings, answer: Answer
 ) -> Iterator[tuple[str, Exhibit]]:
     """Everything has its chart. The lake is searched for examples of the first cause alone."""
     own = answer.causes[0].evidence if answer.likeliest else []
@@ -59,7 +55,7 @@ def _exhibits(
     traced = set[str]()
     for key in dict.fromkeys([*own, *chain, *(key for cause in answer.causes for key in cause.evidence)]):
         evidence = answer.evidence[key]
-        traces, lines = examples(tenant, comparison.window, evidence) if key in own else ([], [])
+        traces, lines = examples(reader, comparison.window, evidence) if key in own else ([], [])
         new = [trace for trace in traces if trace.trace_id not in traced]
         traced.update(trace.trace_id for trace in new)
         series = series_of(evidence, found.telemetry, comparison)

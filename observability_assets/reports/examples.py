@@ -12,14 +12,14 @@ from observability_assets.reports.report import Line, Span, Trace
 from observability_assets.rollups.log_lines import VARIABLE
 from resources.config.clock import HOUR, Window, microseconds
 from resources.lake.database import named_text
-from resources.lake.tenant import Tenant
+from resources.lake.reader import Reader
 
 MAX_LINES = 3
 MAX_CHILDREN = 6
 MAX_ANCESTORS = 8
 
 
-def examples(tenant: Tenant, window: Window, evidence: Evidence) -> tuple[list[Trace], list[Line]]:
+def examples(reader: Reader, window: Window, evidence: Evidence) -> tuple[list[Trace], list[Line]]:
     if not evidence.is_signal or evidence.onset >= window.end:
         return [], []
     example = DETECTORS[evidence.detector].examples.get(Family(evidence.family))
@@ -28,22 +28,22 @@ def examples(tenant: Tenant, window: Window, evidence: Evidence) -> tuple[list[T
     since = Window(max(evidence.onset, window.start), window.end)
     for table in ("spans", "logs"):
         hours = Window(since.start - HOUR, since.end).hours()
-        tenant.db.bind_files(table, tenant.files(table, hours), TABLES[table].schema)
+        reader.db.bind_files(table, reader.files(table, hours), TABLES[table].schema)
     where = {"name": evidence.component, "from_us": microseconds(since.start), "to_us": microseconds(since.end)}
     if example.pick == "lines":
-        return [], _lines(tenant, {**where, "summary": evidence.summary, "trace": None})
+        return [], _lines(reader, {**where, "summary": evidence.summary, "trace": None})
     why, operation = example.pick, evidence.subject if example.of_operation else None
-    tenant.db.run(named_text("observability_assets.rollups", "sql/span_macros.sql"))
-    spans = tenant.db.frame(named_text(__package__, "example_trace.sql"), {**where, "why": why, "operation": operation})
+    reader.db.run(named_text("observability_assets.rollups", "sql/span_macros.sql"))
+    spans = reader.db.frame(named_text(__package__, "example_trace.sql"), {**where, "why": why, "operation": operation})
     if spans.is_empty():
         return [], []
     trace = Trace(trace_id=spans["trace_id"][0], why=why, spans=list(_around_the_pick(spans)))
-    return [trace], _lines(tenant, {**where, "summary": None, "trace": trace.trace_id})
+    return [trace], _lines(reader, {**where, "summary": None, "trace": trace.trace_id})
 
 
-def _lines(tenant: Tenant, parameters: dict[str, object]) -> list[Line]:
+def _lines(reader: Reader, parameters: dict[str, object]) -> list[Line]:
     sql = named_text(__package__, "example_lines.sql")
-    rows = tenant.db.frame(sql, {**parameters, "variable": VARIABLE, "most": MAX_LINES})
+    rows = reader.db.frame(sql, {**parameters, "variable": VARIABLE, "most": MAX_LINES})
     return [Line(**row) for row in rows.sort("time").to_dicts()]
 
 

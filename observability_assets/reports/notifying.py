@@ -2,12 +2,14 @@
 
 import json
 import re
-from datetime import UTC, datetime, timedelta
+from datetime import timedelta
 
 import httpx
 from pydantic import BaseModel
 from tenacity import Retrying, retry_if_exception_type, retry_if_result, stop_after_attempt, wait_chain, wait_fixed
 
+from observability_assets.datasets.declaration import Output
+from observability_assets.datasets.inputs import Inputs
 from observability_assets.detection.wording import chance
 from observability_assets.incidents import register
 from observability_assets.incidents.incident import Incident
@@ -16,8 +18,8 @@ from observability_assets.reports.report import Report, stored_report
 from resources.config.errors import InputError
 from resources.config.settings import Notify
 from resources.config.source_settings import secret
-from resources.lake.tenant import Tenant
-from resources.telemetry.incident_trace import note_change
+from resources.lake.partition import incident_place
+from resources.lake.reader import Reader
 
 DATASET = "notification"
 # A backfill must page nobody.
@@ -33,30 +35,33 @@ class Sent(BaseModel, frozen=True):
     number: int
 
 
-def notify(tenant: Tenant, incident_id: str) -> str:
-    """Returns what was done. It is recorded only once the webhook has taken it, so a failure can be tried again."""
-    if not (settings := tenant.settings.notify):
-        return "not sent: the tenant has no webhook"
-    incident = register.find(tenant, incident_id)
-    if incident.last_seen < datetime.now(UTC) - HISTORY:
-        return "not sent: the incident is history"
-    with tenant.incident(incident.id).locked(DATASET):
-        if not (report := stored_report(tenant, incident.id)):
-            raise InputError(f"{incident.id} has no report yet; materialize that first")
-        last, answer = _last(tenant, incident), (report.answer.verdict, report.card.component, report.card.reason)
-        if last and last.answer == answer:
-            return "not sent: the answer has not changed"
-        sent = Sent(answer=answer, number=last.number + 1 if last else 1)
-        fields = _fields(report, incident, sent, incident_url(tenant, incident.id))
-        body = _for_slack(report, incident, sent, fields["url"]) if settings.format == "slack" else fields
-        _post(settings, body, f"{tenant.name}/{incident.id}/{sent.number}")
-        tenant.incident(incident.id).publish_text(DATASET, sent.model_dump_json(), ".json", 1)
-    note_change(tenant, incident.id, "notified", cause=report.card.component, number=sent.number)
-    return "sent"
+def notify(inputs: Inputs) -> Output:
+    """It is recorded only once the webhook has taken it, so a failure can be tried again."""
+    if not (settings := inputs.settings.notify):
+        return _not_sent("the tenant has no webhook")
+    incident, report = register.find(inputs, inputs.incident_id), stored_report(inputs, inputs.incident_id)
+    assert report
+    if incident.id != inputs.incident_id:
+        return _not_sent(f"the incident is now part of {incident.id}")
+    if incident.last_seen < inputs.run.now - HISTORY:
+        return _not_sent("the incident is history")
+    last, answer = _last(inputs, incident), (report.answer.verdict, report.card.component, report.card.reason)
+    if last and last.answer == answer:
+        return _not_sent("the answer has not changed")
+    sent = Sent(answer=answer, number=last.number + 1 if last else 1)
+    fields = _fields(report, incident, sent, incident_url(inputs, incident.id))
+    body = _for_slack(report, incident, sent, fields["url"]) if settings.format == "slack" else fields
+    _post(settings, body, f"{inputs.name}/{incident.id}/{sent.number}")
+    inputs.journal.incident_changed(incident.id, "notified", cause=report.card.component, number=sent.number)
+    return Output(sent, metadata={"outcome": "sent"})
 
 
-def _last(tenant: Tenant, incident: Incident) -> Sent | None:
-    files = (tenant.incident(name).file(DATASET) for name in (incident.id, *incident.merged))
+def _not_sent(why: str) -> Output:
+    return Output(keep=True, metadata={"outcome": f"not sent: {why}"})
+
+
+def _last(reader: Reader, incident: Incident) -> Sent | None:
+    files = (reader.file(DATASET, incident_place(name)) for name in (incident.id, *incident.merged))
     return next((Sent.model_validate_json(path.read_bytes()) for path in files if path), None)
 
 

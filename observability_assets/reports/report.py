@@ -7,7 +7,8 @@ from pydantic import BaseModel
 
 from observability_assets.ranking.answer import Answer
 from observability_assets.remediation.card import Card
-from resources.lake.tenant import Tenant
+from resources.lake.partition import incident_place
+from resources.lake.reader import Reader
 
 DATASET = "report"
 Points = list[tuple[datetime, float]]
@@ -92,6 +93,6 @@ class Report(BaseModel, frozen=True):
     why_not: dict[str, str]
 
 
-def stored_report(tenant: Tenant, incident_id: str) -> Report | None:
-    path = tenant.incident(incident_id).file(DATASET)
+def stored_report(reader: Reader, incident_id: str) -> Report | None:
+    path = reader.file(DATASET, incident_place(incident_id))
     return Report.model_validate_json(path.read_bytes()) if path else None

@@ -24,7 +24,8 @@ from ontology.iri import mint
 from ontology.vocabulary import ONTOLOGY, PREFIXES
 from resources.config.clock import Window
 from resources.config.errors import InputError
-from resources.graph.store import GRAPH_SUFFIX, ONTOLOGY_GRAPH, GraphStore, check_query
+from resources.graph.named import all_graphs
+from resources.graph.store import ONTOLOGY_GRAPH, GraphStore, check_query
 from resources.lake.tenant import Tenant
 
 TIMEOUT_SECONDS = 600
@@ -37,7 +38,7 @@ def query(
 ) -> QuerySolutions | QueryBoolean | QueryTriples:
     """A user's query. The server has only the whole graph, so any other question is answered from the files."""
     if window or as_of or not tenant.settings.oxigraph_url:
-        return GraphStore(tenant, tenant.hours(window), as_of).query(sparql)
+        return GraphStore(all_graphs(tenant, tenant.hours(window)), as_of).query(sparql)
     check_query(sparql)
     synchronise(tenant)
     declared = "".join(f"PREFIX {name}: <{base}> " for name, base in PREFIXES.items())
@@ -51,12 +52,7 @@ def query(
 
 def synchronise(tenant: Tenant, anew: bool = False) -> None:
     """Only the graphs that have changed are sent."""
-    wanted = {
-        version.file: (partition, version)
-        for partition in (tenant.undated, *map(tenant.partition, tenant.hours()))
-        for dataset, (*_, version) in partition.manifest().versions.items()
-        if dataset.endswith(GRAPH_SUFFIX)
-    }
+    wanted = {graph.version.file: graph for graph in all_graphs(tenant, tenant.hours())}
     with tenant.undated.locked("graph-index"), _server(tenant) as server:
         rows = _ask(server, f"SELECT ?graph ?file {{ GRAPH {_CONTENTS} {{ ?graph {_FROM} ?file }} }}").json()
         held = {row["file"]["value"]: NamedNode(row["graph"]["value"]) for row in rows["results"]["bindings"]}
@@ -67,10 +63,10 @@ def synchronise(tenant: Tenant, anew: bool = False) -> None:
         if anew or not held:
             _drop(server, ONTOLOGY_GRAPH)
             _add(server, [Quad(each.subject, each.predicate, each.object, ONTOLOGY_GRAPH) for each in ONTOLOGY])
-        for file, (partition, version) in wanted.items():
+        for file, named in wanted.items():
             if anew or file not in held:
-                quads = list(parse(path=partition.path(version), format=RdfFormat.N_QUADS))
-                _add(server, quads, Quad(quads[0].graph_name, _FROM, Literal(file), _CONTENTS))
+                quads = [*parse(path=named.path, format=RdfFormat.N_QUADS), *named.load_times()]
+                _add(server, quads, Quad(named.iri, _FROM, Literal(file), _CONTENTS))
 
 
 def _add(server: httpx.Client, quads: list[Quad], *notes: Quad) -> None:

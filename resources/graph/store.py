@@ -1,20 +1,17 @@
 """An in-memory Oxigraph store over a tenant's N-Quads files, for the hours asked."""
 
 import re
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Iterable, Mapping
 from datetime import datetime
 from itertools import accumulate
-from pathlib import Path
 
 from pyoxigraph import Literal, NamedNode, Quad, QueryBoolean, QuerySolutions, QueryTriples, RdfFormat, Store
 
 from ontology.vocabulary import CORR, ONTOLOGY, PREFIXES, moment
 from resources.config.errors import InputError
+from resources.graph.named import NamedGraph
 from resources.lake.database import named_text
-from resources.lake.partition import Partition
-from resources.lake.tenant import Tenant
 
-GRAPH_SUFFIX = "_graph"
 MAX_QUERY = 100_000
 DEEPEST_QUERY = 100
 ONTOLOGY_GRAPH = NamedNode("urn:ontoscope:ontology")
@@ -22,39 +19,19 @@ _QUESTION = NamedNode("urn:ontoscope:question")
 _AS_OF = NamedNode("urn:ontoscope:as-of")
 
 
-def loaded_in(partition: Partition) -> set[str]:
-    return {name.removesuffix(GRAPH_SUFFIX) for name in partition.manifest().versions if name.endswith(GRAPH_SUFFIX)}
-
-
-def graphs_in(partition: Partition, only: Collection[str] = ()) -> dict[str, Path]:
-    """Each enricher's current load. `only` names the enrichers; the default is all."""
-    return {
-        enricher: partition.path(versions[-1])
-        for dataset, versions in partition.manifest().versions.items()
-        if (enricher := dataset.removesuffix(GRAPH_SUFFIX)) != dataset and (not only or enricher in only)
-    }
-
-
 class GraphStore:
-    def __init__(
-        self, tenant: Tenant, hours: Iterable[datetime], as_of: datetime | None = None, only: Collection[str] = ()
-    ) -> None:
-        """`only` names the enrichers to read; the default is all."""
+    def __init__(self, graphs: Iterable[NamedGraph], as_of: datetime | None = None) -> None:
         self._store = Store()
-        for hour in hours:
-            if not as_of or hour <= as_of:
-                self._load(tenant.partition(hour), only)
-        self._load(tenant.undated, only)
+        for graph in graphs:
+            if not (as_of and graph.hour and graph.hour > as_of):
+                self._store.load(path=graph.path, format=RdfFormat.N_QUADS)
+                self._store.extend(graph.load_times())
         if as_of:
             self._store.add(Quad(_AS_OF, CORR.at, moment(as_of)))
             self._store.update(named_text(__package__, "as_of.ru"), prefixes=PREFIXES)
         self._store.extend(Quad(t.subject, t.predicate, t.object, ONTOLOGY_GRAPH) for t in ONTOLOGY)
         # Oxigraph's own union would repeat a triple for every hour that states it.
         self._store.update("INSERT { ?s ?p ?o } WHERE { GRAPH ?g { ?s ?p ?o } }")
-
-    def _load(self, partition: Partition, only: Collection[str]) -> None:
-        for path in graphs_in(partition, only).values():
-            self._store.load(path=path, format=RdfFormat.N_QUADS)
 
     def ask_about(self, parameters: Mapping[NamedNode, NamedNode | Literal]) -> None:
         """A query's parameters are facts about <urn:ontoscope:question>, so no text is ever put into SPARQL."""

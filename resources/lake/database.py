@@ -1,9 +1,10 @@
 """In-memory DuckDB over Parquet files."""
 
+import tempfile
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from functools import cache
 from importlib.resources import files
-from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -11,8 +12,6 @@ import duckdb
 import polars as pl
 import pyarrow as pa
 import pyarrow.parquet as pq
-
-from resources.lake.home import Home
 
 ROWS_A_GROUP = 122_880
 _WHOLE_NUMBERS = (pa.int64(), pa.timestamp("us", "UTC"))
@@ -29,28 +28,23 @@ def as_text(rows: pl.DataFrame) -> pl.DataFrame:
     return rows.with_columns(pl.col(pl.Categorical).cast(pl.String))
 
 
-def write_parts(parts: Iterator[pl.DataFrame], target: Path) -> int:
-    """Stream one or more frames to a Parquet file, and return its number of rows."""
-    first = next(parts).to_arrow()
-    return _write(first.schema, chain([first], (part.to_arrow() for part in parts)), target)
-
-
-def _write(schema: pa.Schema, parts: Iterable[pa.Table], target: Path) -> int:
-    """As differences, times and durations decode twice as fast."""
+def write_parquet(schema: pa.Schema, parts: Iterable[pa.Table], target: Path) -> int:
+    """Stream tables to a Parquet file, and return its number of rows."""
+    # As differences, times and durations decode twice as fast.
     differences = {each.name: "DELTA_BINARY_PACKED" for each in schema if each.type in _WHOLE_NUMBERS}
     coded = [each.name for each in schema if each.name not in (*differences, *_MOSTLY_DISTINCT)]
     options: dict[str, Any] = {"use_dictionary": coded, "column_encoding": differences, "compression": "zstd"}
     rows = 0
     with pq.ParquetWriter(target, schema, **options) as writer:
         for part in filter(len, parts):
-            writer.write_table(part, ROWS_A_GROUP)
+            writer.write_table(part.cast(schema), ROWS_A_GROUP)
             rows += len(part)
     return rows
 
 
-def connection_config(home: Home) -> dict[str, str | bool]:
+def connection_config(memory_limit_mb: int) -> dict[str, Any]:
     return {
-        "memory_limit": f"{home.settings.memory_limit_mb}MB",
+        "memory_limit": f"{memory_limit_mb}MB",
         "autoinstall_known_extensions": False,
         # It would fill the limit with copies of files that the system already caches.
         "enable_external_file_cache": False,
@@ -58,8 +52,8 @@ def connection_config(home: Home) -> dict[str, str | bool]:
 
 
 class Database:
-    def __init__(self, connection: duckdb.DuckDBPyConnection, spill: Path) -> None:
-        self._connection = connection
+    def __init__(self, connection: duckdb.DuckDBPyConnection, spill: Path, memory_limit_mb: int) -> None:
+        self._connection, self._spill, self.memory_limit_mb = connection, spill, memory_limit_mb
         self.run("SET temp_directory = $folder", {"folder": str(spill)})
         self.run("SET TimeZone = 'UTC'; SET enable_progress_bar = false")
 
@@ -72,11 +66,20 @@ class Database:
     def count(self, sql: str, parameters: Mapping[str, object] | None = None) -> int:
         return int(self._connection.execute(sql, parameters).fetchall()[0][0])
 
-    def write(self, queries: Sequence[str], parameters: Mapping[str, object], target: Path) -> int:
-        """Stream one result after another to a Parquet file, and return its number of rows."""
-        readers = (self._connection.sql(sql, params=parameters).to_arrow_reader(ROWS_A_GROUP) for sql in queries)
-        batches = chain(first := next(readers), chain.from_iterable(readers))
-        return _write(first.schema, (pa.Table.from_batches([batch]) for batch in batches), target)
+    def stream(self, sql: str, parameters: Mapping[str, object]) -> Iterator[pa.Table]:
+        for batch in self._connection.sql(sql, params=parameters).to_arrow_reader(ROWS_A_GROUP):
+            yield pa.Table.from_batches([batch])
+
+    @contextmanager
+    def scratch(self) -> Iterator[Path]:
+        with tempfile.TemporaryDirectory(dir=self._spill) as folder:
+            yield Path(folder)
+
+    @contextmanager
+    def another(self) -> Iterator["Database"]:
+        """An empty database, whose tables cannot clash with this one's."""
+        with self.scratch() as spill, connect(spill, self.memory_limit_mb) as other:
+            yield other
 
     def bind(self, name: str, rows: pl.DataFrame) -> None:
         self._connection.register(name, rows.to_arrow())
@@ -86,3 +89,9 @@ class Database:
         names = [str(path) for path in paths]
         rows = self._connection.read_parquet(names, hive_partitioning=False) if names else schema.empty_table()
         self._connection.register(name, rows)
+
+
+@contextmanager
+def connect(spill: Path, memory_limit_mb: int) -> Iterator[Database]:
+    with duckdb.connect(config=connection_config(memory_limit_mb)) as connection:
+        yield Database(connection, spill, memory_limit_mb)

@@ -57,7 +57,7 @@ class Home:
 
     def hours(self, tenant: str) -> list[datetime]:
         folders = self.store.find(self.tenant_folder(tenant) / "hours", "????-??-??T??")
-        return sorted(datetime.strptime(folder.name, HOUR_FOLDER).replace(tzinfo=UTC) for folder in folders)
+        return sorted(datetime.fromisoformat(folder.name).replace(tzinfo=UTC) for folder in folders)
 
     def first_hour(self) -> datetime:
         """Where the hourly partitions begin."""

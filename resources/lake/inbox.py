@@ -1,6 +1,5 @@
 """Rows that arrived live wait here until their hour collects them, so that a sender never waits for a build."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
@@ -34,27 +33,8 @@ def waiting(tenant: Tenant, hour: datetime | None = None, table: str = "*") -> l
     return [InboxBatch(_hour_of(path), *path.name.split(".")[1:4], path=path) for path in paths]  # type: ignore[misc,arg-type]
 
 
-def mark_due(tenant: Tenant, hours: Sequence[datetime]) -> None:
-    """These hours need building again."""
-    for mark in (_mark(tenant, hour) for hour in hours):
-        if tenant.home.store.read(mark) is None:
-            tenant.home.store.write(mark, "")
-
-
-def clear_due(tenant: Tenant, hour: datetime) -> None:
-    tenant.home.store.erase(_mark(tenant, hour))
-
-
-def due(tenant: Tenant) -> list[datetime]:
-    return [_hour_of(mark) for mark in tenant.home.store.find(_folder(tenant), "*.due")]
-
-
 def _folder(tenant: Tenant) -> Path:
     return tenant.home.tenant_folder(tenant.name) / "inbox"
-
-
-def _mark(tenant: Tenant, hour: datetime) -> Path:
-    return _folder(tenant) / f"{hour:{HOUR_FOLDER}}.due"
 
 
 def _hour_of(path: Path) -> datetime:

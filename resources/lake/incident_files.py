@@ -5,10 +5,11 @@ from typing import Literal
 
 from pydantic import BaseModel, TypeAdapter
 
+from resources.lake.reader import Reader
 from resources.lake.tenant import Tenant
 
 REGISTER = "incidents"
-_INVESTIGATED = "investigated"
+INVESTIGATED = "investigated"
 
 
 class Entry(BaseModel, frozen=True):
@@ -30,17 +31,17 @@ _ENTRIES = TypeAdapter(list[Entry])
 _OUTCOMES = TypeAdapter(dict[str, InvestigationSummary])
 
 
-def entries(tenant: Tenant) -> list[Entry]:
-    path = tenant.undated.file(REGISTER)
+def entries(tenant: Reader) -> list[Entry]:
+    path = tenant.file(REGISTER)
     return _ENTRIES.validate_json(path.read_bytes()) if path else []
 
 
-def outcomes(tenant: Tenant) -> dict[str, InvestigationSummary]:
-    path = tenant.undated.file(_INVESTIGATED)
+def outcomes(tenant: Reader) -> dict[str, InvestigationSummary]:
+    path = tenant.file(INVESTIGATED)
     return _OUTCOMES.validate_json(path.read_bytes()) if path else {}
 
 
 def record_outcome(tenant: Tenant, incident_id: str, outcome: InvestigationSummary) -> None:
     with tenant.undated.locked():
         known = outcomes(tenant) | {incident_id: outcome}
-        tenant.undated.publish_text(_INVESTIGATED, _OUTCOMES.dump_json(known).decode(), ".json", len(known))
+        tenant.undated.publish_text(INVESTIGATED, _OUTCOMES.dump_json(known).decode(), ".json", len(known))

@@ -1,9 +1,11 @@
-"""One tenant's hour: immutable files, and a manifest that says which are current."""
+"""A partition of a tenant: immutable files, and a manifest that says which are current."""
 
-from collections.abc import Iterator, Sequence
+import fnmatch
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import UTC, datetime
+from functools import lru_cache
 from pathlib import Path
 from typing import Literal
 
@@ -18,7 +20,19 @@ from resources.lake.storage.store import Store
 VERSIONS_KEPT = 3
 # Stands for the hour of the one partition that holds what has no hour, such as the catalogue.
 UNDATED = EPOCH
+# The other partitions that a tenant has one of.
+KNOWLEDGE, EXAMS = "knowledge", "exams"
 MEND = "run `ontoscope verify --mend`"
+# Names a partition of a tenant: an hour, UNDATED, KNOWLEDGE, EXAMS, or an incident's folder.
+Place = datetime | str
+
+
+def incident_place(incident_id: str) -> str:
+    return f"incidents/{incident_id}"
+
+
+def incident_at(place: Place) -> str:
+    return str(place).removeprefix("incidents/")
 
 
 class Stored(BaseModel, frozen=True):
@@ -41,15 +55,23 @@ class Segment(Stored, frozen=True):
 
 
 class Version(Stored, frozen=True):
+    # The files whose rows it was made from.
     inputs: list[str]
+    # When the build that first made it began and ended. It is kept here so that equal data makes equal files.
+    built: tuple[datetime, datetime] | None = None
 
 
-class ValidationResult(BaseModel, frozen=True):
-    """What the SHACL gate said of one delta file."""
+class Build(BaseModel, frozen=True):
+    """The last build of a dataset in this partition."""
 
-    delta: str
-    passed: bool
-    violations: list[str]
+    # A hash of all that it was built from, and of the part of that which is not hourly data.
+    data_version: str
+    basis: str
+    # By the store's clock.
+    began: float
+    run: str = ""
+    # Why the SHACL gate kept its result out.
+    refusal: str = ""
 
 
 class Watch(BaseModel, frozen=True):
@@ -74,7 +96,7 @@ class Poll(BaseModel, frozen=True):
 class Manifest(BaseModel):
     segments: list[Segment] = []
     versions: dict[str, list[Version]] = {}
-    verdicts: dict[str, ValidationResult] = {}
+    builds: dict[str, Build] = {}
     watches: list[Watch] = []
     polls: dict[str, Poll] = {}
     # Deltas whose load was rolled back, and datasets whose oldest versions are gone.
@@ -84,8 +106,43 @@ class Manifest(BaseModel):
     def current(self, dataset: str) -> Version | None:
         return self.versions[dataset][-1] if dataset in self.versions else None
 
+    def matching(self, pattern: str) -> dict[str, Version]:
+        """The current version of each dataset whose name fits, where `*` is any text."""
+        names = fnmatch.filter(self.versions, pattern) if "*" in pattern else self.versions.keys() & {pattern}
+        return {name: self.versions[name][-1] for name in sorted(names)}
+
+    def add(self, dataset: str, version: Version) -> list[Version]:
+        """Returns the versions that are no longer kept."""
+        if (current := self.current(dataset)) and current.file == version.file:
+            version = version.model_copy(update={"built": current.built})
+        history = [*(each for each in self.versions.get(dataset, []) if each.file != version.file), version]
+        self.versions[dataset] = history[-VERSIONS_KEPT:]
+        if len(history) > VERSIONS_KEPT and dataset not in self.pruned:
+            self.pruned.append(dataset)
+        return history[:-VERSIONS_KEPT]
+
+    def watched(self, table: str, hours: Iterable[datetime]) -> list[datetime]:
+        watches = [watch for watch in self.watches if watch.table == table]
+        return [hour for hour in hours if any(watch.start <= hour < watch.end for watch in watches)] if watches else []
+
     def segments_of(self, table: str) -> list[Segment]:
         return [segment for segment in self.segments if segment.table == table]
+
+
+@dataclass(frozen=True)
+class Draft:
+    """A finished file that no manifest names yet."""
+
+    dataset: str
+    path: Path
+    # The name that it will have, which holds the hash of its content.
+    file: str
+    rows: int
+    inputs: list[str]
+
+    @classmethod
+    def of(cls, dataset: str, path: Path, suffix: str, rows: int, inputs: Sequence[str] = ()) -> "Draft":
+        return cls(dataset, path, f"{dataset}-{digest(path)}{suffix}", rows, list(inputs))
 
 
 @dataclass(frozen=True)
@@ -106,9 +163,9 @@ class Partition:
         return self.store.exists(self.folder)
 
     def manifest(self) -> Manifest:
-        text = self.store.read(self.manifest_path)
+        """Shared between readers, so it is changed only through `editing`."""
         try:
-            return Manifest() if text is None else Manifest.model_validate_json(text)
+            return _parsed(self.store.read(self.manifest_path))
         except ValidationError:
             raise InputError(f"{self.manifest_path} is damaged; {MEND}") from None
 
@@ -126,11 +183,6 @@ class Partition:
         paths = (self.store.fetch(self.folder / stored.file, anew) for anew in (False, True))
         return any(path.exists() and stored.size in (None, path.stat().st_size) for path in paths)
 
-    def is_built(self, dataset: str, inputs: Sequence[Path]) -> bool:
-        """Whether its current version was made from just these files."""
-        version = self.manifest().current(dataset)
-        return version is not None and version.inputs == [path.name for path in inputs] and self.is_whole(version)
-
     @contextmanager
     def locked(self, dataset: str = "") -> Iterator[None]:
         """Hold a dataset's lock while building it, so that a slow build cannot replace a fresher one.
@@ -144,34 +196,44 @@ class Partition:
     @contextmanager
     def editing(self) -> Iterator[Manifest]:
         with self.locked():
-            manifest = self.manifest()
+            manifest = Manifest.model_validate(self.manifest().model_dump())
             yield manifest
-            self.store.write(self.manifest_path, manifest.model_dump_json(indent=1))
+            self.store.write(self.manifest_path, manifest.model_dump_json(exclude_defaults=True))
 
     def draft(self) -> Path:
         return draft_in(self.folder)
 
-    def publish(self, dataset: str, draft: Path, suffix: str, rows: int, inputs: Sequence[Path] = ()) -> Path:
-        """Give a finished draft its real name, and make it the dataset's current version."""
-        name, size = f"{dataset}-{digest(draft)}{suffix}", draft.stat().st_size
+    def commit(
+        self,
+        drafts: Sequence[Draft],
+        dropped: Collection[str] = (),
+        builds: Mapping[str, Build] = {},
+        began: datetime | None = None,
+    ) -> None:
+        """Make the drafts current and drop those datasets, all in one write of the manifest."""
+        built = (began, datetime.now(UTC)) if began else None
         with self.locked():
-            self.store.put(draft, self.folder / name)
             with self.editing() as manifest:
-                history = [version for version in manifest.versions.get(dataset, []) if version.file != name]
-                history.append(Version(file=name, rows=rows, size=size, inputs=[path.name for path in inputs]))
-                manifest.versions[dataset] = history[-VERSIONS_KEPT:]
-                manifest.pruned += [dataset] * (len(history) > VERSIONS_KEPT and dataset not in manifest.pruned)
-            for expired in history[:-VERSIONS_KEPT]:
-                self.store.delete(self.folder / expired.file)
-        return self.folder / name
+                expired = [version for dataset in dropped for version in manifest.versions.pop(dataset, [])]
+                for draft in drafts:
+                    size = draft.path.stat().st_size
+                    self.store.put(draft.path, self.folder / draft.file)
+                    version = Version(file=draft.file, rows=draft.rows, size=size, inputs=draft.inputs, built=built)
+                    expired += manifest.add(draft.dataset, version)
+                manifest.builds.update(builds)
+            for version in expired:
+                self.store.delete(self.folder / version.file)
 
-    def publish_text(self, dataset: str, text: str, suffix: str, rows: int, inputs: Sequence[Path] = ()) -> Path:
-        draft = self.draft()
-        draft.write_text(text, encoding="utf-8")
-        return self.publish(dataset, draft, suffix, rows, inputs)
+    def publish_text(self, dataset: str, text: str, suffix: str, rows: int) -> Path:
+        """For what comes from outside. A dataset that is built is committed by its builder."""
+        (path := self.draft()).write_text(text, encoding="utf-8")
+        self.commit([draft := Draft.of(dataset, path, suffix, rows)])
+        return self.folder / draft.file
 
     def forget(self, dataset: str) -> None:
-        with self.editing() as manifest:
-            versions = manifest.versions.pop(dataset, [])
-        for version in versions:
-            self.store.delete(self.folder / version.file)
+        self.commit([], [dataset])
+
+
+@lru_cache(maxsize=512)
+def _parsed(text: bytes | None) -> Manifest:
+    return Manifest() if text is None else Manifest.model_validate_json(text)

@@ -2,24 +2,30 @@
 
 import re
 import tempfile
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import datetime
+from functools import cached_property
 from pathlib import Path
-
-import duckdb
+from typing import TYPE_CHECKING
 
 from resources.config.clock import HOUR, Window, ceil, floor
 from resources.config.errors import InputError
-from resources.config.settings import NAME, NAME_RULE, TenantSettings
-from resources.lake.database import Database, connection_config
+from resources.config.settings import NAME, NAME_RULE, Settings, TenantSettings
+from resources.lake.database import Database, connect
 from resources.lake.home import HOUR_FOLDER, Home, open_home
-from resources.lake.partition import UNDATED, Partition, Watch
+from resources.lake.partition import EXAMS, KNOWLEDGE, UNDATED, Manifest, Partition, Place, Watch, incident_place
+from resources.lake.reader import Reader
+
+if TYPE_CHECKING:
+    from resources.telemetry.journal import Journal
 
 
 @dataclass(frozen=True)
-class Tenant:
+class Tenant(Reader):
+    """All of a tenant, for what lands data, answers a request or runs a build. No builder is given one."""
+
     name: str
     home: Home
     db: Database
@@ -28,36 +34,62 @@ class Tenant:
         if not re.fullmatch(NAME, self.name):
             raise InputError(f"{self.name!r} cannot name a tenant; {NAME_RULE}")
 
-    @property
+    @cached_property
     def settings(self) -> TenantSettings:
-        return self.home.settings.tenants.get(self.name, TenantSettings())
+        return self.home.settings.tenants.get(self.name) or TenantSettings()
+
+    @property
+    def home_settings(self) -> Settings:
+        return self.home.settings
+
+    @property
+    def journal(self) -> "Journal":
+        # It brings in OpenTelemetry and SQLAlchemy, which most commands never need.
+        from resources.telemetry.journal import Journal
+
+        return Journal(self)
+
+    @property
+    def identity(self) -> str:
+        return f"{self.home.created} {self.name}"
+
+    @cached_property
+    def folder(self) -> Path:
+        return self.home.tenant_folder(self.name)
 
     @property
     def rejects_folder(self) -> Path:
-        return self.home.tenant_folder(self.name) / "rejects"
+        return self.folder / "rejects"
 
     def hours(self, within: Window | None = None) -> list[datetime]:
-        """Those in which something is stored."""
         return [hour for hour in self.home.hours(self.name) if not within or within.start - HOUR < hour < within.end]
+
+    def incident_ids(self) -> list[str]:
+        """Of those that have a folder."""
+        return [folder.name for folder in self.home.store.find(self.folder, incident_place("*"))]
 
     @property
     def undated(self) -> Partition:
-        return self._at("undated")
+        return self.partition(UNDATED)
 
     @property
     def knowledge(self) -> Partition:
-        return self._at("knowledge")
-
-    def partition(self, hour: datetime) -> Partition:
-        if hour == UNDATED:
-            return self.undated
-        return self._at(f"hours/{hour:{HOUR_FOLDER}}", hour)
+        return self.partition(KNOWLEDGE)
 
     def incident(self, incident_id: str) -> Partition:
-        return self._at(f"incidents/{incident_id}")
+        return self.partition(incident_place(incident_id))
 
-    def _at(self, folder: str, hour: datetime = UNDATED) -> Partition:
-        return Partition(self.home.tenant_folder(self.name) / folder, hour, self.home.store)
+    def partition(self, place: Place) -> Partition:
+        store = self.home.store
+        if isinstance(place, datetime):
+            folder = "undated" if place == UNDATED else f"hours/{place:{HOUR_FOLDER}}"
+            return Partition(self.folder / folder, place, store)
+        # Answer keys are kept outside the tenant's folder, which is all that the ranker reads.
+        return Partition(store.root / EXAMS / self.name if place == EXAMS else self.folder / place, UNDATED, store)
+
+    def _open(self, name: str, place: Place) -> tuple[Partition, Manifest]:
+        partition = self.partition(place)
+        return partition, partition.manifest()
 
     def watch(self, table: str, window: Window) -> None:
         """Note that the table's source was looked at in the window's hours."""
@@ -69,13 +101,6 @@ class Tenant:
             start, end = min([start, *(w.start for w in touching)]), max([end, *(w.end for w in touching)])
             others = [watch for watch in manifest.watches if watch not in touching]
             manifest.watches = [*others, Watch(table=table, start=start, end=end)]
-
-    def watched(self, table: str, window: Window) -> list[datetime]:
-        watches = [watch for watch in self.undated.manifest().watches if watch.table == table]
-        return [hour for hour in window.hours() if any(watch.start <= hour < watch.end for watch in watches)]
-
-    def files(self, dataset: str, hours: Iterable[datetime]) -> list[Path]:
-        return [path for hour in hours if (path := self.partition(hour).file(dataset))]
 
 
 @dataclass(frozen=True)
@@ -109,8 +134,8 @@ def scratch_folder(home: Home) -> Iterator[Path]:
 
 @contextmanager
 def open_lake(home: Home) -> Iterator[Lake]:
-    with scratch_folder(home) as spill, duckdb.connect(config={**connection_config(home)}) as connection:
-        yield Lake(home, Database(connection, spill))
+    with scratch_folder(home) as spill, connect(spill, home.settings.memory_limit_mb) as db:
+        yield Lake(home, db)
 
 
 @contextmanager

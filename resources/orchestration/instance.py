@@ -15,7 +15,6 @@ from resources.lake.database import named_text
 from resources.lake.files import replace_text
 from resources.lake.home import Home, open_home
 from resources.orchestration import cluster
-from resources.orchestration.event_log import EventLog
 
 TENANT_PARTITIONS = "tenants"
 
@@ -30,17 +29,16 @@ def dagster_home(home: Home) -> Path:
         runs["tag_concurrency_limits"] = [{**each, "limit": cores} for each in runs["tag_concurrency_limits"]]
         replace_text(folder / "dagster.yaml", yaml.safe_dump(config))
     config = yaml.safe_load((folder / "dagster.yaml").read_bytes())
-    wanted = _joined(config, home.settings.cluster) if home.settings.cluster else _alone(config, folder)
+    wanted = _joined(config, home.settings.cluster) if home.settings.cluster else _alone(config)
     if wanted != config:
         replace_text(folder / "dagster.yaml", yaml.safe_dump(wanted))
     return folder
 
 
-def _alone(config: dict[str, Any], folder: Path) -> dict[str, Any]:
-    """The path is written each time, as a home may have moved. A user's own `storage` stands."""
-    log = {"module": EventLog.__module__, "class": "EventLog", "config": {"base_dir": str(folder / "history/runs")}}
-    others = {key: value for key, value in config.items() if key != "event_log_storage"}
-    return others if "storage" in config else others | {"event_log_storage": log}
+def _alone(config: dict[str, Any]) -> dict[str, Any]:
+    """An earlier release named an event log of its own. Dagster's default reads the same files."""
+    is_ours = config.get("event_log_storage", {}).get("module") == f"{__package__}.event_log"
+    return {key: value for key, value in config.items() if not (is_ours and key == "event_log_storage")}
 
 
 def _joined(config: dict[str, Any], settings: Cluster) -> dict[str, Any]:

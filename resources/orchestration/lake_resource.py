@@ -12,10 +12,12 @@ from resources.orchestration.upkeep import sign_of_life
 
 
 class LakeResource(dg.ConfigurableResource["LakeResource"]):
-    """The lake under $ONTOSCOPE_HOME, read through in-memory DuckDB."""
+    """The lake under $ONTOSCOPE_HOME, read through the resource `duckdb`."""
 
+    duckdb: dg.ResourceDependency[DuckDBResource]
     # A run is for one key or one range. Scattered hours ride along here, as a run for each would cost far more.
     also_partitions: list[str] = Field(default=[], description="Further partition keys for this run to build.")
+    rebuild: bool = Field(default=False, description="Build the selected partitions even if they are not stale.")
     _lake: Lake = PrivateAttr()
 
     @property
@@ -24,9 +26,10 @@ class LakeResource(dg.ConfigurableResource["LakeResource"]):
 
     @contextmanager
     def yield_for_execution(self, context: dg.InitResourceContext) -> Iterator["LakeResource"]:
-        home = open_home()
-        duckdb = DuckDBResource(database=":memory:", connection_config=connection_config(home))
-        run_id = context.run.run_id if context.run else ""
+        home, run_id = open_home(), context.run.run_id if context.run else ""
+        # The settings give the defaults, and the resource's own config wins.
+        config = connection_config(limit := home.settings.memory_limit_mb) | self.duckdb.connection_config
+        duckdb = DuckDBResource(database=self.duckdb.database, connection_config=config)
         with sign_of_life(home, run_id), scratch_folder(home) as spill, duckdb.get_connection() as connection:
-            self._lake = Lake(home, Database(connection, spill))
+            self._lake = Lake(home, Database(connection, spill, limit))
             yield self

@@ -48,17 +48,17 @@ tenant_hours = _TenantHours({"hour": hours, "tenant": tenants})
 incidents = dg.DynamicPartitionsDefinition(name="incidents")
 
 
-def partitions_of(hourly: bool) -> dg.PartitionsDefinition:
-    return tenant_hours if hourly else tenants
-
-
-def with_hour_before(asset: str, hours: int = 1) -> dg.AssetDep:
-    earlier = dg.TimeWindowPartitionMapping(start_offset=-hours, allow_nonexistent_upstream_partitions=True)
-    mapping = {
-        "hour": dg.DimensionPartitionMapping("hour", earlier),
-        "tenant": dg.DimensionPartitionMapping("tenant", dg.IdentityPartitionMapping()),
-    }
-    return dg.AssetDep(asset, partition_mapping=dg.MultiPartitionMapping(mapping))
+def hours_back(earliest: int, latest: int = 0) -> dg.PartitionMapping:
+    """From `earliest` hours before a partition to `latest` hours before it, for the same tenant."""
+    window = dg.TimeWindowPartitionMapping(
+        start_offset=-earliest, end_offset=-latest, allow_nonexistent_upstream_partitions=True
+    )
+    return dg.MultiPartitionMapping(
+        {
+            "hour": dg.DimensionPartitionMapping("hour", window),
+            "tenant": dg.DimensionPartitionMapping("tenant", dg.IdentityPartitionMapping()),
+        }
+    )
 
 
 def key_of(tenant: str, hour: datetime) -> str:
@@ -75,6 +75,7 @@ def also_building(keys: Sequence[str]) -> dict[str, Any]:
 
 
 def parse_key(key: str) -> tuple[str, datetime]:
+    """Of an hour or a tenant."""
     hour, _, tenant = key.rpartition("|")
     return tenant, datetime.strptime(hour, HOUR_KEY).replace(tzinfo=UTC) if hour else UNDATED
 

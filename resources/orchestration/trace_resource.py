@@ -17,8 +17,8 @@ class TraceResource(dg.ConfigurableResource["TraceResource"]):
     _home: Home = PrivateAttr()
     _run: str = PrivateAttr()
 
-    def asset(self, context: dg.AssetExecutionContext) -> AbstractContextManager[Span]:
-        return tracing.span(self._home, f"asset {context.asset_key.to_user_string()}", {}, self._run)
+    def asset(self, name: str) -> AbstractContextManager[Span]:
+        return tracing.span(self._home, f"asset {name}", {}, self._run)
 
     @contextmanager
     def yield_for_execution(self, context: dg.InitResourceContext) -> Iterator["TraceResource"]:

@@ -26,7 +26,7 @@ VERDICTS: dict["Action", tuple[str, str]] = {
 @app.command()
 def show(tenant: TenantName, incident: IncidentId, as_json: AsJson = False) -> None:
     """Bring the incident's investigation up to date, and print its card."""
-    from observability_assets.incidents import register
+    from observability_assets import on_demand
     from observability_assets.interfaces.cli.answer_view import show_card
     from observability_assets.remediation import execution, reviews
     from observability_assets.remediation.card import stored_card
@@ -34,7 +34,7 @@ def show(tenant: TenantName, incident: IncidentId, as_json: AsJson = False) -> N
     from resources.lake.tenant import open_tenant
 
     with open_tenant(tenant) as target, err.status("Investigating"):
-        investigate_incident(target, name := register.find(target, incident).id)
+        investigate_incident(target, name := on_demand.incident(target, incident).id)
         card, verdict = stored_card(target, name), reviews.last_on(target, name)
         assert card
         ran = execution.last_run(target, name)
@@ -70,7 +70,9 @@ def _judge_command(action: "Action", command: str, about: str) -> None:
         if bool(component or reason) != (action == "corrected"):
             raise typer.BadParameter("--component and --reason are for `correct`, which needs one or both")
 
+        from observability_assets import on_demand
         from observability_assets.feedback import reviewing
+        from observability_assets.remediation import reviews
         from observability_assets.remediation.card import Notes
         from observability_assets.runs import learn_from_verdicts
         from resources.lake.tenant import open_tenant
@@ -79,7 +81,8 @@ def _judge_command(action: "Action", command: str, about: str) -> None:
         when = parse_time(known_at) if known_at else None
         request = reviewing.ReviewRequest(action, by or getpass.getuser(), notes, card, component, reason, when)
         with open_tenant(tenant) as target, err.status("Learning from it"):
-            verdict = reviewing.judge(target, incident, request)
+            verdict = reviewing.judge(target, on_demand.incident(target, incident).id, request)
+            on_demand.feedback(target, reviews.DATASET)
             learn_from_verdicts(target)
         if as_json:
             print(verdict.model_dump_json(exclude={"lesson"}))
@@ -102,13 +105,13 @@ def run(
     as_json: AsJson = False,
 ) -> None:
     """Run an approved card's steps, once."""
-    from observability_assets.incidents import register
+    from observability_assets import on_demand
     from observability_assets.remediation import execution
     from observability_assets.runs import run_fix
     from resources.lake.tenant import open_tenant
 
     with open_tenant(tenant) as target:
-        name = register.find(target, incident).id
+        name = on_demand.incident(target, incident).id
         done = run_fix(target, name) if execute else execution.run(target, name)
     if as_json:
         print(done.model_dump_json())

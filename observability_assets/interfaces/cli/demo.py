@@ -23,7 +23,7 @@ def demo(
     from observability_assets.detection.signal import comparison_of
     from observability_assets.interfaces.cli.answer_view import as_fields, show
     from observability_assets.investigation.inquiry import investigate_window
-    from observability_assets.knowledge import documents, index
+    from observability_assets.knowledge import documents
     from observability_assets.operations.ingestion import ingest
     from observability_assets.ranking.window import Question
     from observability_assets.remediation.proposal import propose
@@ -43,7 +43,10 @@ def demo(
         files = write_telemetry(scenario, folder) | write_record(scenario, folder)
         ingest(tenant, {table: [path] for table, path in files.items()}, ReadOptions(), bars)
         documents.add(tenant, shutil.copytree(RUNBOOKS, folder / "runbooks", dirs_exist_ok=True))
-        index.build(tenant, reread=False)
+        # Imported only now: the hourly partitions begin at the oldest hour that has landed.
+        from observability_assets.runs import index_knowledge
+
+        index_knowledge(tenant)
         answer = investigate_window(tenant, Question(comparison_of(scenario.window)))
         card = propose(tenant, answer, None)
         page = "" if no_ui else _investigated_page(tenant)
@@ -60,10 +63,10 @@ def demo(
 
 
 def _investigated_page(tenant: "Tenant") -> str:
-    from observability_assets.incidents import register
+    from observability_assets import on_demand
     from observability_assets.runs import investigate_incident
 
-    incident = max(register.refresh(tenant), key=lambda each: each.alerts)
+    incident = max(on_demand.incidents(tenant), key=lambda each: each.alerts)
     investigate_incident(tenant, incident.id)
     return f"/t/{tenant.name}/incidents/{incident.id}"
 

@@ -22,11 +22,13 @@ def exam(
     as_json: AsJson = False,
 ) -> None:
     """Score every ranker on an answer key."""
+    from observability_assets import on_demand
     from observability_assets.exam import retrieval
     from observability_assets.exam.arms import OURS
-    from observability_assets.exam.case import set_cases
+    from observability_assets.exam.case import ASSET, set_cases
     from observability_assets.exam.keys import confirmed_cases, read_key
     from observability_assets.exam.runner import last_result
+    from observability_assets.feedback import confirmed
     from observability_assets.runs import run_job
     from resources.lake.tenant import open_tenant
     from resources.llm.gateway import required_gateway
@@ -38,12 +40,16 @@ def exam(
     with open_tenant(tenant) as target:
         if agents:
             required_gateway(target, "--agents")
+        if not cases:
+            on_demand.refresh(target, confirmed.DATASET)
         key, hours = read_key(cases) if cases else confirmed_cases(target), set(target.hours())
         if not any(hour in hours for case in key for hour in case.question.comparison.window.hours()):
             where = cases or "its confirmed incidents"
             raise InputError(f"{tenant} has no data for any case in {where}; ingest it first, or check --tenant")
         set_cases(target, key)
+        on_demand.refresh(target, landed=ASSET)
         with err.status(f"Examining {len(key)} cases"):
+            on_demand.evidence_for(target, (case.question for case in key))
             run_job(target, EXAM_JOB, exam_result={"agents": agents})
         result = last_result(target)
     if as_json:
@@ -76,6 +82,7 @@ def exam(
 
 
 def _examine_memory(tenant: str, cases: Path, as_json: bool) -> None:
+    from observability_assets import on_demand
     from observability_assets.exam import retrieval
     from observability_assets.runs import run_job
     from resources.lake.tenant import open_tenant
@@ -83,6 +90,7 @@ def _examine_memory(tenant: str, cases: Path, as_json: bool) -> None:
 
     with open_tenant(tenant) as target, err.status("Examining the memory"):
         retrieval.set_key(target, cases)
+        on_demand.refresh(target, landed=retrieval.QUERIES)
         run_job(target, MEMORY_EXAM_JOB)
         result = retrieval.last_result(target)
     if as_json:

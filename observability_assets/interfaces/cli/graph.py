@@ -32,13 +32,27 @@ def validate(
             _report(file, own_turtle.validate(file, target), as_json, "conforms")
 
 
-def extend(tenant: TenantName, file: TurtleFile, as_json: AsJson = False) -> None:
-    """Add your own classes, shapes or facts to a tenant's graph."""
+def extend(
+    tenant: TenantName,
+    file: TurtleFile,
+    remove: Annotated[bool, typer.Option("--remove", help="Take out what a file of this name added.")] = False,
+    as_json: AsJson = False,
+) -> None:
+    """Add your own classes, shapes or facts to a tenant's graph, or remove them."""
+    from observability_assets import on_demand
     from observability_assets.graph import own_turtle
+    from observability_assets.graph.datasets import EXTENSIONS
+    from observability_assets.graph.gate import EXTENSIONS_GRAPH
     from resources.lake.tenant import open_tenant
 
     with open_tenant(tenant) as target:
-        _report(file, own_turtle.add(file, target), as_json, "is loaded")
+        if remove:
+            own_turtle.remove(file, target)
+        if not (found := [] if remove else own_turtle.add(file, target)):
+            on_demand.refresh(target, EXTENSIONS_GRAPH.asset, landed=EXTENSIONS)
+        if remove:
+            on_demand.refused_loads(target)
+    _report(file, found, as_json, "is removed" if remove else "is loaded")
 
 
 def provenance(
@@ -77,12 +91,12 @@ def rollback(
     undo: Annotated[bool, typer.Option("--undo", help="Let the run's facts be loaded again.")] = False,
 ) -> None:
     """Restore the graph that a run replaced."""
-    from observability_assets.enrichers import coverage
+    from observability_assets import on_demand
     from observability_assets.graph.provenance import allow_again, roll_back
     from resources.lake.tenant import open_tenant
 
     with open_tenant(tenant) as target:
-        coverage.build(target, target.partition((allow_again if undo else roll_back)(target, run)))
+        on_demand.loads_in(target, (allow_again if undo else roll_back)(target, run))
     print("The run's facts may be loaded again." if undo else "The graph is as it was before that run.")
 
 

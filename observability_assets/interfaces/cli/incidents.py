@@ -6,19 +6,18 @@ import typer
 
 from observability_assets.interfaces.cli.terminal import AsJson, TenantName, out, print_table, window_from
 from resources.config.clock import iso
-from resources.config.errors import InputError
 
 COMPONENTS_SHOWN = 3
 
 
 def incidents(tenant: TenantName, as_json: AsJson = False) -> None:
     """List the incidents from alerts and from the detectors."""
-    from observability_assets.incidents import register
-    from observability_assets.incidents.listing import listed
+    from observability_assets import on_demand
+    from observability_assets.investigation.listing import listed
     from resources.lake.tenant import open_tenant
 
     with open_tenant(tenant) as target:
-        found = listed(target, register.refresh(target))
+        found = listed(target, on_demand.incidents(target))
     if as_json:
         print(json.dumps([each.model_dump(mode="json") for each in found]))
     elif not found:
@@ -54,28 +53,23 @@ def confirm(
     if [incident, window, cases].count(None) != 2 or (component is None) == (cases is None):
         raise typer.BadParameter("give --component with --incident or with --start and --end, or else --cases")
 
+    from observability_assets import on_demand
     from observability_assets.detection.signal import comparison_of
     from observability_assets.exam.keys import read_key
     from observability_assets.feedback import confirmed
-    from observability_assets.incidents import register
     from observability_assets.ranking.priors import current_priors
-    from observability_assets.ranking.window import Question, examine
-    from observability_assets.runs import run_job
+    from observability_assets.ranking.window import Question
+    from observability_assets.runs import learn_priors
     from resources.lake.tenant import open_tenant
-    from resources.orchestration.partitions import PRIORS_JOB
 
     with open_tenant(tenant) as target:
-        window = register.find(target, incident).opening() if incident is not None else window
+        window = on_demand.incident(target, incident).opening() if incident is not None else window
         told = [(Question(comparison_of(window)), component)] if window else []
         told += [(case.question, fault.component) for case in read_key(cases) for fault in case.faults] if cases else []
-        for question, name in told:
-            owners = examine(target, question, {}).owners
-            if name not in {*owners, *owners.values()}:
-                raise InputError(
-                    f"no component {name!r} has telemetry from {question.comparison.window}; check its spelling"
-                )
-        confirmed.confirm(target, [confirmed.Confirmed(question=each, component=str(name)) for each, name in told])
-        run_job(target, PRIORS_JOB)
+        on_demand.evidence_for(target, (question for question, _ in told))
+        confirmed.confirm(target, [confirmed.checked(target, question, str(name)) for question, name in told])
+        on_demand.feedback(target, confirmed.CONFIRMATIONS)
+        learn_priors(target)
         learnt = current_priors(target)
     assert learnt
     if as_json:

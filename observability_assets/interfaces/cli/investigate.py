@@ -38,8 +38,8 @@ def investigate(
     if [window, windows, incident].count(None) != 2:
         raise typer.BadParameter("give --start and --end, or --windows, or --incident")
 
+    from observability_assets import on_demand
     from observability_assets.detection.signal import comparison_of
-    from observability_assets.incidents import register
     from observability_assets.interfaces.cli.answer_view import as_fields, show
     from observability_assets.investigation.bundle import question_of
     from observability_assets.investigation.inquiry import investigate_window
@@ -53,10 +53,11 @@ def investigate(
     with open_tenant(tenant) as target:
         if specialists:
             required_gateway(target, "--specialists")
-        found = register.find(target, incident) if incident is not None else None
+        found = on_demand.incident(target, incident) if incident is not None else None
         questions = [Question(comparison_of(window, baseline), symptom)] if window else []
         questions += [question_of(found, symptom, baseline)] if found else []
         questions += read_questions(windows, symptom, baseline) if windows else []
+        on_demand.evidence_for(target, questions)
         for row, question in enumerate(questions, 1):
             answer = investigate_window(target, question, specialists, found)
             card = propose(target, answer, found)

@@ -129,12 +129,15 @@ def export(tenant: TenantName) -> None:
 
 
 def _index(tenant: "Tenant", as_json: bool) -> None:
+    from observability_assets import on_demand
     from observability_assets.knowledge import index
+    from observability_assets.knowledge.datasets import ADDED_DOCUMENTS
     from observability_assets.runs import index_knowledge
 
     with progress() as bars:
         task = bars.add_task("Indexing", total=None)
         index.on_embedded.set(lambda total: bars.update(task, advance=1, total=total))
+        on_demand.refresh(tenant, landed=ADDED_DOCUMENTS)
         index_knowledge(tenant)
         bars.remove_task(task)
     built = index.current(tenant)

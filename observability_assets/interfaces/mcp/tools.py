@@ -4,16 +4,16 @@ from typing import Any, Literal
 
 from pydantic import Field, create_model
 
+from observability_assets import on_demand
 from observability_assets.detection.signal import comparison_of
-from observability_assets.incidents import register
 from observability_assets.incidents.incident import Incident
-from observability_assets.incidents.listing import listed
 from observability_assets.interfaces import sparql
 from observability_assets.investigation import bundle
 from observability_assets.investigation.agents.tools import MAX_ROWS, Arguments, Tool
 from observability_assets.investigation.evidence.gathering import gather
 from observability_assets.investigation.evidence.view import View
 from observability_assets.investigation.inquiry import investigate_window
+from observability_assets.investigation.listing import listed
 from observability_assets.knowledge import query
 from observability_assets.knowledge.search import open_memory
 from observability_assets.ranking.priors import promoted_lifts
@@ -44,7 +44,7 @@ class Scoped(Request):
             return Question(
                 comparison_of(Window(parse_time(self.start), parse_time(self.end))), self.symptom or None
             ), None
-        found = register.find(tenant, self.incident)
+        found = on_demand.incident(tenant, self.incident)
         return bundle.question_of(found, self.symptom), found
 
 
@@ -55,7 +55,7 @@ class Incidents(Request):
     limit: int = Field(default=20, ge=1, le=200)
 
     def answer(self, tenant: Tenant) -> Json:
-        found = [each for each in reversed(register.refresh(tenant)) if self.status in (each.status, "any")]
+        found = [each for each in reversed(on_demand.incidents(tenant)) if self.status in (each.status, "any")]
         rows = [each.model_dump(mode="json") for each in listed(tenant, found[: self.limit])]
         return {"incidents": rows, "total": len(found)}
 
@@ -65,6 +65,7 @@ class Investigate(Scoped):
 
     def answer(self, tenant: Tenant) -> Json:
         question, incident = self.question(tenant)
+        on_demand.evidence_for(tenant, [question])
         found = investigate_window(tenant, question, incident=incident)
         card = propose(tenant, found, incident).model_dump(mode="json")
         return {"headline": headline(found), **found.model_dump(mode="json"), "card": card}
@@ -104,6 +105,7 @@ class Lookup(Scoped, Tool):
         kept = bundle.stored(tenant, incident.id) if incident and not self.symptom else None
         if incident and kept and kept.evidence == incident.evidence:
             return kept.view
+        on_demand.evidence_for(tenant, [question])
         found = examine(tenant, question, promoted_lifts(tenant))
         return gather(tenant, question, found, answer_from(tenant, question, found))
 

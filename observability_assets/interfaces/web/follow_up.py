@@ -4,7 +4,7 @@ import logging
 import threading
 from datetime import UTC, datetime
 
-from observability_assets.incidents.alerting import register_received_alerts
+from observability_assets import on_demand
 from observability_assets.lake.tables import TABLES
 from resources.config.clock import Window
 from resources.lake.home import Home, open_home
@@ -51,4 +51,4 @@ class FollowUp:
                 lake.tenant(name).watch(table, Window(since, datetime.now(UTC)))
             while self._alerted:
                 name, heard = self._alerted.popitem()
-                register_received_alerts(lake.tenant(name), heard)
+                on_demand.received_alerts(lake.tenant(name), heard)

@@ -5,10 +5,10 @@ from starlette.exceptions import HTTPException
 from observability_assets.graph.profile import profile_of
 from observability_assets.graph.provenance import loads
 from observability_assets.incidents import register
-from observability_assets.incidents.listing import listed
 from observability_assets.interfaces import sparql
 from observability_assets.interfaces.web.incident_pages import incident_of, report_of
 from observability_assets.interfaces.web.site import Page, Visit
+from observability_assets.investigation.listing import listed
 from observability_assets.knowledge.documents import document_sets
 from resources.config.clock import HOUR, Window, parse_time
 from resources.config.errors import InputError

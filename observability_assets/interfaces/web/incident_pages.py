@@ -8,13 +8,14 @@ from pydantic import BaseModel, BeforeValidator, Field, ValidationError
 from starlette.exceptions import HTTPException
 from starlette.responses import Response
 
+from observability_assets import on_demand
 from observability_assets.feedback import reviewing
 from observability_assets.incidents import register
 from observability_assets.incidents.incident import Incident
-from observability_assets.incidents.listing import listed
 from observability_assets.interfaces.subprocess import in_subprocess
 from observability_assets.interfaces.web.site import Done, Page, Visit
 from observability_assets.investigation import bundle, live
+from observability_assets.investigation.listing import listed
 from observability_assets.remediation import execution, reviews
 from observability_assets.remediation.card import Action, Notes
 from observability_assets.remediation.proposal import propose
@@ -110,6 +111,7 @@ def verdict(visit: Visit) -> Done:
     notes = Notes(worked=given.worked, disproved=given.disproved, guesses=given.guesses)
     request = reviewing.ReviewRequest(given.action, given.by, notes, given.card, given.component, given.reason)
     said = reviewing.judge(visit.tenant, name, request).model_dump(mode="json", exclude={"card", "lesson"})
+    on_demand.feedback(visit.tenant, reviews.DATASET)
     learn = partial(_run, "learning from the verdict", _learn, visit.tenant.name)
     return Done(f"/t/{visit.tenant.name}/incidents/{name}#fix", {**said, "card": given.card}, learn)
 
@@ -131,9 +133,9 @@ def _report(tenant: Tenant, found: Incident) -> Report | None:
     """The ranker's answer is stored before a model is asked, and nobody need wait for the model."""
     if report := stored_report(tenant, found.id):
         return report
-    evidence, answer = bundle.stored(tenant, found.id), live.stored(tenant, found.id)
-    if not (evidence and answer):
+    if not (evidence := bundle.stored(tenant, found.id)):
         return None
+    answer = live.stored(tenant, found.id) or evidence.answer
     return compose(tenant, evidence.question, answer, propose(tenant, answer, found), evidence.view)
 
 

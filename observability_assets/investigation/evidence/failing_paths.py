@@ -9,7 +9,7 @@ from observability_assets.lake.tables import TABLES
 from observability_assets.ranking.window import Findings
 from resources.config.clock import HOUR, Window, microseconds
 from resources.lake.database import named_text
-from resources.lake.tenant import Tenant
+from resources.lake.reader import Reader
 
 # A slow span takes this many times its operation's usual time, and at least this much longer.
 SLOW = {"slow_times": 5, "slow_us": 100_000}
@@ -18,7 +18,7 @@ TELLING = {"paths": 3, "least_times": 2, "least_traces": 2}
 STEPS_NAMED = 5
 
 
-def failing_paths(tenant: Tenant, comparison: ComparisonWindow, found: Findings) -> Iterator[Item]:
+def failing_paths(reader: Reader, comparison: ComparisonWindow, found: Findings) -> Iterator[Item]:
     if not found.context.traced:
         return
     hours = {
@@ -26,14 +26,14 @@ def failing_paths(tenant: Tenant, comparison: ComparisonWindow, found: Findings)
         for each in (comparison.window, comparison.baseline)
         for hour in Window(each.start - HOUR, each.end).hours()
     }
-    tenant.db.bind_files("spans", tenant.files("spans", sorted(hours)), TABLES["spans"].schema)
-    tenant.db.run(named_text("observability_assets.rollups", "sql/span_macros.sql"))
+    reader.db.bind_files("spans", reader.files("spans", sorted(hours)), TABLES["spans"].schema)
+    reader.db.run(named_text("observability_assets.rollups", "sql/span_macros.sql"))
     times = map(
         microseconds,
         (comparison.window.start, comparison.window.end, comparison.baseline.start, comparison.baseline.end),
     )
     bounds = dict(zip(("from_us", "to_us", "usual_from_us", "usual_to_us"), times, strict=True))
-    rows = tenant.db.frame(named_text(__package__, "failing_paths.sql"), bounds | SLOW | TELLING)
+    rows = reader.db.frame(named_text(__package__, "failing_paths.sql"), bounds | SLOW | TELLING)
     for service, operation, failed, traces, usual, first, path, example in rows.rows():
         way = " → ".join(path if len(path) <= STEPS_NAMED else [path[0], "…", *path[2 - STEPS_NAMED :]])
         how = f"{'fail' if failed else 'are slow'} first in {operation or 'a span'}"

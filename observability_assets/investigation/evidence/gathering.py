@@ -2,34 +2,44 @@
 
 from collections.abc import Iterator
 
+from observability_assets.datasets.declaration import Hours, Input
 from observability_assets.detection.detectors import DETECTORS
 from observability_assets.detection.signal import Component, Signal
 from observability_assets.enrichers.coverage import Coverage
+from observability_assets.graph.context import OWN
+from observability_assets.graph.gate import CONTEXT
 from observability_assets.investigation.evidence.failing_paths import failing_paths
-from observability_assets.investigation.evidence.record import record_items
+from observability_assets.investigation.evidence.record import LOOK_BACK, record_items
 from observability_assets.investigation.evidence.view import Item, Source, Suspect, View, note, numbered
 from observability_assets.ranking.answer import Answer, Evidence
 from observability_assets.ranking.reasons import REASONS
 from observability_assets.ranking.window import Findings, Question
+from resources.config.clock import HOUR
+from resources.graph.named import GRAPH_SUFFIX, graphs_of
 from resources.graph.store import GraphStore
-from resources.lake.tenant import Tenant
-from resources.telemetry import log
+from resources.lake.reader import Reader
 
 NEIGHBOURS_NAMED = 6
 _TEAMS = "SELECT DISTINCT ?name ?team { [] ops:name ?name ; ops:ownedBy/ops:name ?team } ORDER BY ?name ?team"
 
 
-def gather(tenant: Tenant, question: Question, found: Findings, answer: Answer) -> View:
+def gather_inputs(hours: Hours) -> tuple[Input, ...]:
+    """What `gather` reads. It reads the setting `switched_off` too."""
+    record = (Input(table + GRAPH_SUFFIX).hours(back // HOUR) for table, back in LOOK_BACK.items())
+    return (*map(hours, [Input("spans").hours(1), *record]), *CONTEXT)
+
+
+def gather(reader: Reader, question: Question, found: Findings, answer: Answer) -> View:
     owners = {each.owner.name: each.owner for each in found.telemetry.components}
     reach = {
         name: {each.name for each in found.context.topology.affected_by(owners[name], None)} - {name}
         for name in {signal.component.owner.name for signal in found.signals} & owners.keys()
     }
     parts = {
-        "failing paths": failing_paths(tenant, question.comparison, found),
+        "failing paths": failing_paths(reader, question.comparison, found),
         "signals": _signals(found, answer),
-        "operations record": record_items(tenant, found, answer),
-        "surroundings": _surroundings(tenant, found, answer, owners),
+        "operations record": record_items(reader, found, answer),
+        "surroundings": _surroundings(reader, found, answer, owners),
         "knowledge": _knowledge(answer),
     }
     items, gaps = list[Item](), [each for each in answer.coverage if each.status != "ok"]
@@ -38,7 +48,7 @@ def gather(tenant: Tenant, question: Question, found: Findings, answer: Answer) 
             items += part
         # These parts are optional, so a failure in one must not lose the finished ranking.
         except Exception as error:  # noqa: BLE001
-            log.failure(tenant.home, f"gathering {name} failed", error)
+            reader.journal.failure(f"gathering {name} failed", error)
             gaps.append(Coverage(name, "missing", "could not be read"))
     items += (_gap(each, answer) for each in gaps)
     return View(
@@ -76,8 +86,9 @@ def _reasons(signal: Signal) -> list[str]:
     return [REASONS[signal.family]] if signal.family in REASONS else []
 
 
-def _surroundings(tenant: Tenant, found: Findings, answer: Answer, owners: dict[str, Component]) -> Iterator[Item]:
-    teams = {found.spelling.get(name, name): team for name, team in GraphStore(tenant, []).rows(_TEAMS)}
+def _surroundings(reader: Reader, found: Findings, answer: Answer, owners: dict[str, Component]) -> Iterator[Item]:
+    declared = GraphStore([*graphs_of(reader, "catalogue"), *graphs_of(reader, OWN + "*")])
+    teams = {found.spelling.get(name, name): team for name, team in declared.rows(_TEAMS)}
     topology = found.context.topology
     for name, owner in sorted(owners.items()):
         beside = {

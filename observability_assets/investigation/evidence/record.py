@@ -12,9 +12,10 @@ from observability_assets.ranking.answer import Answer
 from observability_assets.ranking.thresholds import STALE_CHANGE
 from observability_assets.ranking.window import Findings
 from resources.config.clock import HOUR, MINUTE, Window, iso, parse_time
+from resources.graph.named import graphs_of
 from resources.graph.store import GraphStore
 from resources.lake.database import named_text
-from resources.lake.tenant import Tenant
+from resources.lake.reader import Reader
 
 LOOK_BACK = {"changes": timedelta(hours=72), "alerts": 2 * HOUR, "chat": 2 * HOUR}
 SOURCES: dict[str, Source] = {"commit": "code", "alert": "alerts", "chat": "chat"}
@@ -34,9 +35,9 @@ class Entry:
     detail: str
 
 
-def record_items(tenant: Tenant, found: Findings, answer: Answer) -> Iterator[Item]:
+def record_items(reader: Reader, found: Findings, answer: Answer) -> Iterator[Item]:
     """Those about a suspect first, and otherwise the newest."""
-    entries = [entry for table in LOOK_BACK for entry in _entries(tenant, table, found, answer)]
+    entries = [entry for table in LOOK_BACK for entry in _entries(reader, table, found, answer)]
     onsets = {cause.owner: cause.onset for cause in answer.causes}
     weighed = {each.subject: key for key, each in answer.evidence.items() if each.detector == "change"}
     shipped: dict[str, list[str]] = {}
@@ -66,11 +67,11 @@ def record_items(tenant: Tenant, found: Findings, answer: Answer) -> Iterator[It
     yield from sorted(items, key=lambda item: (item.key not in answer.evidence, onsets.keys().isdisjoint(item.about)))
 
 
-def _entries(tenant: Tenant, table: str, found: Findings, answer: Answer) -> Iterator[Entry]:
+def _entries(reader: Reader, table: str, found: Findings, answer: Answer) -> Iterator[Entry]:
     period = Window(answer.start - LOOK_BACK[table], answer.end)
-    if table in tenant.settings.switched_off:
+    if table in reader.settings.switched_off:
         return
-    rows = GraphStore(tenant, period.hours(), answer.end, [table]).rows(named_text(__package__, "record.rq"))
+    rows = GraphStore(graphs_of(reader, table, period.hours()), answer.end).rows(named_text(__package__, "record.rq"))
     for iri, group in groupby(rows, key=lambda row: row[0]):
         (_, kind, at, text, _, rung, detail), *_ = links = list(group)
         about = [found.owner_of(found.spelling.get(row[4], row[4])) for row in links if row[4]]

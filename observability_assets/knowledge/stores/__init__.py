@@ -8,7 +8,7 @@ from observability_assets.knowledge.index import Index
 from observability_assets.knowledge.stores.duck import duck_store
 from resources.config.errors import InputError
 from resources.config.source_settings import secret
-from resources.lake.tenant import Tenant
+from resources.lake.reader import Reader
 
 
 class Store(Protocol):
@@ -19,14 +19,14 @@ class Store(Protocol):
 
 
 @contextmanager
-def open_store(tenant: Tenant, index: Index) -> Iterator[Store]:
-    if not (variable := tenant.home.settings.memory.postgres_env):
-        with duck_store(tenant, index) as duck:
+def open_store(reader: Reader, index: Index) -> Iterator[Store]:
+    if not (variable := reader.home_settings.memory.postgres_env):
+        with duck_store(reader, index) as duck:
             yield duck
         return
     try:
         from observability_assets.knowledge.stores.postgres import postgres_store
     except ImportError:
         raise InputError("memory.postgres_env needs the extra `postgres`; install ontoscope[postgres]") from None
-    with postgres_store(secret(variable), tenant, index) as postgres:
+    with postgres_store(secret(variable), reader, index) as postgres:
         yield postgres

@@ -10,7 +10,7 @@ import polars as pl
 
 from observability_assets.knowledge.index import Index
 from resources.lake.database import Database
-from resources.lake.tenant import Tenant, open_lake
+from resources.lake.reader import Reader
 
 
 @dataclass
@@ -23,13 +23,13 @@ class DuckStore:
 
 
 @contextmanager
-def duck_store(tenant: Tenant, index: Index) -> Iterator[DuckStore]:
+def duck_store(reader: Reader, index: Index) -> Iterator[DuckStore]:
     width = (
-        len(pl.read_parquet(index.path(tenant, "vectors"), n_rows=1)["vector"][0]) if "vectors" in index.files else 1
+        len(pl.read_parquet(index.path(reader, "vectors"), n_rows=1)["vector"][0]) if "vectors" in index.files else 1
     )
-    with open_lake(tenant.home) as own:
+    with reader.db.another() as db:
         for table in index.files:
             columns = f"unit, doc, vector::FLOAT[{width}] AS vector" if table == "vectors" else "*"
             load = f"CREATE TABLE {table} AS SELECT {columns} FROM read_parquet($path, hive_partitioning = false)"
-            own.db.run(load, {"path": str(index.path(tenant, table))})
-        yield DuckStore(own.db, f"array_inner_product(vector, $vector::FLOAT[{width}])")
+            db.run(load, {"path": str(index.path(reader, table))})
+        yield DuckStore(db, f"array_inner_product(vector, $vector::FLOAT[{width}])")

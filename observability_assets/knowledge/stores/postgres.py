@@ -13,7 +13,7 @@ from psycopg import sql
 
 from observability_assets.knowledge.index import FACETS, Index
 from resources.config.errors import InputError
-from resources.lake.tenant import Tenant
+from resources.lake.reader import Reader
 
 Connection = psycopg.Connection[tuple[Any, ...]]
 TABLES = {
@@ -43,9 +43,9 @@ class PostgresStore:
 
 
 @contextmanager
-def postgres_store(url: str, tenant: Tenant, index: Index) -> Iterator[PostgresStore]:
+def postgres_store(url: str, reader: Reader, index: Index) -> Iterator[PostgresStore]:
     # Two homes may share a server.
-    schema = "ontoscope_" + hashlib.sha256(f"{tenant.home.created} {tenant.name}".encode()).hexdigest()[:16]
+    schema = "ontoscope_" + hashlib.sha256(reader.identity.encode()).hexdigest()[:16]
     version = " ".join(index.files.values())
     try:
         with psycopg.connect(url, connect_timeout=10) as connection:
@@ -58,7 +58,7 @@ def postgres_store(url: str, tenant: Tenant, index: Index) -> Iterator[PostgresS
             while _locked_version(connection, schema, "pg_advisory_xact_lock_shared") != version:
                 connection.commit()
                 if _locked_version(connection, schema, "pg_advisory_xact_lock") != version:
-                    _load(connection, schema, version, tenant, index)
+                    _load(connection, schema, version, reader, index)
                 connection.commit()
             yield PostgresStore(connection)
     except psycopg.ProgrammingError as error:
@@ -75,14 +75,14 @@ def _locked_version(connection: Connection, schema: str, lock: str) -> str | Non
     return str(found[0]) if found else None
 
 
-def _load(connection: Connection, schema: str, version: str, tenant: Tenant, index: Index) -> None:
+def _load(connection: Connection, schema: str, version: str, reader: Reader, index: Index) -> None:
     connection.execute("CREATE EXTENSION IF NOT EXISTS vector SCHEMA public")
     anew = "DROP SCHEMA IF EXISTS {0} CASCADE; CREATE SCHEMA {0}; COMMENT ON SCHEMA {0} IS {1}"
     connection.execute(sql.SQL(anew).format(sql.Identifier(schema), version))
     for table in index.files:
         columns = TABLES[table]
         connection.execute(f"CREATE TABLE {table} ({', '.join(f'{name} {kind}' for name, kind in columns.items())})")
-        rows = pl.read_parquet(index.path(tenant, table), columns=list(columns)).select(*columns)
+        rows = pl.read_parquet(index.path(reader, table), columns=list(columns)).select(*columns)
         with connection.cursor().copy(f"COPY {table} FROM STDIN (FORMAT csv)") as copy:
             for part in rows.iter_slices(ROWS_A_WRITE):
                 copy.write(part.select(_as_text(*each) for each in columns.items()).write_csv(include_header=False))

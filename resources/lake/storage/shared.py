@@ -20,7 +20,7 @@ from resources.state.tables import records
 
 _NOW = sa.cast(sa.extract("epoch", sa.func.clock_timestamp()), sa.Double)
 # What the bucket holds a copy of.
-RECORDS = ("manifest.json", "store.json", "*.key", "*.due")
+RECORDS = ("manifest.json", "store.json", "*.key")
 
 
 class SharedStore:

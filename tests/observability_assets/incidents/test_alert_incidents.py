@@ -2,9 +2,9 @@ import json
 from datetime import UTC, datetime, timedelta
 
 import pytest
+from observability_assets.incidents.alerting import register_received_alerts
 
 from observability_assets.incidents import firings, register
-from observability_assets.incidents.alerting import register_received_alerts
 from observability_assets.lake.deliveries import deliver
 from resources.config.errors import InputError
 from resources.lake.incident_files import outcomes

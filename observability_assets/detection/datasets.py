@@ -1,0 +1,19 @@
+import polars as pl
+
+from observability_assets.datasets.declaration import Dataset, Input
+from observability_assets.datasets.formats import Parquet
+from observability_assets.detection import sweep
+from observability_assets.rollups.rollups import ROLLUPS
+
+ASSETS = [
+    Dataset(
+        sweep.DATASET,
+        "What is unusual at the end of each minute, judged against the hour before.",
+        group="signals",
+        inputs=tuple(Input(rollup.name).hours(1).main() for rollup in ROLLUPS),
+        settings=("metric_families",),
+        schema=Parquet({**sweep.SCHEMA, "traced": pl.Boolean}, top_by="severity"),
+        kinds=("polars", "parquet"),
+        build=lambda inputs: sweep.build(inputs, inputs.window),
+    )
+]

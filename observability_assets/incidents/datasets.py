@@ -1,0 +1,48 @@
+from datetime import datetime
+
+import polars as pl
+
+from observability_assets.datasets.declaration import Dataset, Input, Metadata, Scope
+from observability_assets.datasets.formats import PREVIEW_ROWS, Json
+from observability_assets.datasets.inputs import Inputs
+from observability_assets.detection import sweep
+from observability_assets.graph.gate import CATALOGUE_GRAPH
+from observability_assets.identity.directory import CATALOGUE
+from observability_assets.incidents import register
+from observability_assets.incidents.finding import COUNTED
+from observability_assets.incidents.firings import ALERT_SETTINGS, ALERTS
+from observability_assets.incidents.incident import Incident
+from resources.lake.incident_files import REGISTER
+
+_HOURLY = (*ALERTS, *map(Input, (sweep.DATASET, "topology_graph", "changes", *COUNTED)))
+
+
+def _clock(inputs: Inputs) -> datetime | None:
+    """An open incident may close although nothing more arrives."""
+    return inputs.run.now if any(each.status == "open" for each in register.stored(inputs)) else None
+
+
+def _describe(inputs: Inputs) -> Metadata:
+    found = register.stored(inputs)
+    latest = [
+        {**each.model_dump(mode="json", include={"id", "start", "end", "alerts"}), "on": ", ".join(each.components)}
+        for each in found[: -PREVIEW_ROWS - 1 : -1]
+    ]
+    return {"open": sum(each.status == "open" for each in found), "preview": pl.DataFrame(latest)}
+
+
+ASSETS = [
+    Dataset(
+        REGISTER,
+        "Groups of alerts, and stretches of trouble that the detectors found, over all of the tenant's hours.",
+        group="incidents",
+        scope=Scope.TENANT,
+        inputs=(*(each.every_hour() for each in _HOURLY), CATALOGUE, CATALOGUE_GRAPH),
+        settings=(*ALERT_SETTINGS, "refresh_seconds"),
+        clock=_clock,
+        schema=Json(list[Incident]),
+        kinds=("polars",),
+        build=register.build,
+        describe=_describe,
+    )
+]

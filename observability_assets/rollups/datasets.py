@@ -1,0 +1,21 @@
+import polars as pl
+
+from observability_assets.datasets.declaration import Dataset, Input
+from observability_assets.datasets.formats import Parquet
+from observability_assets.rollups import rollups
+
+
+def _dataset(rollup: rollups.Rollup) -> Dataset:
+    main, *others = (Input(table).hours(int(rollup.looks_back)) for table in rollup.tables)
+    return Dataset(
+        rollup.name,
+        rollup.description,
+        group="rollups",
+        inputs=(main.main(), *others),
+        schema=Parquet({"minute": pl.Int32, **rollup.columns}),
+        kinds=("polars" if rollup.tally else "duckdb", "parquet"),
+        build=lambda inputs: rollups.build(rollup, inputs, inputs.window),
+    )
+
+
+ASSETS = [*map(_dataset, rollups.ROLLUPS)]
