@@ -1,9 +1,9 @@
 """An incident on db, investigated, with its card."""
 
 from observability_assets.feedback import reviewing
-from observability_assets.incidents import register
-from observability_assets.remediation import proposal
-from observability_assets.remediation.card import Notes
+from observability_assets.remediation.card import Notes, stored_card
+from tests import building
+from tests.building import materialize
 from tests.knowledge import WORDS_ONLY, indexed
 from tests.model import busy_database, with_settings
 from tests.telemetry import at, investigated
@@ -14,13 +14,14 @@ def incident_with(tenant, files, settings="", labels="{}"):
     alert = {"time": at(33), "end_time": at(38), "name": "DbSlow", "component": "db", "labels": labels}
     busy_database(tenant, alerts=[alert], chat=[{"time": at(33), "message": "db is rebuilding an index"}])
     indexed(tenant, files)
-    (incident,) = register.refresh(tenant)
+    (incident,) = building.incidents(tenant)
     return tenant, incident.id
 
 
 def card_of(tenant, incident):
     investigated(tenant, incident)
-    return proposal.build(tenant, incident)
+    materialize(tenant, "fix_card", incident)
+    return stored_card(tenant, incident)
 
 
 def judge(tenant, card, action="approved", notes=None, **more):

@@ -3,15 +3,11 @@
 import polars as pl
 
 from observability_assets.detection import sweep
-from observability_assets.enrichers import ENRICHERS, coverage
-from observability_assets.incidents import register
-from observability_assets.lake import compaction
 from observability_assets.lake.tables import TABLES
-from observability_assets.ranking import hourly, hypotheses
+from observability_assets.ranking import hourly
 from observability_assets.rollups import rollups
 from resources.graph.named import FACTS_SUFFIX
-from resources.graph.store import GraphStore
-from tests.telemetry import at, call, land_file, line, series
+from tests.telemetry import at, call, land_file, line, select, series
 
 # When a graph was loaded is the one thing that may differ.
 QUADS = """SELECT ?g ?s ?p ?o { GRAPH ?g { ?s ?p ?o }
@@ -39,26 +35,10 @@ def landed(tenant, files):
     return tenant
 
 
-def harvest_plainly(tenant):
-    """The assets' work in their order, without Dagster."""
-    for partition in map(tenant.partition, tenant.hours()):
-        for table in TABLES:
-            compaction.compact(table, tenant, partition)
-        rollups.keep_up(tenant, partition)
-        sweep.build(tenant, partition)
-        for enricher in (each for each in ENRICHERS if each.hourly):
-            enricher.keep_up(tenant, partition)
-        coverage.build(tenant, partition)
-        hourly.build(tenant, partition)
-        hypotheses.ENRICHER.keep_up(tenant, partition)
-    register.refresh(tenant)
-
-
 def outcome(tenant):
-    partitions = [tenant.partition(hour) for hour in tenant.hours()]
     names = [*TABLES, *(each.name for each in rollups.ROLLUPS), sweep.DATASET]
     tables = {name: pl.read_parquet(files).rows() for name in names if (files := tenant.files(name, tenant.hours()))}
-    rankings = [answer for partition in partitions for answer in hourly.read(partition)]
+    rankings = [answer for hour in tenant.hours() for answer in hourly.read(tenant, hour)]
     assert rankings
-    assert partitions[-1].file("signals" + FACTS_SUFFIX)
-    return {"tables": tables, "graph": sorted(GraphStore(tenant, tenant.hours()).rows(QUADS)), "rankings": rankings}
+    assert tenant.file("signals" + FACTS_SUFFIX, tenant.hours()[-1])
+    return {"tables": tables, "graph": select(tenant, QUADS), "rankings": rankings}

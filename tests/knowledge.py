@@ -7,6 +7,7 @@ from observability_assets.knowledge.query import Query
 from observability_assets.knowledge.search import open_memory
 from resources.config.settings import MemorySettings
 from resources.llm.embedder import open_embedder
+from tests.building import materialize, refresh
 
 MODEL = MemorySettings().embedding_model
 WORDS_ONLY = '[memory]\nembedding_model = ""\n'
@@ -27,7 +28,13 @@ def indexed(tenant, files):
     if model := tenant.home.settings.memory.embedding_model:
         open_embedder(model, download=True)
     documents.add(tenant, write(tenant.home.path.parent / f"{tenant.name}-documents", files))
-    return index.build(tenant)
+    return reindexed(tenant)
+
+
+def reindexed(tenant):
+    refresh(tenant, "incident_documents")
+    materialize(tenant, index.DATASET, rebuild=True)
+    return index.current(tenant)
 
 
 def search(tenant, text, **filters):

@@ -2,30 +2,28 @@
 
 import json
 import tempfile
-import uuid
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 import polars as pl
 
-from observability_assets.detection import sweep
 from observability_assets.detection.detectors import detect
 from observability_assets.detection.signal import comparison_of
 from observability_assets.detection.telemetry import Telemetry
-from observability_assets.enrichers import ENRICHERS, catalogue
-from observability_assets.graph import delta
-from observability_assets.investigation import bundle, live
-from observability_assets.lake import compaction, deliveries, landing, polling
+from observability_assets.investigation import live
+from observability_assets.lake import deliveries, landing, polling
 from observability_assets.lake.tables import TABLES
-from observability_assets.rollups import rollups
+from observability_assets.registry import GRAPH
 from resources import sources
 from resources.config.clock import HOUR, Window, floor
+from resources.graph.named import all_graphs
 from resources.graph.store import GraphStore
 from resources.lake.home import open_home
-from resources.lake.partition import UNDATED
 from resources.lake.tenant import Tenant
 from resources.sources.reading import ReadOptions
+from tests.building import materialize, places_of, refresh
 
+RECORD = ("topology", "changes", "alerts", "chat", "reports", "usage")
 # Recent, so that it is among Dagster's partitions.
 T0 = floor(datetime.now(UTC) - timedelta(days=2), HOUR)
 
@@ -86,41 +84,29 @@ def land(tenant, **tables):
 
 
 def stored(tenant, table):
-    files = [compaction.compact(table, tenant, tenant.partition(hour)) for hour in tenant.hours()]
-    return pl.read_parquet([file for file in files if file])
+    refresh(tenant, table)
+    return pl.read_parquet(tenant.files(table, places_of(tenant, GRAPH[table])))
 
 
 def roll_up(tenant, **tables):
     land(tenant, **tables)
-    for partition in map(tenant.partition, tenant.hours()):
-        for table in TABLES:
-            compaction.compact(table, tenant, partition)
-        for rollup in rollups.ROLLUPS:
-            rollups.build(rollup, tenant, partition)
-
-
-def load_graph(tenant, enrichers, hours):
-    for partition in map(tenant.partition, hours):
-        for enricher in enrichers:
-            if enricher.build(tenant, partition):
-                assert delta.judge(enricher.name, tenant, partition).passed
-                delta.load(enricher.name, tenant, partition)
+    refresh(tenant, *TABLES, *(each.name for each in GRAPH if each.group == "rollups"))
 
 
 def prepare_for_ranking(tenant, **tables):
     roll_up(tenant, **tables)
-    compaction.compact("catalogue", tenant, tenant.undated)
-    load_graph(tenant, [catalogue.ENRICHER], [UNDATED])
-    load_graph(tenant, [each for each in ENRICHERS if each.hourly], tenant.hours())
+    refresh(tenant, "catalogue_graph", *(f"{name}_graph" for name in RECORD))
 
 
 def sweep_hours(tenant):
-    for hour in tenant.hours():
-        sweep.build(tenant, tenant.partition(hour))
+    refresh(tenant, "signals")
 
 
 def investigated(tenant, incident_id):
-    return live.investigate(tenant, bundle.build(tenant, incident_id, uuid.uuid4().hex), None).answer
+    """With no model, even if one is set."""
+    for name in ("evidence_bundle", "investigation"):
+        materialize(tenant, name, incident_id, gateway_for=lambda _: None)
+    return live.stored(tenant, incident_id)
 
 
 def configured(tenant, toml):
@@ -136,8 +122,12 @@ def land_texts(tenant, format_name, files):
         return land_file(tenant, format_name, Path(folder))
 
 
+def graph_of(tenant, as_of=None):
+    return GraphStore(all_graphs(tenant, tenant.hours()), as_of)
+
+
 def select(tenant, sparql, as_of=None):
-    return sorted(GraphStore(tenant, tenant.hours(), as_of).rows(sparql))
+    return sorted(graph_of(tenant, as_of).rows(sparql))
 
 
 def signals_in(tenant, start, end, baseline=None):

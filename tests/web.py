@@ -7,10 +7,11 @@ from contextlib import contextmanager
 import httpx
 from playwright.sync_api import sync_playwright
 
-from observability_assets.incidents import register
 from observability_assets.interfaces.web import app
-from observability_assets.reports import composing
+from observability_assets.reports.report import stored_report
 from resources.orchestration.instance import open_instance
+from tests import building
+from tests.building import materialize
 from tests.cards import card_of
 from tests.knowledge import WORDS_ONLY, indexed, page
 from tests.model import with_settings
@@ -54,10 +55,11 @@ def failing_database(tenant, settings=""):
     )
     runbook = page(f"# Errors on web {SCRIPT}\n\n## Fix\n\n- Restart {SCRIPT}", alert=f"Slow{SCRIPT}")
     indexed(tenant, {"errors.md": runbook})
-    (incident,) = register.refresh(tenant)
+    (incident,) = building.incidents(tenant)
     return tenant, incident.id
 
 
 def reported(tenant, incident):
     card_of(tenant, incident)
-    return composing.build(tenant, incident, "a-run")
+    materialize(tenant, "report", incident)
+    return stored_report(tenant, incident)

@@ -16,8 +16,9 @@ from observability_assets.runs import materialize
 from resources.config.clock import iso
 from resources.lake.home import open_home
 from resources.lake.tenant import open_lake
+from tests import building
 from tests.commands import ONTOSCOPE, error_of, json_lines, run
-from tests.estate import files_in, harvest_plainly, landed, outcome
+from tests.estate import files_in, landed, outcome
 from tests.telemetry import at, roll_up, series, window
 
 INVESTIGATE = "investigate", "--tenant", "shop", "--start", iso(at(61)), "--end", iso(at(64.5))
@@ -37,7 +38,7 @@ def files(tmp_path):
 
 @pytest.fixture
 def clean(tenant, files):
-    harvest_plainly(landed(tenant, files))
+    building.harvest(landed(tenant, files))
     return outcome(tenant)
 
 
@@ -54,13 +55,13 @@ def test_a_rerun_mends_a_kill_at_any_write(tenant, files, tmp_path, monkeypatch,
 
     with monkeypatch.context() as patched:
         patched.setattr(Path, "replace", copy_and_rename)
-        harvest_plainly(landed(tenant, files))
+        building.harvest(landed(tenant, files))
     expected = outcome(tenant), register.stored(tenant)
     assert len(homes) > 15
     for home in homes:
         with shop_in(home) as killed:
             assert [each for partition in verify.partitions_of(killed) for each in verify.damage_in(partition)] == []
-            harvest_plainly(landed(killed, files))
+            building.harvest(landed(killed, files))
             assert (outcome(killed), register.stored(killed)) == expected, home
 
 
@@ -122,7 +123,7 @@ def test_two_runs_on_one_partition_give_what_one_does(clean, files, tmp_path, mo
     with shop_in(tmp_path / "busy") as busy, ThreadPoolExecutor() as threads:
         landed(busy, files)
         # Either of them materializes what the other's table feeds too.
-        harvest = "from observability_assets.interfaces.runs import *; from resources.lake import *\n"
+        harvest = "from observability_assets.runs import *; from resources.lake.tenant import *\n"
         harvest += "with open_tenant('shop') as tenant: materialize(tenant, tenant.hours())"
         python = Path(ONTOSCOPE).with_name("python")
         assert [*threads.map(lambda _: subprocess.run([python, "-c", harvest]).returncode, range(2))] == [0, 0]

@@ -26,7 +26,7 @@ def test_too_many_windows_are_refused_before_any_is_investigated(tenant, tmp_pat
 @pytest.mark.parametrize("query", ["ASK {}" + " " * 100_000, "ASK { FILTER " + "(" * 20_000])
 def test_a_query_that_is_too_long_or_deep_is_refused(tenant, query):
     with pytest.raises(InputError, match="100,000 characters, and brackets 100 deep"):
-        GraphStore(tenant, []).query(query)
+        GraphStore([]).query(query)
 
 
 def test_an_endless_name_costs_only_its_row(tenant):

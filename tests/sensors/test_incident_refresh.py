@@ -16,7 +16,7 @@ def test_only_a_tenant_with_new_signals_gets_a_run_and_only_once(lake):
             context = dg.build_sensor_context(cursor=cursor, definitions=defs, instance_ref=instance.get_ref())
             return incident_refresh.evaluate_tick(context)
 
-        instance.report_runless_asset_event(dg.AssetMaterialization("signals_graph", partition=key_of("b", T0)))
+        instance.report_runless_asset_event(dg.AssetMaterialization("signals", partition=key_of("b", T0)))
         first = tick(None)
         assert [request.partition_key for request in first.run_requests] == ["b"]
         assert tick(first.cursor).run_requests == []

@@ -11,13 +11,12 @@ import psycopg
 import pytest
 from pyarrow import fs
 
-from observability_assets.lake import compaction, deliveries
+from observability_assets.lake import deliveries
 from observability_assets.operations import retention
 from observability_assets.runs import materialize
 from resources import sources
 from resources.config.errors import InputError
 from resources.graph import server
-from resources.graph.store import GraphStore
 from resources.lake import inbox
 from resources.lake.home import open_home
 from resources.lake.incident_files import outcomes
@@ -25,12 +24,13 @@ from resources.lake.tenant import open_lake
 from resources.orchestration.instance import open_instance
 from resources.orchestration.partitions import key_of
 from resources.sources.reading import ReadOptions
+from tests import building
 from tests.commands import json_lines, run
-from tests.estate import files_in, harvest_plainly, landed, outcome
+from tests.estate import files_in, landed, outcome
 from tests.model import QUESTION, blames, busy_database
 from tests.servers import wait_for
 from tests.services import stack
-from tests.telemetry import at, configured, land, prepare_for_ranking, series
+from tests.telemetry import at, configured, land, prepare_for_ranking, select, series
 
 pytestmark = pytest.mark.services
 
@@ -119,7 +119,7 @@ def test_two_workers_backfill_two_tenants_as_one_machine_does_although_one_is_lo
 
 
 def test_a_home_copied_to_the_bucket_becomes_a_cluster(cluster, tenant, tmp_path, monkeypatch):
-    harvest_plainly(landed(tenant, files_in(tmp_path / "files")))
+    building.harvest(landed(tenant, files_in(tmp_path / "files")))
     bucket = fs.S3FileSystem(endpoint_override=cluster.s3, region="us-east-1")
     fs.copy_files(str(tenant.home.path), f"lake/{cluster.name}", destination_filesystem=bucket)
     head = cluster.machine("head")
@@ -138,10 +138,11 @@ def test_rows_received_on_one_machine_are_collected_on_another_and_expire_on_all
     here, there = (cluster.machine(name, "[tenants.shop]\nretention_days = 1").tenant("shop") for name in "ab")
     (reading,) = sources.readings("alerts", [files_in(tmp_path / "files")["alerts"]], ReadOptions())
     deliveries.deliver(here, "webhook", reading, ReadOptions())
-    assert inbox.due(there) == there.hours() == [at(60)]
+    assert [each.hour for each in inbox.waiting(there)] == there.hours() == [at(60)]
     assert (deliveries.collect(there, there.partition(at(60))), inbox.waiting(here)) == (1, [])
-    path = compaction.compact("alerts", here, here.partition(at(60)))
-    assert (retention.expire(there), here.hours(), inbox.due(here)) == (1, [], [])
+    building.refresh(here, "alerts")
+    path = here.file("alerts", at(60))
+    assert (retention.expire(there), here.hours(), inbox.waiting(here)) == (1, [], [])
     assert here.home.store.files(path.parent, "*") == {}
 
 
@@ -178,9 +179,9 @@ def test_the_oxigraph_server_answers_as_the_files_do_after_any_change(lake, tena
 
     def agree():
         served = [tuple(term.value for term in row) for row in server.query(tenant, everything, None, None)]
-        return sorted(served) == sorted(GraphStore(tenant, tenant.hours()).rows(everything))
+        return sorted(served) == select(tenant, everything)
 
-    harvest_plainly(landed(tenant, files_in(tmp_path / "files")))
+    building.harvest(landed(tenant, files_in(tmp_path / "files")))
     with stack.oxigraph(tmp_path) as url:
         tenant = configured(tenant, f'oxigraph_url = "{url}"\n[tenants.bank]\noxigraph_url = "{url}"')
         assert agree()

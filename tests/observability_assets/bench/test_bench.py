@@ -5,13 +5,14 @@ from observability_assets.bench import replay
 from observability_assets.bench.load import TABLES
 from observability_assets.rollups.streaming import row_groups, tallied
 from resources.config.errors import InputError
+from tests import building
 from tests.commands import error_of, json_lines
-from tests.estate import files_in, harvest_plainly, landed
+from tests.estate import files_in, landed
 
 
 @pytest.fixture
 def shop(tenant, tmp_path):
-    harvest_plainly(landed(tenant, files_in(tmp_path / "files")))
+    building.harvest(landed(tenant, files_in(tmp_path / "files")))
     return tenant
 
 

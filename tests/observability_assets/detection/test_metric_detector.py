@@ -54,7 +54,7 @@ def test_later_minutes_never_change_an_hours_earlier_signals(lake):
         tenant = lake.tenant_to_fill(name)
         roll_up(tenant, metrics=series("web", "cpu", [4] * 30 + [90] * 3 + rest))
         sweep.build(tenant, tenant.partition(T0))
-        found.append([signal for signal in sweep.read(tenant.partition(T0)) if signal.detected_at <= at(33)])
+        found.append([signal for signal in sweep.read(tenant, T0) if signal.detected_at <= at(33)])
     assert found[0] == found[1]
     assert [signal.detected_at for signal in found[0]] == [at(31), at(32), at(33)]
 

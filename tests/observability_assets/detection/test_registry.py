@@ -9,7 +9,6 @@ from observability_assets.detection.detector import Detector
 from observability_assets.detection.detectors import DETECTORS, metric, silence
 from observability_assets.detection.signal import Family, Signal, comparison_of
 from observability_assets.detection.weights import CAUSE, HINT
-from observability_assets.enrichers import signals
 from observability_assets.exam.case import Case, set_cases
 from observability_assets.exam.runner import run_exam
 from observability_assets.incidents.episodes import episodes
@@ -17,7 +16,8 @@ from observability_assets.ranking.window import Question, rank_window
 from observability_assets.remediation.proposal import propose
 from observability_assets.reports.composing import compose
 from ontology.vocabulary import METRIC
-from tests.telemetry import at, load_graph, prepare_for_ranking, select, series, sweep_hours, window
+from tests.building import refresh
+from tests.telemetry import at, prepare_for_ranking, select, series, sweep_hours, window
 
 
 def over_quota(telemetry, comparison):
@@ -58,7 +58,7 @@ def test_a_newly_registered_detector_is_ranked_charted_and_turned_into_facts(ten
     assert (chart.label, chart.window) == ("files in use", [(at(30), 100), (at(31), 101), (at(32), 101), (at(33), 101)])
 
     sweep_hours(tenant)
-    load_graph(tenant, [signals.ENRICHER], tenant.hours())
+    refresh(tenant, "signals_graph")
     assert select(tenant, "SELECT ?summary { [] a metric:Anomaly ; corr:summary ?summary }") == [("Too full",)]
     assert [each.components for each in episodes(tenant.files(sweep.DATASET, tenant.hours()))] == [["db"]]
 

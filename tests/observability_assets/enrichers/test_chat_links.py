@@ -3,7 +3,7 @@ import re
 
 import pytest
 
-from observability_assets.runs import assets_after, materialize
+from tests.building import refresh
 from tests.telemetry import at, land, select
 
 LINKS = """SELECT ?text ?name ?rung ?category {
@@ -21,7 +21,12 @@ CHAT = [
 def harvest(tenant):
     chat = [{"time": at(minute), "channel": "ops", "thread": thread, "message": text} for minute, thread, text in CHAT]
     land(tenant, chat=chat, catalogue=[{"name": name, "kind": "service"} for name in ("payments", "search")])
-    return lambda: materialize(tenant, tenant.hours(), assets_after(tenant, ["chat"], tenant.hours()), catalogue=True)
+
+    def harvest():
+        refresh(tenant, "chat_links")
+        refresh(tenant, "chat_graph")
+
+    return harvest
 
 
 def picks_payments(body):

@@ -4,7 +4,6 @@ from dataclasses import replace
 import pytest
 
 from observability_assets.exam.keys import confirmed_cases
-from observability_assets.incidents import register
 from observability_assets.investigation import live
 from observability_assets.investigation.inquiry import investigate_window
 from observability_assets.knowledge import index
@@ -17,9 +16,10 @@ from observability_assets.simulation.simulation import write_record, write_telem
 from resources.config.clock import HOUR, iso
 from resources.config.errors import InputError
 from resources.telemetry import audit
+from tests import building
 from tests.cards import card_of, incident_with, judge
 from tests.commands import json_lines, run
-from tests.knowledge import WORDS_ONLY, page, search
+from tests.knowledge import WORDS_ONLY, page, reindexed, search
 from tests.model import QUESTION, blames, rows_in, with_settings
 from tests.telemetry import at, investigated, land_file, prepare_for_ranking, select
 
@@ -43,7 +43,7 @@ def test_the_second_time_a_fault_strikes_the_first_is_cited_with_its_fix(tenant,
                 path.write_text(f"{header},end_time\n{row},{iso(scenario.window.end)}\n")
             land_file(tenant, name, path)
         prepare_for_ranking(tenant)
-        incident = [each for each in register.refresh(tenant) if each.origin == "alert"][-1].id
+        incident = [each for each in building.incidents(tenant) if each.origin == "alert"][-1].id
         investigate_incident(tenant, incident)
         return incident
 
@@ -83,7 +83,7 @@ def test_a_correction_feeds_the_graph_the_memory_the_exam_and_the_audit_until_it
     with pytest.raises(InputError, match="name the component"):
         judge(tenant, card, "corrected", component="nobody")
     judge(tenant, card, "corrected", {"guesses": ["A cron job"]}, component="Mail", reason="disk", known_at=at(50))
-    index.build(tenant)
+    reindexed(tenant)
     assert select(tenant, LEARNT) == [("mail", "disk", "corrected", "DbSlow")]
     assert select(tenant, LEARNT, as_of=at(49)) == []
     assert [(case.name, case.faults[0].component) for case in confirmed_cases(tenant)] == [(incident, "mail")]
@@ -93,7 +93,7 @@ def test_a_correction_feeds_the_graph_the_memory_the_exam_and_the_audit_until_it
     assert by_rule.hits[0].source_id == f"incident:{incident}"
 
     judge(tenant, card, "rejected")
-    index.build(tenant)
+    reindexed(tenant)
     assert select(tenant, LEARNT) == index.documents_named(tenant, f"incident:{incident}") == []
     assert [each.action for each in reviews.history(tenant)] == ["corrected", "rejected"]
     assert card_of(tenant, incident).source is None
@@ -112,5 +112,5 @@ def test_a_damaged_index_is_a_gap_and_not_a_failure(tenant):
     index.current(tenant).path(tenant, "postings").write_bytes(b"PAR1")
     answer = investigated(tenant, incident)
     assert (answer.likeliest, answer.coverage[-1].source, answer.coverage[-1].status) == ("db", "memory", "missing")
-    index.build(tenant)
+    reindexed(tenant)
     assert len(investigated(tenant, incident).similar) == 1

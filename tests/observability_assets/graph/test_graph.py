@@ -1,22 +1,20 @@
 import pytest
 
-from observability_assets.enrichers import ENRICHERS
-from observability_assets.graph import delta
 from resources.config.errors import InputError
 from resources.graph.store import GraphStore
-from tests.telemetry import T0, at, call, load_graph, roll_up, series, sweep_hours
+from tests.building import refresh
+from tests.telemetry import at, call, graph_of, land, series
 
 HOSTILE = 'x"> . <urn:a> <urn:b> "\\\n{}'
 
 
 def load(tenant, **tables):
-    roll_up(tenant, **tables)
-    sweep_hours(tenant)
-    load_graph(tenant, ENRICHERS, tenant.hours())
+    land(tenant, **tables)
+    refresh(tenant, "topology_graph", "signals_graph")
 
 
 def ask(tenant, sparql, as_of=None):
-    return GraphStore(tenant, tenant.hours(), as_of).rows(sparql)
+    return graph_of(tenant, as_of).rows(sparql)
 
 
 def test_pods_resolve_to_services_and_nodes(tenant):
@@ -57,15 +55,8 @@ def test_a_query_sees_one_tenant(lake):
 @pytest.mark.parametrize("sparql", ["SELECT * { sErViCe <urn:x> { ?s ?p ?o } }", "DELETE WHERE { ?s ?p ?o }", "SELECT"])
 def test_only_local_reads_are_run(tenant, sparql):
     with pytest.raises(InputError, match="the query is not valid"):
-        GraphStore(tenant, []).query(sparql)
+        GraphStore([]).query(sparql)
 
 
 def test_the_word_service_is_allowed_anywhere_else(tenant):
-    assert GraphStore(tenant, []).query('ASK { ops:Service rdfs:label ?service FILTER (?service = "service") }')
-
-
-def test_a_delta_changed_since_its_check_is_not_loaded(tenant):
-    load(tenant, metrics=series("web", "cpu", [1]))
-    delta.write("topology", tenant.partition(T0), [], [])
-    with pytest.raises(delta.Refused, match="has not been through"):
-        delta.load("topology", tenant, tenant.partition(T0))
+    assert GraphStore([]).query('ASK { ops:Service rdfs:label ?service FILTER (?service = "service") }')

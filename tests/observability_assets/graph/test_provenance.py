@@ -4,7 +4,8 @@ from observability_assets.enrichers.coverage import of_record
 from observability_assets.graph import own_turtle
 from observability_assets.graph.provenance import allow_again, origins, roll_back
 from resources.config.errors import InputError
-from tests.telemetry import at, land_texts, prepare_for_ranking, select, window
+from tests.building import refresh
+from tests.telemetry import at, land_texts, prepare_for_ranking, select, series, window
 
 EVERYTHING = "SELECT ?g ?s ?p ?o { GRAPH ?g { ?s ?p ?o } }"
 CART = "<urn:ontoscope:id/shop/component/cart>"
@@ -56,6 +57,7 @@ def test_own_turtle_is_judged_with_what_the_graph_says_and_then_joins_it(tenant,
     )
     assert [each.path for each in own_turtle.validate(path)] == ["ops:calls"]
     assert own_turtle.add(path, tenant) == []
+    refresh(tenant, "extensions_graph")
     assert select(tenant, "SELECT ?name { [] a <urn:Queue> ; ops:calls/ops:name ?name }", as_of=at(0)) == [("cart",)]
     path.write_text(f'{CART} ops:name "trolley" .')
     assert [each.rule for each in own_turtle.add(path, tenant)] == ["MaxCount"]
@@ -66,6 +68,19 @@ def test_a_tenants_own_shape_joins_its_gate_alone(lake, tmp_path):
     strict, other = lake.tenant_to_fill("strict"), lake.tenant_to_fill("other")
     assert own_turtle.add(path, strict) == []
     assert change(other, "deploy")
-    with pytest.raises(AssertionError):
+    with pytest.raises(IndexError):
         change(strict, "deploy")
-    assert "Cite a ticket." in strict.partition(at(0)).manifest().verdicts["changes"].violations[0]
+    assert "Cite a ticket." in strict.refusal("changes_graph", at(0))
+
+
+def test_a_shape_about_a_link_sees_the_catalogues_links(tenant, tmp_path):
+    (path := tmp_path / "owners.ttl").write_text(
+        """@prefix sh: <http://www.w3.org/ns/shacl#> .
+        <urn:Owned> a sh:NodeShape ; sh:targetClass ops:Service ; sh:property [ sh:path ops:ownedBy ; sh:minCount 1 ] ."""
+    )
+    prepare_for_ranking(tenant, catalogue=[{"name": "cart", "kind": "service", "team": "shop"}])
+    assert own_turtle.add(path, tenant) == []
+    prepare_for_ranking(tenant, metrics=series("cart", "cpu", [1]))
+    assert (tenant.refusal("topology_graph", at(0)), bool(tenant.file("topology_graph", at(0)))) == ("", True)
+    prepare_for_ranking(tenant, metrics=series("orphan", "cpu", [1]))
+    assert "orphan" in tenant.refusal("topology_graph", at(0))

@@ -2,14 +2,15 @@ import json
 from datetime import UTC, datetime, timedelta
 
 import pytest
-from observability_assets.incidents.alerting import register_received_alerts
 
+from observability_assets import on_demand
 from observability_assets.incidents import firings, register
 from observability_assets.lake.deliveries import deliver
 from resources.config.errors import InputError
 from resources.lake.incident_files import outcomes
 from resources.sources import alertmanager
 from resources.sources.reading import ReadOptions
+from tests import building
 from tests.alerts import alert, webhook
 from tests.telemetry import (
     at,
@@ -30,13 +31,13 @@ CATALOGUE = [{"name": caller, "kind": "service", "calls": callee} for caller, ca
 def incidents_after(tenant, *alerts, **tables):
     land_texts(tenant, "alertmanager", {"hook.json": webhook(*alerts)})
     prepare_for_ranking(tenant, **tables)
-    return register.refresh(tenant)
+    return building.incidents(tenant)
 
 
 def receive(tenant, tmp_path, *alerts):
     (tmp_path / "hook.json").write_text(json.dumps(webhook(*alerts)))
     deliver(tenant, "hook", *alertmanager.read(tmp_path / "hook.json", ReadOptions()), ReadOptions())
-    register_received_alerts(tenant)
+    on_demand.received_alerts(tenant, "")
     return register.stored(tenant)
 
 
@@ -52,7 +53,7 @@ def test_a_resolved_notice_with_no_firing_opens_nothing(tenant):
 
 def test_a_row_with_a_start_an_end_and_no_status_is_a_whole_firing(tenant):
     prepare_for_ranking(tenant, alerts=[{"time": at(10), "end_time": at(20), "name": "Down", "component": "cart"}])
-    assert [(each.start, each.end) for each in register.refresh(tenant)] == [(at(10), at(20))]
+    assert [(each.start, each.end) for each in building.incidents(tenant)] == [(at(10), at(20))]
 
 
 def test_a_repeat_adds_nothing_and_a_firing_after_resolution_is_a_new_incident(tenant):
@@ -126,14 +127,14 @@ def test_a_live_alert_that_is_never_heard_of_again_closes_and_an_ingested_one_do
     incidents_after(tenant, alert(at(10), service="search"))
     assert [each.status for each in receive(tenant, tmp_path, alert(at(11), service="cart"))] == ["open", "open"]
     monkeypatch.setattr(firings, "ABANDONED", timedelta())
-    assert [each.status for each in register.refresh(tenant)] == ["open", "resolved"]
+    assert [each.status for each in building.incidents(tenant)] == ["open", "resolved"]
 
 
 def test_an_alert_joins_the_trouble_beneath_it_and_keeps_that_incidents_id(tenant):
     metrics = series("db", "cpu", [4] * 30 + [90] * 8) + series("web", "cpu", [4] * 38)
     prepare_for_ranking(tenant, metrics=metrics, catalogue=CATALOGUE)
     sweep_hours(tenant)
-    (detected,) = register.refresh(tenant)
+    (detected,) = building.incidents(tenant)
     found, unrelated = incidents_after(tenant, alert(at(36), service="web"), alert(at(37), service="mail"))
     assert (found.id, found.origin, found.start, found.components) == (detected.id, "alert", at(30), ["web", "db"])
     assert unrelated.components == ["mail"]

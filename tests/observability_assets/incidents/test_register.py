@@ -1,17 +1,15 @@
 from datetime import UTC, datetime
 
-from observability_assets.detection import sweep
-from observability_assets.incidents import finding, register
-from observability_assets.lake import compaction
-from observability_assets.rollups import rollups
+from observability_assets.incidents import finding
 from resources.config.clock import MINUTE, floor
+from tests import building
 from tests.telemetry import at, land, roll_up, series, sweep_hours
 
 
 def incidents_after(tenant, metrics):
     roll_up(tenant, metrics=metrics)
     sweep_hours(tenant)
-    return register.refresh(tenant)
+    return building.incidents(tenant)
 
 
 def test_trouble_across_an_hour_boundary_is_one_incident_and_later_trouble_another(tenant):
@@ -27,7 +25,7 @@ def test_trouble_in_the_latest_minutes_is_open_and_closes_when_no_more_data_come
     rows = [{**row, "time": row["time"] + shift} for row in series("db", "cpu", [4] * 30 + [90] * 3)]
     (before,) = incidents_after(tenant, rows)
     monkeypatch.setattr(finding, "MAX_DELAY", -30 * MINUTE)
-    (after,) = register.refresh(tenant)
+    (after,) = building.incidents(tenant)
     assert (before.status, before.end) == ("open", None)
     assert (after.id, after.status, after.end) == (before.id, "resolved", at(33) + shift)
 
@@ -38,14 +36,12 @@ def test_refreshing_from_the_changed_hours_gives_what_refreshing_all_would(tenan
         tenant,
         metrics=[{**row, "time": row["time"] + 400 * MINUTE} for row in series("db", "cpu", [4] * 30 + [90] * 3)],
     )
-    for partition in map(tenant.partition, tenant.hours()[-2:]):
-        compaction.compact("metrics", tenant, partition)
-        rollups.build(rollups.METRIC_MINUTES, tenant, partition)
-        sweep.build(tenant, partition)
-    in_part = register.refresh(tenant)
-    (tenant.undated.folder / ".incidents-refreshed").unlink()
+    building.refresh(tenant, "signals")
+    in_part = building.incidents(tenant)
+    with tenant.undated.editing() as manifest:
+        del manifest.builds["incidents"]
     assert [each.start for each in in_part] == [at(170), at(344), at(430)]
-    assert register.refresh(tenant) == in_part
+    assert building.incidents(tenant) == in_part
 
 
 def test_a_calm_hour_has_no_incident(tenant):

@@ -16,10 +16,12 @@ from opentelemetry.sdk.resources import Resource
 from opentelemetry.sdk.trace import TracerProvider
 from opentelemetry.sdk.trace.export import BatchSpanProcessor
 
+from observability_assets.datasets.planning import Planner
 from observability_assets.incidents import register
 from observability_assets.interfaces.web import app
 from observability_assets.interfaces.web.access import MAX_BODY
 from observability_assets.lake import deliveries
+from observability_assets.registry import GRAPH
 from resources.config.clock import iso
 from resources.lake import inbox
 from tests.alerts import alert, webhook
@@ -73,7 +75,7 @@ def test_a_bad_record_is_reported_as_partial_success_and_a_retry_adds_nothing(cl
     for _ in range(2):
         reply = client.post("shop/v1/traces", json=body)
         assert (reply.status_code, reply.json()["partialSuccess"]["rejectedSpans"]) == (200, "1")
-    assert inbox.due(tenant) == [T0]
+    assert Planner(GRAPH).due(tenant, [], "")[0].hours == [T0]
     assert len(received(tenant, "spans")) == 1
 
 

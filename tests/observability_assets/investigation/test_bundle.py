@@ -2,7 +2,6 @@ import dagster as dg
 import pytest
 
 from observability_assets.definitions import defs
-from observability_assets.incidents import register
 from observability_assets.investigation import bundle, hypotheses, live
 from observability_assets.investigation.evidence import gathering
 from observability_assets.investigation.evidence.briefing import BUNDLE_TOKENS, brief, heading, lines
@@ -12,6 +11,7 @@ from resources.llm.messages import tokens_in
 from resources.orchestration.instance import open_instance
 from resources.orchestration.partitions import INVESTIGATION_JOB
 from resources.telemetry.story import story_of
+from tests import building
 from tests.model import QUESTION, blames, busy_database
 from tests.telemetry import at, land, prepare_for_ranking, select, series, span
 
@@ -37,7 +37,7 @@ def trace(name, minute, way, failed=False, ms=10):
 def incident(tenant):
     alerts = [{"time": at(33), "end_time": at(38), "name": "Slow", "component": "web"}]
     busy_database(tenant, alerts=alerts, chat=[{"time": at(33), "message": "db is rebuilding an index"}])
-    (found,) = register.refresh(tenant)
+    (found,) = building.incidents(tenant)
     return found.id
 
 
@@ -91,13 +91,17 @@ def test_a_part_that_cannot_be_read_becomes_a_gap(tenant, monkeypatch):
 
 
 def test_a_bundle_is_built_once_for_its_data_and_never_again_on_a_retry(tenant, incident, monkeypatch):
-    first = bundle.build(tenant, incident, "one")
+    def view(**run):
+        building.materialize(tenant, bundle.DATASET, incident, **run)
+        return bundle.stored(tenant, incident).view
+
+    first = view(id="one")
     with monkeypatch.context() as patch:
         patch.delattr(bundle, "examine")
-        assert bundle.build(tenant, incident, "two").view == first.view
+        assert view(id="two") == first
     land(tenant, metrics=series("late", "cpu", [4] * 31 + [99] * 5))
-    assert bundle.build(tenant, incident, "two").view == first.view
-    assert "late" in bundle.build(tenant, incident, "three").view.components
+    assert view(id="one", is_retry=True) == first
+    assert "late" in view(id="three").components
 
 
 def test_a_run_stores_the_rankers_answer_first_and_loads_what_was_verified(tenant, incident, model):
@@ -125,6 +129,15 @@ def test_a_run_stores_the_rankers_answer_first_and_loads_what_was_verified(tenan
     ]
 
 
+def test_a_rerun_without_hypotheses_takes_the_old_ones_out_of_the_graph(tenant, incident, model, monkeypatch):
+    model.plays(blames("db", "cpu", "rebuilding"))
+    run(tenant, incident)
+    assert select(tenant, PROPOSED)
+    monkeypatch.delenv("LLM_BASE_URL")
+    run(tenant, incident)
+    assert select(tenant, PROPOSED) == []
+
+
 def test_hypotheses_that_the_gate_refuses_are_neither_loaded_nor_shown(tenant, incident, model, monkeypatch):
     monkeypatch.setattr(hypotheses, "decimal", lambda chance: "likely")
     model.plays(blames("db", "cpu", "rebuilding"))
@@ -148,7 +161,7 @@ def test_a_run_survives_the_loss_of_every_record_of_itself(tenant, model):
     for name in ("state.db", "logs"):
         (tenant.home.path / name).write_text("not what it should be" * 99)
     busy_database(tenant, alerts=[{"time": at(33), "end_time": at(38), "name": "Slow", "component": "web"}])
-    (found,) = register.refresh(tenant)
+    (found,) = building.incidents(tenant)
     assert run(tenant, found.id).success
     answer = live.stored(tenant, found.id)
     assert (answer.likeliest, answer.fallback.cause, model.requests) == ("db", "no_ledger", [])

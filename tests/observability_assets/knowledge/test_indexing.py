@@ -7,7 +7,7 @@ import pytest
 from observability_assets.knowledge import documents, index
 from observability_assets.knowledge.chunking import blocks_of, units_of
 from tests.commands import DATA, error_of, json_lines, needs_data
-from tests.knowledge import WORDS_ONLY, found, indexed, page, search, write
+from tests.knowledge import WORDS_ONLY, found, indexed, page, reindexed, search, write
 from tests.model import with_settings
 from tests.telemetry import at, prepare_for_ranking
 
@@ -74,7 +74,7 @@ def test_a_hit_in_a_repository_cites_its_file_lines_and_commit(tenant, tmp_path)
     git("init"), git("add", "."), git("commit", "-m", "Write")
     write(tmp_path / "r", {"docs/x.md": "Edited since."})
     documents.add(tenant, tmp_path / "r" / "docs")
-    index.build(tenant)
+    reindexed(tenant)
     assert search(tenant, "vacuum").hits[0].citation == f"db ü.md:8-8 at {git('rev-parse', 'HEAD')[:7]}"
     assert search(tenant, "edited").hits[0].commit is None
     assert found(tenant, "vacuum", as_of=at(0)) == []
@@ -86,10 +86,10 @@ def test_a_bad_file_is_skipped_by_name_and_a_lost_folder_keeps_its_last_copy(ten
     (folder / "latin.md").write_bytes("café".encode("cp1252"))
     (folder / "link.md").symlink_to(tenant.home.settings_file)
     documents.add(tenant, folder)
-    skipped = " ".join(index.build(tenant).skipped)
+    skipped = " ".join(reindexed(tenant).skipped)
     assert all(word in skipped for word in ("latin.md", "link.md is a link", "run.yaml: steps: a needs b"))
     shutil.rmtree(folder)
-    assert "its last copy is used" in index.build(tenant).skipped[0]
+    assert "its last copy is used" in reindexed(tenant).skipped[0]
     (hit,) = search(tenant, "no space left").hits
     assert (hit.source_id, hit.source_type, hit.fix) == ("t.jsonl#OPS-7", "ticket", ["Grow the volume."])
 
@@ -99,7 +99,7 @@ def test_a_page_saved_on_windows_reads_like_a_clean_one(tenant, tmp_path):
     folder = write(tmp_path / "d", {"clean.md": text})
     (folder / "saved.MD").write_bytes(text.replace("\n", "\r\n").encode("utf-8-sig"))
     documents.add(tenant, folder)
-    index.build(tenant)
+    reindexed(tenant)
     hits = search(tenant, "vacuum", environment="test").hits
     assert [(hit.environment, hit.fix, hit.lines) for hit in hits] == [(["test"], ["Vacuum it."], (8, 8))] * 2
 
@@ -112,7 +112,7 @@ def test_the_commands_add_search_and_forget(tenant, tmp_path):
     assert [[hit["source_id"] for hit in line["hits"]] for line in lines] == [["tls.md"], [], ["db/vacuum.md"]]
     assert "was not added" in error_of("memory", "remove", "--tenant", "shop", tmp_path)
     documents.remove(tenant, folder)
-    assert index.build(tenant).units == 0 and found(tenant, "vacuum") == []
+    assert reindexed(tenant).units == 0 and found(tenant, "vacuum") == []
 
 
 @needs_data

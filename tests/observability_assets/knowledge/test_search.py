@@ -2,10 +2,9 @@ from datetime import timedelta
 
 import pytest
 
-from observability_assets.knowledge import index
 from resources.config.errors import InputError
 from resources.lake.tenant import Tenant
-from tests.knowledge import MODEL, found, indexed, page, search
+from tests.knowledge import MODEL, found, indexed, page, reindexed, search
 from tests.model import with_settings
 from tests.services.stack import postgres
 from tests.telemetry import at, prepare_for_ranking
@@ -138,7 +137,7 @@ def test_a_query_with_no_words_finds_nothing(stored, text):
 
 def test_an_unchanged_document_is_not_embedded_again(tenant):
     assert indexed(tenant, OTHERS).embedded == 2
-    assert index.build(tenant).embedded == 0
+    assert reindexed(tenant).embedded == 0
     assert indexed(tenant, {"backups.md": "# Backups\nNow they are hourly."}).embedded == 1
     assert found(tenant, "how often do we save copies of data")[:1] == ["backups.md"]
 

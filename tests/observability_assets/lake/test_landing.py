@@ -31,7 +31,7 @@ def test_rejects_keep_their_file_line_and_reason(tenant, tmp_path):
         (str(path), 6, "no component"),
     ]
     assert stored(tenant, "logs")["message"].to_list() == ["two\nlines", "fine"]
-    assert compaction.account("logs", tenant, tenant.partition(tenant.hours()[0])) == RowAccount(5, 2, 0, 3)
+    assert compaction.account("logs", tenant, tenant.hours()[0]) == RowAccount(5, 2, 0, 3)
     assert path.read_text() == MESSY
 
 
@@ -55,7 +55,7 @@ def test_a_second_file_adds_to_its_hour_and_its_overlap_is_counted(tenant):
     land(tenant, metrics=series("web", "cpu", [1, 2]))
     land(tenant, metrics=series("web", "cpu", [None, 2, 3]))
     assert stored(tenant, "metrics")["value"].to_list() == [1, 2, 3]
-    assert compaction.account("metrics", tenant, tenant.partition(T0)) == RowAccount(4, 3, 1, 0)
+    assert compaction.account("metrics", tenant, T0) == RowAccount(4, 3, 1, 0)
 
 
 def test_identical_lines_all_count_within_a_file_but_not_across_files(tenant):
@@ -81,7 +81,8 @@ def test_one_unreadable_file_lands_nothing(tenant, tmp_path):
 
 def test_a_lost_row_unbalances_the_account(tenant):
     land(tenant, metrics=series("web", "cpu", [1, 2]))
-    path = compaction.compact("metrics", tenant, tenant.partition(T0))
+    stored(tenant, "metrics")
+    path = tenant.file("metrics", T0)
     assert pq.read_metadata(path).row_group(0).column(0).compression == "ZSTD"
     pl.read_parquet(path).head(1).write_parquet(path)
-    assert not compaction.account("metrics", tenant, tenant.partition(T0)).balances
+    assert not compaction.account("metrics", tenant, T0).balances

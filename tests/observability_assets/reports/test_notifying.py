@@ -8,10 +8,15 @@ from observability_assets.reports.report import DATASET
 from resources.config.errors import InputError
 from resources.orchestration import partitions
 from resources.orchestration.instance import open_instance
+from tests.building import materialize
 from tests.servers import stand_in
 from tests.web import NAME, failing_database, reported
 
 SETTINGS = '[web]\nurl = "https://ontoscope.example.org"\n[tenants.shop.notify]\nurl_env = "HOOK"\n'
+
+
+def notify(tenant, incident):
+    return materialize(tenant, notifying.DATASET, incident).metadata["outcome"]
 
 
 @pytest.fixture
@@ -49,7 +54,7 @@ def test_the_job_notifies_once_and_again_only_when_the_answer_changes(tenant, ho
     for change in ({"probability": 0.5}, {"component": "web"}):
         changed = report.model_copy(update={"card": report.card.model_copy(update=change)})
         tenant.incident(incident).publish_text(DATASET, changed.model_dump_json(), ".json", 1)
-        notifying.notify(tenant, incident)
+        notify(tenant, incident)
     assert [(each["number"], each["component"]) for each in hook] == [(1, NAME), (2, "web")]
 
 
@@ -60,7 +65,7 @@ def test_text_cannot_mention_or_link_in_chat(tenant, hook):
     tenant.incident(incident).publish_text(
         DATASET, report.model_copy(update={"card": card}).model_dump_json(), ".json", 1
     )
-    notifying.notify(tenant, incident)
+    notify(tenant, incident)
     text, _ = hook[0]["text"].rsplit("\n", 1)
     assert "Owner: &lt;!channel&gt;" in text
     assert "[x](http://y) | @all" in text.replace("\u200b", "")
@@ -72,12 +77,12 @@ def test_a_failed_delivery_keeps_its_url_secret_and_is_sent_the_next_time(tenant
     reported(tenant, incident)
     hook.statuses += [503] * 4
     with pytest.raises(InputError, match=r"^the webhook in HOOK answered HTTP 503$"):
-        notifying.notify(tenant, incident)
-    assert (notifying.notify(tenant, incident), len(hook)) == ("sent", 1)
+        notify(tenant, incident)
+    assert (notify(tenant, incident), len(hook)) == ("sent", 1)
 
 
 def test_history_pages_nobody(tenant, hook, monkeypatch):
     monkeypatch.setattr(notifying, "HISTORY", timedelta(hours=3))
     tenant, incident = failing_database(tenant, SETTINGS)
     reported(tenant, incident)
-    assert (notifying.notify(tenant, incident), hook) == ("not sent: the incident is history", [])
+    assert (notify(tenant, incident), hook) == ("not sent: the incident is history", [])

@@ -6,7 +6,6 @@ import polars as pl
 
 from observability_assets.enrichers.coverage import of_record
 from resources.config.clock import iso, microseconds
-from resources.lake import inbox
 from tests.servers import stand_in
 from tests.telemetry import T0, at, poll, prepare_for_ranking, stored, window, with_source
 
@@ -66,9 +65,9 @@ def test_an_alert_that_leaves_alertmanagers_list_has_resolved_and_a_silenced_one
         tenant = with_source(tenant, "alertmanager", url=url)
         assert poll(tenant, T0) is None
         poll(tenant)
-        inbox.clear_due(tenant, T0)
+        segments = tenant.segments("alerts", T0)
         poll(tenant)
-        assert inbox.due(tenant) == []
+        assert tenant.segments("alerts", T0) == segments
         listed.clear()
         before = datetime.now(UTC)
         poll(tenant)
@@ -94,9 +93,10 @@ def test_a_folder_gives_each_file_once_it_is_still_and_a_bad_one_costs_only_itse
         True,
         [1],
     )
-    inbox.clear_due(tenant, T0)
+    (segment,) = tenant.segments("metrics", T0)
+    assert segment.source_path == str(tmp_path / "in" / "b.csv")
     (tmp_path / "in" / "a.csv").unlink()
-    assert (poll(tenant), inbox.due(tenant)) == (("ok", ""), [])
+    assert (poll(tenant), tenant.segments("metrics", T0)) == (("ok", ""), [segment])
     write("c.csv", f"time,component,metric,value\n{iso(at(2))},web,cpu,2\n")
     poll(tenant)
     assert stored(tenant, "metrics")["value"].to_list() == [1, 2]

@@ -1,9 +1,7 @@
 """Made-up rows in the layouts of PetShop, RCAEval and OpenRCA."""
 
-import polars as pl
 import pytest
 
-from observability_assets.lake import compaction
 from tests.telemetry import land_texts, stored
 
 S, MS = 1647705600, 1647705600000
@@ -18,7 +16,7 @@ def test_petshop_gives_filled_cells_and_the_call_graph(tenant):
     metrics = f"microservice,a b,c\nmetric,latency,requests\nstatistic,p50,Sum\nunix_timestamp,,\n{S}.0,0.5,\n"
     land_folder(tenant, "petshop", {"test/issue_0/metrics.csv": metrics, "graph.csv": ",a b,c\na b,0.0,1.0\nc,0,0\n"})
     assert stored(tenant, "metrics").select("service", "metric", "value").rows() == [("a b", "latency p50", 0.5)]
-    calls = pl.read_parquet(compaction.compact("catalogue", tenant, tenant.undated))
+    calls = stored(tenant, "catalogue")
     assert calls.select("name", "calls").rows() == [("a b", "c")]
 
 

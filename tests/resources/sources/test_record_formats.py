@@ -5,7 +5,6 @@ import subprocess
 import polars as pl
 import pytest
 
-from observability_assets.lake import compaction
 from resources.config.errors import InputError
 from tests.telemetry import land_file, land_texts, stored
 
@@ -17,7 +16,7 @@ def clock(tenant, table, *columns):
 
 
 def catalogue(tenant, *columns):
-    return set(pl.read_parquet(compaction.compact("catalogue", tenant, tenant.undated)).select(columns).rows())
+    return set(stored(tenant, "catalogue").select(columns).rows())
 
 
 def test_alertmanager_keeps_firing_and_resolved_and_loses_only_a_bad_alert(tenant):
