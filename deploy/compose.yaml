@@ -1,4 +1,4 @@
-# A whole cluster on one Linux host. See docs/scaling.md.
+# A whole cluster on one Linux host. See docs/how-to/set-up-a-cluster.md.
 # Every port is on loopback. Ontoscope shares the host's network, since the Dagster UI listens on nothing else.
 name: ontoscope
 

@@ -31,10 +31,13 @@ _JOBS = {
         _named(*(asset.name for asset in GRAPH.hourly)),
         "Builds a tenant's hours, from landed rows to ranked causes.",
     ),
-    partitions.CATALOGUE_JOB: (_named("catalogue_graph").upstream(), "Loads a tenant's catalogue into the graph."),
+    partitions.CATALOGUE_JOB: (
+        _named("catalogue_graph").upstream().materializable(),
+        "Loads a tenant's catalogue into the graph.",
+    ),
     partitions.INCIDENTS_JOB: (_named("incidents"), "Brings a tenant's incidents up to date."),
     partitions.PRIORS_JOB: (
-        _named("verdicts", "confirmations").downstream() & _named("priors").upstream(),
+        (_named("verdicts", "confirmations").downstream() & _named("priors").upstream()).materializable(),
         "Learns from a tenant's confirmed incidents.",
     ),
     partitions.EXAM_JOB: (_named("exam_result"), "Scores every ranker on a tenant's answer key."),
@@ -45,7 +48,7 @@ _JOBS = {
     ),
     partitions.RETENTION_JOB: (_named("retention"), "Deletes a tenant's expired hours."),
     partitions.INVESTIGATION_JOB: (
-        _named("evidence_bundle").downstream(),
+        _named("evidence_bundle").downstream().materializable(),
         "Ranks an incident's causes, proposes a fix, and tells the team.",
     ),
 }

@@ -8,6 +8,7 @@ import dagster as dg
 
 from observability_assets.datasets.builder import Step, on_step_done
 from observability_assets.datasets.planning import Planner
+from observability_assets.datasets.step import FAILED
 from observability_assets.definitions import defs
 from observability_assets.lake.tables import ARRIVALS
 from observability_assets.registry import GRAPH
@@ -146,8 +147,8 @@ def _check(result: dg.ExecuteInProcessResult, preface: str = "") -> None:
 def _problem(result: dg.ExecuteInProcessResult) -> str | None:
     for check in result.get_asset_check_evaluations():
         if not check.passed and check.severity is dg.AssetCheckSeverity.ERROR:
-            name = check.asset_key.to_user_string()
-            return f"{name} failed its {check.check_name} check for {check.partition} ({check.description})"
+            name, where = check.asset_key.to_user_string(), check.partition or check.metadata[FAILED].value
+            return f"{name} failed its {check.check_name} check for {where} ({check.description})"
     for event in result.get_step_failure_events():
         error = event.step_failure_data.error
         cause = (error.cause or error).message.splitlines()[0] if error else "no cause given"

@@ -26,4 +26,6 @@ def card_of(tenant, incident):
 
 def judge(tenant, card, action="approved", notes=None, **more):
     request = reviewing.ReviewRequest(action, "on-call", Notes(**notes or {}), card.id, **more)
-    return reviewing.judge(tenant, card.incident, request)
+    review = reviewing.judge(tenant, card.incident, request)
+    building.refresh(tenant, "confirmed_causes")
+    return review

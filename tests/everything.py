@@ -14,19 +14,23 @@ from tests.cards import card_of, judge
 from tests.knowledge import WORDS_ONLY, indexed, page, write
 from tests.model import blames, with_settings
 from tests.servers import stand_in
-from tests.telemetry import at, call, land, line, series, window
+from tests.telemetry import at, call, land, land_texts, line, series, window
 
 SETTINGS = f'{WORDS_ONLY}[tenants.shop.notify]\nurl_env = "HOOK"\n'
 RUNBOOK = page("# Relieve db\n\n## Fix\n\n- Roll it back", alert="Slow", service="db", root_cause="change")
 SHAPE = """@prefix sh: <http://www.w3.org/ns/shacl#> .
 <urn:Named> a sh:NodeShape ; sh:targetClass ops:Service ; sh:property [ sh:path ops:name ; sh:minCount 1 ] ."""
+REPORT = f"""{{{{Incident scorecard
+| start = {at(61):%Y-%m-%d %H:%M}
+| end = {at(66):%Y-%m-%d %H:%M}
+| impact = The CPU of db was full
+}}}}"""
 FAULT = Question(comparison_of(window(61, 66)))
 
 
 def tables():
     """The CPU of db soars at minute 61, just after a deploy and the start of the second hour, and its calls slow."""
     minutes = range(30, 70)
-    report = {"report": "Slow shop", "revision": "1", "title": "db was slow", "summary": "The CPU of db was full"}
     return {
         "catalogue": [
             {"name": "web", "kind": "service", "team": "front", "calls": "db"},
@@ -42,7 +46,6 @@ def tables():
         "spans": [each for n in minutes for each in call(n, "web", "db", work_ms=900 if 60 < n < 66 else 10)],
         "alerts": [{"time": at(62), "end_time": at(66), "name": "Slow", "component": "web"}],
         "usage": [{"time": at(minute), "component": "web", "views": 100} for minute in (0, 60)],
-        "reports": [{"time": at(61), "end_time": at(66), "known_at": at(90), **report}],
     }
 
 
@@ -54,12 +57,13 @@ def fill(tenant, folder, model, monkeypatch):
     cause = blames("db", onset=at(61).isoformat())
     model.plays(lambda body: link if "sentiment" in str(body) else cause(body))
     land(tenant, **tables())
+    land_texts(tenant, "wikitext", {"db.wiki": REPORT})
     write(folder, {"named.ttl": SHAPE, "queries.csv": "query,source_id\nroll it back,cpu.md\n"})
     assert own_turtle.add(folder / "named.ttl", tenant) == []
     building.harvest(tenant)
     indexed(tenant, {"cpu.md": RUNBOOK})
     (incident,) = building.incidents(tenant)
-    judge(tenant, card_of(tenant, incident.id), notes={"worked": "Throttle the reindexer"})
+    judge(tenant, card_of(tenant, incident.id), notes={"worked": ["Throttle the reindexer"]})
     confirmed.confirm(tenant, [confirmed.checked(tenant, FAULT, "db")])
     case.set_cases(tenant, [case.Case(name="one", question=FAULT, faults=[case.Fault(component="db")])])
     retrieval.set_key(tenant, folder / "queries.csv")

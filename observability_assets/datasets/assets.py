@@ -78,8 +78,8 @@ def _dependency(graph: AssetGraph, asset: Asset, name: str) -> dg.AssetDep:
     mapping: dg.PartitionMapping | None = None
     if graph[name].scope is Scope.HOUR and asset.scope is Scope.HOUR and any(back):
         mapping = partitions.hours_back(max(back), min(back))
-    elif graph[name].scope is Scope.HOUR and asset.scope is Scope.INCIDENT:
-        # An incident's hours are known only when it is built. Dagster's default would list every hour of every tenant.
+    elif graph[name].scope is Scope.HOUR and asset.scope is not Scope.HOUR:
+        # Which hours it reads is known only when it is built. Dagster's default would list every hour in every run.
         mapping = dg.SpecificPartitionsPartitionMapping([])
     return dg.AssetDep(name, partition_mapping=mapping)
 

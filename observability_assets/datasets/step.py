@@ -19,6 +19,8 @@ from resources.orchestration.partitions import parse_key
 
 # A run of checks that names no partition checks this many of each tenant's latest.
 LATEST_CHECKED = 24
+# In the metadata of a result that covers several partitions.
+FAILED = "partitions failed"
 
 
 class AssetStep:
@@ -70,8 +72,8 @@ class AssetStep:
             yield dg.MaterializeResult(asset_key=self._asset.name, data_version=version)
 
     def _check_results(self, check: Check, found: Mapping[str, CheckResult]) -> dg.AssetCheckResult:
-        """A step has one result for a check. Dagster puts that on a partition only if the run has just one."""
-        own = self._own_keys[0] if len(self._own_keys) == 1 else None
+        """A step has one result for a check. Dagster puts that on a partition only if the run is not over a range."""
+        own = self._context.run.tags.get("dagster/partition")
         self._events.checked(self._asset, check, {key: each for key, each in found.items() if key != own})
         result = found[own] if own else _overall(found)
         return dg.AssetCheckResult(
@@ -148,5 +150,5 @@ class AssetStep:
 def _overall(found: Mapping[str, CheckResult]) -> CheckResult:
     failed = {key: each for key, each in found.items() if not each.passed}
     first = next(iter(failed.values()), CheckResult(True))
-    counts = {"partitions checked": len(found), "partitions failed": ", ".join(failed) or "none"}
+    counts = {"partitions checked": len(found), FAILED: ", ".join(failed) or "none"}
     return CheckResult(not failed, {**counts, **first.metadata}, first.problem)

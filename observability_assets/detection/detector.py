@@ -24,6 +24,8 @@ class Example:
 class Detector:
     # Stored in signals, their ids and the priors, so it cannot be changed freely.
     name: str
+    # Raise it when the same telemetry would give other signals, so that stored hours are built again.
+    version: int = 1
     # None if other detectors' functions report its signals.
     detect: Callable[[Telemetry, ComparisonWindow], Iterable[Signal]] | None
     # One for each family that it reports.

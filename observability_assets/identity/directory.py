@@ -126,5 +126,6 @@ def _read(tenant: str, path: Path | None, presets: tuple[str, ...] | None, patte
         else []
     )
     if presets is None:
-        presets = ("kubernetes", "fqdn", *["wikimedia"] * any(row["name"].endswith(".wmnet") for row in rows))
+        is_wikimedia = any(row["name"].endswith(".wmnet") for row in rows)
+        presets = ("kubernetes", "fqdn", "wikimedia") if is_wikimedia else ("kubernetes", "fqdn")
     return Directory(tenant, (Listing(**row) for row in rows), Naming(presets, patterns))

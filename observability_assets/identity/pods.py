@@ -20,8 +20,8 @@ POD_NAMING = ("naming", "pod_patterns")
 def service_of(component: str, settings: TenantSettings | None = None) -> str:
     """The service that a pod belongs to. Any other component is its own service."""
     settings = settings or TenantSettings()
-    kubernetes = settings.naming is None or "kubernetes" in settings.naming
-    for pattern in (*settings.pod_patterns, *KUBERNETES * kubernetes):
+    presets = KUBERNETES if settings.naming is None or "kubernetes" in settings.naming else ()
+    for pattern in (*settings.pod_patterns, *presets):
         if (match := re.fullmatch(pattern, component)) and match[1]:
             return match[1]
     return component

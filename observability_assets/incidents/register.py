@@ -91,7 +91,7 @@ def _with_lasting_ids(found: Sequence[Incident], known: Sequence[Incident]) -> I
             if old.start <= incident.last_seen and incident.start <= old.last_seen
         }
         ids = [name for old in sorted(same.values(), key=lambda old: old.start) for name in (old.id, *old.merged)]
-        ids = ids or [incident.id + "x" * (incident.id in taken)]
+        ids = ids or [f"{incident.id}x" if incident.id in taken else incident.id]
         taken.update(ids)
         yield incident.model_copy(update={"id": ids[0], "merged": ids[1:]})
 

@@ -139,9 +139,7 @@ def fields_of(text: Text, front: Mapping[str, object], title: str, context: Tena
     return Fields(
         source_type="incident" if front.get("type") == "confirmed incident" else kind,
         service=_distinct(services),
-        alert_rule=_distinct(
-            said["alert_rule"] or [stem] * bool(is_rule) or [n for i in during for n in i.alert_names]
-        ),
+        alert_rule=_distinct(said["alert_rule"] or ([stem] if is_rule else [n for i in during for n in i.alert_names])),
         severity=[name.casefold() for name in said["severity"]],
         environment=[*map(environment_named, said["environment"])]
         or [*filter(None, (_kind(ENVIRONMENTS, f) for f in folders))],

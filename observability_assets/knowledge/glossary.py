@@ -42,4 +42,4 @@ def _pattern(phrase: str) -> str:
         for word in spaced(phrase).split()
     )
     before, after = (edge.isascii() and edge.isalnum() for edge in (phrase[0], phrase[-1]))
-    return "(?:^|[^a-z0-9])" * before + words + "s?(?:$|[^a-z0-9])" * after
+    return ("(?:^|[^a-z0-9])" if before else "") + words + ("s?(?:$|[^a-z0-9])" if after else "")

@@ -112,7 +112,7 @@ def _row(document: Document, account: int) -> dict[str, object]:
     rules = [rule for rule in document.alert_rule if rule not in stem]
     return {
         "account": account,
-        "name": " ".join([stem, *[document.title] * (not repeats), *rules]),
+        "name": " ".join([stem, *rules] if repeats else [stem, document.title, *rules]),
         "document": document.model_dump_json(exclude_defaults=True),
         "known_at": document.known_at.timestamp() if document.known_at else 0,
         **{name: folded(values[name]) or None for name in FACETS},

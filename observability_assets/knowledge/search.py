@@ -76,7 +76,8 @@ class Memory:
             hits, dropped = _validated(ranked, query, around, asked.service)
             if hits:
                 break
-        notes += [NOTHING] * (not hits)
+        if not hits:
+            notes.append(NOTHING)
         return Found(hits=hits, method=method, widened=widened, relaxed=relaxed, dropped=dropped, notes=notes)
 
     def _vector(self, text: str) -> tuple[list[float] | None, list[str]]:

@@ -47,7 +47,7 @@ def _poll(tenant: Tenant, partition: Partition, name: str, source: Source, last:
         memory = json.loads(remembered)
         options = ReadOptions(settings=tenant.settings)
         visit = Visit(Window(start, min(hour.end, now)), recent, tenant.home.first_hour(), folder, options, memory)
-        rows, failure = _visit(tenant, name, source, visit, [partition.hour] * poller.by_the_hour)
+        rows, failure = _visit(tenant, name, source, visit, [partition.hour] if poller.by_the_hour else [])
     if memory != json.loads(remembered):
         tenant.undated.publish_text(f"source-{name}", json.dumps(memory), ".json", len(memory))
     tables = sorted({*poller.tables(source), *visit.tables})

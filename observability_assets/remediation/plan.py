@@ -59,7 +59,8 @@ def filled(step: Step, values: Mapping[str, str]) -> Step:
 
 def describe(step: Step) -> str:
     if step.http:
-        return f"{step.http.method} {step.http.url}" + f" {json.dumps(step.http.body)}" * (step.http.body is not None)
+        request = f"{step.http.method} {step.http.url}"
+        return request if step.http.body is None else f"{request} {json.dumps(step.http.body)}"
     return f"match {step.match.regex} in {step.match.text}" if step.match else shlex.join(step.command or [])
 
 

@@ -53,7 +53,7 @@ def propose(reader: Reader, answer: Answer, incident: Incident | None) -> Card:
 
 
 def _fits(hit: Hit, card: Card) -> bool:
-    """Like wording is enough to be cited. To be acted on, a source must name this trouble and no other."""
+    """Similar text only makes a source related. Its steps are proposed only if it names this alert or cause."""
     if not (hit.fix or hit.runbook) or not hit.matches:
         return False
     if not card.component:

@@ -1,5 +1,3 @@
-import polars as pl
-
 from observability_assets.datasets.declaration import Dataset, Input
 from observability_assets.datasets.formats import Parquet
 from observability_assets.rollups import rollups
@@ -12,7 +10,7 @@ def _dataset(rollup: rollups.Rollup) -> Dataset:
         rollup.description,
         group="rollups",
         inputs=(main.main(), *others),
-        schema=Parquet({"minute": pl.Int32, **rollup.columns}),
+        schema=Parquet(rollup.schema),
         kinds=("polars" if rollup.tally else "duckdb", "parquet"),
         build=lambda inputs: rollups.build(rollup, inputs, inputs.window),
     )

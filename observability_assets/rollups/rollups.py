@@ -24,6 +24,10 @@ class Rollup:
     tally: tallies.Tally | None = None
 
     @property
+    def schema(self) -> dict[str, Any]:
+        return {"minute": pl.Int32, **self.columns}
+
+    @property
     def looks_back(self) -> bool:
         """A span is stored by its start and counted at its end, which may be in the next hour."""
         return "spans" in self.tables
@@ -115,7 +119,7 @@ def _minutes(rollup: Rollup, reader: Reader, window: Window) -> pl.LazyFrame:
         parts.append(pl.scan_parquet(stored, glob=False).filter(inside))
     if last < window.end:
         parts.append(_from_lake(rollup, reader, Window(last, window.end)))
-    return pl.concat(parts) if parts else pl.concat(_parts(rollup, reader, {}, window)).lazy()
+    return pl.concat(parts) if parts else pl.LazyFrame(schema=rollup.schema)
 
 
 def _from_lake(rollup: Rollup, reader: Reader, window: Window) -> pl.LazyFrame:

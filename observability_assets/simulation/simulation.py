@@ -1,4 +1,4 @@
-"""Writes a scenario's synthetic telemetry as the tables that a user would bring."""
+"""Writes a scenario's simulated telemetry as the tables that a user would bring."""
 
 from pathlib import Path
 

@@ -65,7 +65,8 @@ def _reading(file: Path, encoding: str, table: str, only: bool) -> Reading:
 def _json(file: Path, encoding: str, table: str, only: bool) -> Iterator[pl.DataFrame]:
     # What is none of the three is rejected once, with the spans.
     belongs_to = pl.col("text").str.extract(_MARK).str.to_lowercase().fill_null(TABLES[0])
-    mark, expected = f'"resource{table.title()}"', "an OTLP export request" + f" for {table}" * only
+    mark = f'"resource{table.title()}"'
+    expected = f"an OTLP export request for {table}" if only else "an OTLP export request"
     for chunk in documents(file, encoding):
         if len(own := chunk.filter((belongs_to == table) | only)):
             parsed = decoded(own, "otlp_requests", mark, expected, shape=json.dumps(_SHAPES[table]))

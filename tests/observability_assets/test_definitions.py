@@ -7,7 +7,7 @@ from observability_assets.datasets.declaration import Dataset, Scope
 from observability_assets.definitions import defs
 from observability_assets.registry import GRAPH
 from resources.orchestration.instance import open_instance
-from resources.orchestration.partitions import key_of
+from resources.orchestration.partitions import FIRST_HOUR, key_of
 from tests.telemetry import at
 
 SPECS = {spec.key.to_user_string(): spec for spec in defs.resolve_all_asset_specs()}
@@ -39,7 +39,7 @@ def test_a_look_back_is_a_partition_mapping_within_the_tenant(home):
     with open_instance(home) as instance:
         instance.add_dynamic_partitions("tenants", ["shop", "other"])
         assert hours_read("span_shapes", "spans") == {key_of("shop", at(minute)) for minute in (-60, 0)}
-        assert key_of("shop", at(-7 * 24 * 60)) in hours_read("chain_ranking", "changes_graph")
+        assert key_of("shop", max(FIRST_HOUR, at(-7 * 24 * 60))) in hours_read("chain_ranking", "changes_graph")
 
 
 def test_no_private_dagster_name_is_imported():

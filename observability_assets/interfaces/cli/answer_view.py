@@ -39,7 +39,7 @@ def show(answer: Answer, card: Card) -> None:
         show_card(card, whole=False)
     for status in ("ok", "partial", "missing"):
         sources = [each for each in answer.coverage if each.status == status]
-        notes = [each.source + f" ({each.remark})" * bool(each.remark) for each in sources]
+        notes = [f"{each.source} ({each.remark})" if each.remark else each.source for each in sources]
         if notes:
             out.print(printable(f"Coverage {status}: {', '.join(notes)}"))
     out.print(f"Trace {answer.trace_id}\n")
@@ -49,7 +49,7 @@ def show_card(card: Card, whole: bool) -> None:
     if whole:
         cause = f"{card.component}, {card.reason}" if card.component else "no cause was found"
         out.print(printable(f"Card {card.id}: {cause}"), style="bold")
-        for line in (*card.evidence, *[f"Owner: {card.owner}"] * bool(card.owner)):
+        for line in (*card.evidence, *([f"Owner: {card.owner}"] if card.owner else [])):
             out.print(printable(f"  {line}"))
     if card.source:
         verified = "verified" if card.verified_in_production else "not verified"

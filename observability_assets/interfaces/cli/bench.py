@@ -31,7 +31,7 @@ def replay(
     print_table(
         [
             {
-                "Million a second": table + " (simulated)" * found[table]["simulated"],
+                "Million a second": f"{table} (simulated)" if found[table]["simulated"] else table,
                 "Workers": str(each["workers"]),
                 **{side.capitalize(): f"{each[side] / 1e6:.2f}" for side in ("ours", "baseline", "decode")},
                 "Ours to baseline": f"{each['ours'] / each['baseline']:.1f}×",

@@ -120,6 +120,6 @@ def run(
         for obstacle in done.obstacles:
             out.print(printable(f"In the way: {obstacle}."))
         if done.dry_run:
-            out.print("This was a dry run." + " Add --execute to run the steps." * (not done.obstacles))
+            out.print("This was a dry run." + ("" if done.obstacles else " Add --execute to run the steps."))
     if done.failures:
         raise InputError(done.failures[0])

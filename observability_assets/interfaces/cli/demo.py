@@ -38,7 +38,7 @@ def demo(
     scenario = scenario_for(seed, before=home.created)
     with open_lake(home) as lake, progress() as bars:
         tenant = lake.tenant_to_fill(f"demo-{seed}" if seed else "demo")
-        err.print(f"Simulating a shop. All data of the tenant {tenant.name!r} is synthetic.")
+        err.print(f"Simulating a shop. All data of the tenant {tenant.name!r} is simulated.")
         folder = home.path / "synthetic" / tenant.name
         files = write_telemetry(scenario, folder) | write_record(scenario, folder)
         ingest(tenant, {table: [path] for table, path in files.items()}, ReadOptions(), bars)
@@ -57,7 +57,7 @@ def demo(
     else:
         out.print()
         show(answer, card)
-        out.print("Planted in this synthetic data, and not told to the ranker: {service}, {reason}.".format(**planted))
+        out.print("Planted in this simulated data, and not told to the ranker: {service}, {reason}.".format(**planted))
     if not no_ui:
         start(port, "127.0.0.1", web_port or port + 1, lambda url: _open(url + page))
 

@@ -30,7 +30,7 @@ def incidents(tenant: TenantName, as_json: AsJson = False) -> None:
                     "Start": iso(each.start),
                     "End": iso(each.end) if each.end else "open",
                     "On": ", ".join(each.components[:COMPONENTS_SHOWN])
-                    + ", …" * (len(each.components) > COMPONENTS_SHOWN),
+                    + (", …" if len(each.components) > COMPONENTS_SHOWN else ""),
                     "Alerts": str(each.alerts),
                     "Likeliest cause": each.likeliest_cause or "",
                 }

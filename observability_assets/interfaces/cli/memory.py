@@ -148,7 +148,8 @@ def _index(tenant: "Tenant", as_json: bool) -> None:
         f"Skipped {more} more; --json lists them" for more in [len(built.skipped) - WARNINGS_SHOWN] if more > 0
     ]
     warnings += [f"Something like a secret is in {each}" for each in quality.leftover_secrets[:WARNINGS_SHOWN]]
-    warnings += [f"Not in the graph: {', '.join(quality.unknown_services)}"] * bool(quality.unknown_services)
+    if quality.unknown_services:
+        warnings.append(f"Not in the graph: {', '.join(quality.unknown_services)}")
     for warning in warnings:
         err.print(printable(warning), soft_wrap=True)
     if as_json:
@@ -165,7 +166,7 @@ def _show(found: "Found", query: str) -> None:
         about = ", ".join(filter(None, [hit.source_type, hit.mitigation_status, f"score {hit.score:.2f}"]))
         out.print(printable(f"{place}. {hit.title} ({about})"), style="bold")
         excerpt = " ".join(hit.text.split())
-        lines = [f"{hit.citation}  {hit.path}", excerpt[:EXCERPT] + "…" * (len(excerpt) > EXCERPT)]
+        lines = [f"{hit.citation}  {hit.path}", f"{excerpt[:EXCERPT]}…" if len(excerpt) > EXCERPT else excerpt]
         for line in (*lines, *(f"Also told in {name}" for name in hit.also)):
             out.print(printable(f"   {line}"))
     notes = [f"Widened {name}: {', '.join(values)}" for name, values in found.widened.items()]

@@ -77,5 +77,6 @@ def _lines(step: "Step") -> list[str]:
     long |= {"error": step.error} if step.error else {}
     indent, brief = "  " * step.depth, " ".join(f"{key}={value}" for key, value in detail.items())
     first = f"{step.at:%Y-%m-%d %H:%M:%S}.{step.at.microsecond // 1000:03} {step.layer:6} {indent}{step.name}{took}"
-    rest = (f"{'':32}{indent}{key}: {text[:MAX_VALUE]}{'…' * (len(text) > MAX_VALUE)}" for key, text in long.items())
+    cut = {key: f"{text[:MAX_VALUE]}…" if len(text) > MAX_VALUE else text for key, text in long.items()}
+    rest = (f"{'':32}{indent}{key}: {text}" for key, text in cut.items())
     return [f"{first}  {brief}".rstrip(), *rest]

@@ -32,7 +32,7 @@ def verify(
     else:
         for file, way_out in outcome.damaged.items():
             out.print(printable(f"{file} is damaged: {way_out}"), soft_wrap=True)
-        done = f" Mended: {len(outcome.mended)}. Leftovers deleted: {outcome.leftovers}." * mend
+        done = f" Mended: {len(outcome.mended)}. Leftovers deleted: {outcome.leftovers}." if mend else ""
         out.print(f"Damaged files: {len(outcome.damaged)}.{done}")
     if outcome.damaged:
         raise InputError(f"{next(iter(outcome.damaged))} is damaged")

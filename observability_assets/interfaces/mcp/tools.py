@@ -87,7 +87,8 @@ class SearchMemory(Request):
     top: int = Field(default=5, ge=1, le=50)
 
     def answer(self, tenant: Tenant) -> Json:
-        as_of, services = parse_time(self.as_of) if self.as_of else None, [self.service] * bool(self.service)
+        as_of = parse_time(self.as_of) if self.as_of else None
+        services = [self.service] if self.service else []
         with open_memory(tenant) as memory:
             return memory.search(query.Query(self.text, services, as_of=as_of, top=self.top)).model_dump(mode="json")
 

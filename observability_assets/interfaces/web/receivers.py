@@ -84,7 +84,7 @@ class Receivers:
             raise HTTPException(404, f"the receivers are {', '.join(RECEIVERS)}")
         # A browser lets a page post neither of these to another site.
         if kind not in (JSON, PROTOBUF if receiver.otlp_count else JSON):
-            raise HTTPException(415, f"send {JSON}" + f" or {PROTOBUF}" * bool(receiver.otlp_count))
+            raise HTTPException(415, f"send {JSON} or {PROTOBUF}" if receiver.otlp_count else f"send {JSON}")
         home = open_home(self._path)
         body = await admitted_body(request, home, tenant, self._on_loopback)
         if request.headers.get("X-GitHub-Event", GITHUB_EVENTS[0]) not in GITHUB_EVENTS:

@@ -115,6 +115,6 @@ async def _sent(request: Request) -> dict[str, object]:
 
 def _refusal(request: Request, status: int, why: str) -> Response:
     if status == 401 and not is_api(request):
-        here = request.url.path + f"?{request.url.query}" * bool(request.url.query)
+        here = f"{request.url.path}?{request.url.query}" if request.url.query else request.url.path
         return send(request, Page("sign_in.html", {"next": here if request.method == "GET" else "", "error": ""}, 401))
     return send(request, Page("refusal.html", {"error": why}, status))

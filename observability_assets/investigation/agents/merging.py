@@ -86,7 +86,8 @@ def _narrative(view: View, first: Cause, chosen: Verified, overtook: bool) -> It
         shown = (item for item in view.items if item.key == first.evidence[0] or item.source in ("changes", "code"))
         own = [*own, *(item for item in shown if item.key in first.evidence and item not in own)]
         text = f"{name} {TROUBLES[first.reason]}, since {first.onset:%H:%M:%S}."
-        text += " It ranked close behind, and what was said or shipped puts it first." * overtook
+        if overtook:
+            text += " It ranked close behind, and what was said or shipped puts it first."
     else:
         text = f"A second opinion, too weak to change the ranking: {name} {TROUBLES[chosen.reason]}."
     text += "".join(f" It {item.evidence.summary}." for item in owners)

@@ -19,7 +19,8 @@ BYSTANDER = 3
 def line(view: View, item: Item) -> str:
     at, text = item.evidence.onset, item.evidence.summary
     when = f"{at:%H:%M:%S}" if view.start.date() == at.date() == view.end.date() else iso(at.replace(microsecond=0))
-    cells = [item.id, ", ".join(item.about[:NAMES_SHOWN]), when, text[:MAX_TEXT] + "…" * (len(text) > MAX_TEXT)]
+    short = f"{text[:MAX_TEXT]}…" if len(text) > MAX_TEXT else text
+    cells = [item.id, ", ".join(item.about[:NAMES_SHOWN]), when, short]
     return json.dumps(cells, ensure_ascii=False, separators=(",", ":"))
 
 

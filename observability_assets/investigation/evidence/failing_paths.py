@@ -42,5 +42,5 @@ def failing_paths(reader: Reader, comparison: ComparisonWindow, found: Findings)
             "failing_path", summary, max(first, comparison.window.start), Component(service, service), example
         )
         key = hashlib.sha256(f"{service} {summary}".encode()).hexdigest()[:12]
-        reasons = ["application_error"] * failed
+        reasons = ["application_error"] if failed else []
         yield Item(source="traces", key=f"path-{key}", evidence=evidence, about=[service], reasons=reasons)

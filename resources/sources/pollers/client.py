@@ -113,7 +113,8 @@ class Client:
 
 @contextmanager
 def connect(source: Server, contact: str | None = None) -> Iterator[Client]:
-    headers = {"User-Agent": f"Ontoscope/{version('ontoscope')}" + f" ({contact})" * bool(contact), **source.headers}
+    product = f"Ontoscope/{version('ontoscope')}"
+    headers = {"User-Agent": f"{product} ({contact})" if contact else product, **source.headers}
     token, password = (name and secret(name) for name in (source.token_env, source.password_env))
     headers |= {"Authorization": f"Bearer {token}"} if token else {}
     auth = (source.username or "", password) if password else None

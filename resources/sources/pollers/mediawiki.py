@@ -23,7 +23,8 @@ BATCH = 50
 
 
 def tables(source: MediaWiki) -> list[str]:
-    return ["changes"] * bool(source.log_page) + ["reports"] * bool(source.incident_prefix)
+    pages = {"changes": source.log_page, "reports": source.incident_prefix}
+    return [table for table, page in pages.items() if page]
 
 
 def poll(source: MediaWiki, visit: Visit) -> Iterator[Reading]:

@@ -12,7 +12,7 @@ from observability_assets.datasets.graph import AssetGraph
 from observability_assets.datasets.inputs import Inputs, Undeclared
 from observability_assets.registry import GRAPH
 from resources.config.clock import HOUR
-from resources.lake.partition import incident_place
+from resources.lake.partition import UNDATED, incident_place
 from tests import building
 from tests.everything import fill
 from tests.telemetry import T0, land, series
@@ -83,7 +83,9 @@ def is_declared(tenant, dataset, place, path):
     def is_in(places):
         return any(path.is_relative_to(tenant.partition(each).folder) for each in places)
 
-    return (fits(dataset.stored_names) and is_in([place])) or any(
+    # The summaries of all investigations are kept together, for the list of incidents.
+    own = [place, UNDATED] if dataset.scope is Scope.INCIDENT else [place]
+    return (fits(dataset.stored_names) and is_in(own)) or any(
         fits(GRAPH.stored_names(wanted)) and is_in(folders(wanted)) for wanted in dataset.inputs
     )
 

@@ -17,7 +17,7 @@ from tests.telemetry import T0, at, land, land_file, select, series, with_source
 
 AUTHOR_NEEDED = """@prefix sh: <http://www.w3.org/ns/shacl#> .
 <urn:Authored> a sh:NodeShape ; sh:targetClass code:Deployment ;
-    sh:property [ sh:path code:author ; sh:minCount 1 ; sh:message "Name the author." ] ."""
+    sh:property [ sh:path users:author ; sh:minCount 1 ; sh:message "Name the author." ] ."""
 LONG = "Deploy web 3, " + "with a very long summary " * 8 + "to its end"
 HOURS = [at(60 * number) for number in range(4)]
 CHANGES = ["changes", "changes_facts", "changes_graph", "coverage_facts", "coverage"]
@@ -110,7 +110,7 @@ def test_execute_all_on_a_checks_tab_checks_the_latest_hours(tenant, instance, o
 
 
 def test_a_source_that_answers_500_is_a_warning_on_its_hour(tenant, instance):
-    with stand_in(lambda *_: (500, "broken")) as url:
+    with stand_in(lambda *_: (500, {}, b"broken")) as url:
         tenant = with_source(tenant, "jaeger", url=url)
         runs.materialize(tenant, [T0], ["arrivals"])
     check = dg.AssetCheckKey(dg.AssetKey("arrivals"), "sources_answered")

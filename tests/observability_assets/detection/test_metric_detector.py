@@ -2,7 +2,7 @@ import pytest
 
 from observability_assets.detection import sweep
 from observability_assets.detection.metric_names import meaning_of
-from tests.telemetry import T0, at, roll_up, series, signals_in, window
+from tests.telemetry import T0, at, roll_up, series, signals_in, sweep_hours, window
 
 
 def test_a_lasting_rise_is_a_signal_with_its_onset(tenant):
@@ -53,7 +53,7 @@ def test_later_minutes_never_change_an_hours_earlier_signals(lake):
     for name, rest in {"a": [], "b": [500] * 25}.items():
         tenant = lake.tenant_to_fill(name)
         roll_up(tenant, metrics=series("web", "cpu", [4] * 30 + [90] * 3 + rest))
-        sweep.build(tenant, tenant.partition(T0))
+        sweep_hours(tenant)
         found.append([signal for signal in sweep.read(tenant, T0) if signal.detected_at <= at(33)])
     assert found[0] == found[1]
     assert [signal.detected_at for signal in found[0]] == [at(31), at(32), at(33)]

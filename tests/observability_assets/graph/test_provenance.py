@@ -37,6 +37,7 @@ def test_a_rollback_restores_exactly_what_was_there_and_outlasts_a_rerun(tenant)
     with pytest.raises(InputError, match="not the run behind a current graph"):
         roll_back(tenant, run)
     allow_again(tenant, run)
+    prepare_for_ranking(tenant)
     assert origins(tenant, tenant.hours(), "second")[0].run == run
 
 
@@ -76,7 +77,8 @@ def test_a_tenants_own_shape_joins_its_gate_alone(lake, tmp_path):
 def test_a_shape_about_a_link_sees_the_catalogues_links(tenant, tmp_path):
     (path := tmp_path / "owners.ttl").write_text(
         """@prefix sh: <http://www.w3.org/ns/shacl#> .
-        <urn:Owned> a sh:NodeShape ; sh:targetClass ops:Service ; sh:property [ sh:path ops:ownedBy ; sh:minCount 1 ] ."""
+        <urn:Owned> a sh:NodeShape ; sh:targetClass ops:Service ;
+            sh:property [ sh:path ops:ownedBy ; sh:minCount 1 ] ."""
     )
     prepare_for_ranking(tenant, catalogue=[{"name": "cart", "kind": "service", "team": "shop"}])
     assert own_turtle.add(path, tenant) == []

@@ -152,4 +152,4 @@ def test_an_investigation_builds_rows_that_have_only_landed_and_new_rows_are_new
     outcome = outcomes(tenant)[found.id]
     assert (outcome.likeliest, outcome.evidence) == ("db", register.find(tenant, found.id).evidence)
     prepare_for_ranking(tenant, spans=calls([34], "error"))
-    assert register.find(tenant, found.id).evidence != outcome.evidence
+    assert building.incidents(tenant)[0].evidence != outcome.evidence

@@ -3,9 +3,11 @@ import pyarrow.parquet as pq
 import pytest
 
 from observability_assets.lake.tables import TABLES
+from observability_assets.registry import GRAPH
 from observability_assets.rollups import grouping, joining, rollups, streaming, tallies
 from resources.lake import database
-from tests.telemetry import call, line, roll_up, series, span, window
+from tests.building import builder
+from tests.telemetry import T0, call, line, roll_up, series, span, window
 
 
 def test_time_is_split_between_the_services_and_the_wire(tenant):
@@ -94,6 +96,6 @@ def test_an_hour_that_is_joined_in_slices_comes_out_the_same(tenant, monkeypatch
     roll_up(tenant, spans=spans, logs=[line(0, "db", "hello", trace_id="web db 0.0", span_id="c")])
     whole = rollups.read(rollup, tenant, window(0, 60))
     monkeypatch.setattr(joining, "SPANS_A_MEGABYTE", 0.01)
-    path = rollups.build(rollup, tenant, tenant.partition(window(0, 1).start))
-    assert pq.read_metadata(path).num_row_groups > 10
+    builder(tenant, rebuild=True).materialize(GRAPH[rollup.name], T0)
+    assert pq.read_metadata(tenant.file(rollup.name, T0)).num_row_groups > 10
     assert rollups.read(rollup, tenant, window(0, 60)).rows() == whole.rows()
