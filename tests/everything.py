@@ -3,6 +3,8 @@
 from contextlib import contextmanager
 from datetime import timedelta
 
+import yaml
+
 from observability_assets.detection.signal import comparison_of
 from observability_assets.exam import case, retrieval
 from observability_assets.feedback import confirmed
@@ -12,7 +14,7 @@ from observability_assets.reports import notifying
 from tests import building
 from tests.cards import card_of, judge
 from tests.knowledge import WORDS_ONLY, indexed, page, write
-from tests.model import blames, with_settings
+from tests.model import agent_of, blames, ids, with_settings
 from tests.servers import stand_in
 from tests.telemetry import at, call, land, land_texts, line, series, window
 
@@ -25,7 +27,9 @@ REPORT = f"""{{{{Incident scorecard
 | end = {at(66):%Y-%m-%d %H:%M}
 | impact = The CPU of db was full
 }}}}"""
-FAULT = Question(comparison_of(window(61, 66)))
+RESTART = yaml.safe_dump({"alert": "Stuck", "steps": [{"id": "restart", "command": ["true", "{{ service }}"]}]})
+# Part of a minute is read from the lake's own rows.
+FAULT = Question(comparison_of(window(61.5, 66)))
 
 
 def tables():
@@ -36,7 +40,7 @@ def tables():
             {"name": "web", "kind": "service", "team": "front", "calls": "db"},
             {"name": "db", "kind": "service", "team": "data"},
         ],
-        "changes": [{"time": at(59), "component": "db", "kind": "deployment", "summary": "Deploy db 2.0"}],
+        "changes": [{"time": at(n), "component": "db", "summary": f"Deploy db {n}"} for n in (59, 110)],
         "chat": [
             {"time": at(63), "thread": "a", "message": "db is rebuilding an index"},
             {"time": at(20), "thread": "b", "message": "the thing that keeps the orders is broken"},
@@ -49,20 +53,42 @@ def tables():
     }
 
 
+def close_call():
+    """Five hours on, an alert that never resolves, and two close suspects. What was said lets a model swap them."""
+    highs = [("db", "cpu", 90), ("db", "latency_ms", 800), ("web", "latency_ms", 900)]
+    highs += [("mail", "cpu", 130), ("mail", "latency_ms", 800)]
+    return {
+        "metrics": [row for *name, high in highs for row in series(*name, [None] * 300 + [4] * 31 + [high] * 9)],
+        "alerts": [{"time": at(333.5), "name": "Stuck"}, {"time": at(358), "name": "Jammed", "component": "printer"}],
+        "chat": [{"time": at(330), "message": "started a bulk export on mail"}],
+    }
+
+
+def answer(body):
+    if "sentiment" in str(body):
+        return {"component": "c1", "category": "incident", "sentiment": "urgent"}
+    if not ids(body, "mail", ""):
+        return blames("db", onset=at(61).isoformat())(body)
+    if agent_of(body) in ("chat", "reconciler"):
+        return blames("mail", "cpu", "export", onset=at(331).isoformat())(body)
+    return blames("db", onset=at(331).isoformat())(body)
+
+
 @contextmanager
 def fill(tenant, folder, model, monkeypatch):
     """Yields the tenant, with a verdict, a confirmation, documents and both answer keys, while its webhook is up."""
     tenant = with_settings(tenant, SETTINGS)
-    link = {"component": "c1", "category": "incident", "sentiment": "urgent"}
-    cause = blames("db", onset=at(61).isoformat())
-    model.plays(lambda body: link if "sentiment" in str(body) else cause(body))
+    model.plays(answer)
     land(tenant, **tables())
+    land(tenant, **close_call())
     land_texts(tenant, "wikitext", {"db.wiki": REPORT})
     write(folder, {"named.ttl": SHAPE, "queries.csv": "query,source_id\nroll it back,cpu.md\n"})
     assert own_turtle.add(folder / "named.ttl", tenant) == []
     building.harvest(tenant)
-    indexed(tenant, {"cpu.md": RUNBOOK})
-    (incident,) = building.incidents(tenant)
+    indexed(
+        tenant, {"cpu.md": RUNBOOK, "restart.yaml": RESTART, "mail.md": page("Mail is sent in bulk.", service="mail")}
+    )
+    incident = building.incidents(tenant)[0]
     judge(tenant, card_of(tenant, incident.id), notes={"worked": ["Throttle the reindexer"]})
     confirmed.confirm(tenant, [confirmed.checked(tenant, FAULT, "db")])
     case.set_cases(tenant, [case.Case(name="one", question=FAULT, faults=[case.Fault(component="db")])])

@@ -11,7 +11,7 @@ from observability_assets.exam import case, retrieval, runner
 from observability_assets.exam.plot import first_place_plot
 from observability_assets.exam.result import DATASET, Result
 from observability_assets.investigation.evidence.gathering import gather_inputs
-from observability_assets.knowledge.search import SEARCH, SEARCH_SETTINGS
+from observability_assets.knowledge.search import TEXT_SEARCH, TEXT_SEARCH_SETTINGS
 from observability_assets.ranking.window import examine_inputs
 from resources.lake.partition import EXAMS
 
@@ -80,8 +80,8 @@ ASSETS = [
         group="exam",
         scope=Scope.TENANT,
         folder=EXAMS,
-        inputs=(Input(retrieval.QUERIES), *SEARCH),
-        settings=SEARCH_SETTINGS,
+        inputs=(Input(retrieval.QUERIES), TEXT_SEARCH),
+        settings=TEXT_SEARCH_SETTINGS,
         schema=Json(retrieval.Result),
         kinds=("scipy",),
         build=retrieval.run_exam,

@@ -33,9 +33,10 @@ MIN_COVERED = {"hybrid": 0.5, "bm25": 0.3, "vectors": float("inf")}
 PATIENCE = 20
 MAX_QUERY = 20_000
 NOTHING = "nothing relevant"
-# What a search reads.
-SEARCH = (Input(index.DATASET).snapshot(), Input("verdicts_graph").snapshot(), CATALOGUE_GRAPH, *CONTEXT)
-SEARCH_SETTINGS = (*CONTEXT_SETTINGS, *POD_NAMING, "memory", "environment")
+# What a search by text alone reads, and what one reads that names services or alert rules too.
+TEXT_SEARCH, TEXT_SEARCH_SETTINGS = Input(index.DATASET).snapshot(), ("glossary", "periods", "memory", "environment")
+SEARCH = (TEXT_SEARCH, Input("verdicts_graph").snapshot(), CATALOGUE_GRAPH, *CONTEXT)
+SEARCH_SETTINGS = (*TEXT_SEARCH_SETTINGS, *CONTEXT_SETTINGS, *POD_NAMING)
 
 
 class Memory:

@@ -97,7 +97,7 @@ def test_every_read_and_write_is_declared_and_every_declared_input_is_read(
         builder = building.builder(tenant)
         for dataset in DATASETS:
             for place in building.places_of(tenant, dataset):
-                builder.materialize(dataset, place)
+                builder.describe(builder.materialize(dataset, place))
                 for check in dataset.checks:
                     builder.check(dataset, check, place)
     assert [each.name for each in DATASETS if not record.stored[each.name]] == [], "never built"
@@ -114,7 +114,7 @@ def test_every_read_and_write_is_declared_and_every_declared_input_is_read(
         for dataset in DATASETS
         if (left := sources([*dataset.inputs, *dataset.settings]) - sources(record.asked[dataset.name]))
     }
-    assert unread == {}
+    assert not unread, f"never read: {unread}"
     owned = [name for asset in GRAPH for name in asset.stored_names]
     files = (path for path in tenant.folder.rglob("*-*.*") if path.is_file() and not path.name.startswith("."))
     assert [path for path in files if not any(fnmatchcase(name_of(path), name) for name in owned)] == []
