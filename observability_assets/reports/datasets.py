@@ -15,7 +15,7 @@ from resources.lake.incident_files import REGISTER
 def _describe(inputs: Inputs) -> Metadata:
     report, url = stored_report(inputs, inputs.incident_id), incident_url(inputs, inputs.incident_id)
     assert report
-    return {"preview": Markdown(as_markdown("summary.md", report)), "page": url and Url(url)}
+    return {"summary": Markdown(as_markdown("summary.md", report)), "page": url and Url(url)}
 
 
 ASSETS = [

@@ -2,11 +2,12 @@ import dagster as dg
 import pytest
 
 from observability_assets.definitions import defs
+from observability_assets.incidents import register
 from observability_assets.investigation import bundle, hypotheses, live
 from observability_assets.investigation.evidence import gathering
 from observability_assets.investigation.evidence.briefing import BUNDLE_TOKENS, brief, heading, lines
+from observability_assets.investigation.listing import listed
 from observability_assets.ranking.window import answer_from, examine
-from resources.lake.incident_files import outcomes
 from resources.llm.messages import tokens_in
 from resources.orchestration.instance import open_instance
 from resources.orchestration.partitions import INVESTIGATION_JOB
@@ -108,7 +109,8 @@ def test_a_run_stores_the_rankers_answer_first_and_loads_what_was_verified(tenan
     meanwhile = []
 
     def answer(body):
-        meanwhile.append((outcomes(tenant)[incident].likeliest, live.stored(tenant, incident).method))
+        (shown,) = listed(tenant, register.stored(tenant))
+        meanwhile.append((shown.likeliest_cause, bundle.stored(tenant, incident).answer.method))
         return blames("db", "cpu", "rebuilding")(body)
 
     model.plays(answer)
