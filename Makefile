@@ -1,7 +1,7 @@
 PYTHON ?= python3
 UV := $(or $(shell command -v uv),.tools/uv/bin/uv)
 
-.PHONY: setup demo test test-data test-services lint bench
+.PHONY: setup demo test test-system test-long lint bench
 
 setup: $(UV)
 	$(UV) sync --frozen --all-extras --python $(PYTHON)
@@ -10,13 +10,14 @@ demo: setup
 	.venv/bin/ontoscope demo
 
 test: setup
-	.venv/bin/pytest -n auto
+	.venv/bin/pytest -n auto --dist worksteal
 
-test-data: setup
-	.venv/bin/pytest -n auto -m data
+# Many of these wait for Dagster's daemon, so there are more workers than cores.
+test-system: setup
+	.venv/bin/pytest -n 4 --dist loadgroup -m 'system and not long'
 
-test-services: setup
-	.venv/bin/pytest -m services
+test-long: setup
+	.venv/bin/pytest -n auto -m long
 
 bench: setup
 	.venv/bin/python -m tests.benchmarks.end_to_end

@@ -99,11 +99,11 @@ def _building(tenant: Tenant, run: Run | None = None, landed: str = "") -> Itera
 
         @cache
         def events() -> "Events":
-            from observability_assets.datasets.events import Events
+            from observability_assets.datasets.events import Events, log_without_run
             from resources.orchestration.instance import open_instance
 
             instance = stack.enter_context(open_instance(tenant.home))
-            return Events(instance, instance.report_runless_asset_event)
+            return Events(instance, log_without_run(instance))
 
         def report(builder: Builder, result: Result) -> None:
             # What follows the clock is built at every request. With the same result, its last materialization stands.

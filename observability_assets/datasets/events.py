@@ -3,6 +3,7 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
+from functools import cache
 from pathlib import Path
 from typing import Any, get_args
 
@@ -16,6 +17,7 @@ from resources.orchestration.history import latest_materializations
 from resources.orchestration.partitions import incident_key, incidents, key_of
 
 MAX_PREVIEW_CELL = 160
+ON_DEMAND = "on_demand"
 # Dagster shows a result on a partition only if it names that partition's latest materialization. The class that
 # does so is not exported, so it is taken from the public field that holds it.
 _Target = get_args(dg.AssetCheckEvaluation.__annotations__["target_materialization_data"])[0]
@@ -24,7 +26,7 @@ _Target = get_args(dg.AssetCheckEvaluation.__annotations__["target_materializati
 @dataclass(frozen=True)
 class Events:
     instance: dg.DagsterInstance
-    # A run's `log_event`, or the instance's `report_runless_asset_event`.
+    # A run's `log_event`, or `log_without_run`.
     log: Callable[[Any], None]
 
     def report(self, builder: Builder, result: Result) -> None:
@@ -56,6 +58,23 @@ class Events:
                 partition=key,
             )
             self.log(evaluation)
+
+
+def log_without_run(instance: dg.DagsterInstance) -> Callable[[Any], None]:
+    """Dagster takes only one runless result of a check for each partition. So results get a run to belong to."""
+
+    @cache
+    def run_id() -> str:
+        return instance.add_run(dg.DagsterRun(ON_DEMAND, status=dg.DagsterRunStatus.SUCCESS)).run_id
+
+    def log(event: Any) -> None:
+        if isinstance(event, dg.AssetCheckEvaluation):
+            kind = dg.DagsterEventType.ASSET_CHECK_EVALUATION.value
+            instance.report_dagster_event(dg.DagsterEvent(kind, ON_DEMAND, event_specific_data=event), run_id())
+        else:
+            instance.report_runless_asset_event(event)
+
+    return log
 
 
 def severity_of(check: Check) -> dg.AssetCheckSeverity:

@@ -4,11 +4,10 @@ import tempfile
 import time
 from pathlib import Path
 
-from observability_assets.enrichers import changes
-from observability_assets.lake import compaction
 from ontology.gate import by_pyshacl, shapes_text, violations
 from resources.lake.home import open_home
 from resources.lake.tenant import open_lake
+from tests.building import refresh
 from tests.telemetry import T0, at, land
 
 CHANGES = 5500
@@ -28,8 +27,8 @@ if __name__ == "__main__":
             tenant,
             changes=[{"time": at(n / 100), "component": f"h{n % 200}.example.org", **about} for n in range(CHANGES)],
         )
-        compaction.compact("changes", tenant, tenant.partition(T0))
-        delta = changes.ENRICHER.build(tenant, tenant.partition(T0)).read_text()
+        refresh(tenant, "changes_facts")
+        delta = tenant.file("changes_facts", T0).read_text()
     ours = min(seconds(lambda: violations(delta)) for _ in range(3))
     theirs = min(seconds(lambda: by_pyshacl(delta, shapes_text())) for _ in range(3))
     print(

@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
-from observability_assets.knowledge import documents, index
+from observability_assets.knowledge import documents
 from observability_assets.knowledge.chunking import blocks_of, units_of
 from observability_assets.knowledge.query import Query
 from observability_assets.knowledge.search import open_memory
@@ -18,7 +18,7 @@ from resources.lake.home import open_home
 from resources.lake.tenant import open_lake
 from resources.llm.embedder import open_embedder
 from tests.commands import DATA
-from tests.knowledge import MODEL, page
+from tests.knowledge import MODEL, page, reindexed
 from tests.services.stack import postgres
 
 DOCUMENTS, SECTIONS, SERVICES, SEARCHES = 10_100, 10, 50, 500
@@ -58,8 +58,8 @@ if __name__ == "__main__":
     open_embedder(MODEL, download=True)
     with tempfile.TemporaryDirectory() as folder, open_lake(open_home(Path(folder))) as lake:
         tenant, began = lake.tenant_to_fill("bench"), time.perf_counter()
-        documents.put(tenant, documents.DocumentSet(origin="benchmark", texts=list(documents(random.Random(0)))))
-        built = index.build(tenant, reread=False)
+        documents.put(tenant, documents.DocumentSet(origin="benchmark", texts=list(texts(random.Random(0)))))
+        built = reindexed(tenant)
         print(f"{built.units:,} units, {built.embedded:,} embedded, in {time.perf_counter() - began:.0f} s", flush=True)
         print("DuckDB:", measure(tenant, random.Random(0)), flush=True)
         with postgres() as os.environ["MEMORY_URL"]:

@@ -11,7 +11,8 @@ import yaml
 from tests.compatibility import shop
 from tests.compatibility.comparing import lost
 
-pytestmark = pytest.mark.services
+# One worker runs them all, since they share an upgrade.
+pytestmark = [pytest.mark.system, pytest.mark.xdist_group("old homes")]
 STAGES = ["untouched", "after late rows", "after investigating"]
 # Once something is built again, it is by another run, and perhaps by a better ranker.
 REBUILT = "run|loaded|version|triples|trace_id|fingerprint|incident/evidence|score|chain_score|probability"

@@ -21,7 +21,7 @@ pytestmark = needs_data
     ("name", "format_name", "first", "top_three"),
     [("trainticket", "nezha", 0.85, 0.95), ("boutique", "nezha", 0.80, 0.91), ("petshop", "petshop", 0.70, 0.90)],
 )
-@pytest.mark.data
+@pytest.mark.long
 def test_the_cause_is_ranked_first(tenant, name, format_name, first, top_three):
     land_file(tenant, format_name, DATA / name)
     prepare_for_ranking(tenant)
@@ -34,6 +34,7 @@ def test_the_cause_is_ranked_first(tenant, name, format_name, first, top_three):
     assert sum(any(right[:3]) for right in found) >= top_three * len(cases)
 
 
+@pytest.mark.system
 def test_the_rcaeval_case_from_ingest_to_exam():
     json_lines("ingest", "--tenant", "re", "--format", "rcaeval", DATA / "rcaeval")
     (result,) = json_lines("exam", "--tenant", "re", "--cases", DATA / "rcaeval")
@@ -71,6 +72,7 @@ def test_the_openrca_scorer_reproduces_every_published_score(system, count):
     assert ours == pytest.approx([float(row["score"]) for row in published])
 
 
+@pytest.mark.system
 def test_one_question_gives_a_wikimedia_services_hosts_changes_and_incidents(tenant, tmp_path):
     with gzip.open(DATA / "wikimedia/commits.jsonl.gz", "rt") as commits:
         (tmp_path / "c.jsonl").write_text("".join(line for line in commits if '"committed": "2024-06-2' in line))

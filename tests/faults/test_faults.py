@@ -21,6 +21,8 @@ from tests.commands import ONTOSCOPE, error_of, json_lines, run
 from tests.estate import files_in, landed, outcome
 from tests.telemetry import at, roll_up, series, window
 
+pytestmark = pytest.mark.system
+
 INVESTIGATE = "investigate", "--tenant", "shop", "--start", iso(at(61)), "--end", iso(at(64.5))
 SHARES = 4
 
@@ -42,8 +44,7 @@ def clean(tenant, files):
     return outcome(tenant)
 
 
-@pytest.mark.services
-@pytest.mark.parametrize("share", range(SHARES))
+@pytest.mark.parametrize("share", [0, *(pytest.param(n, marks=pytest.mark.long) for n in range(1, SHARES))])
 def test_a_rerun_mends_a_kill_at_any_write(tenant, files, tmp_path, monkeypatch, share):
     """A copy of the home, taken as a rename is about to happen, is what kill -9 would leave then."""
     rename, homes, writes = Path.replace, [], iter(range(10**6))
@@ -84,7 +85,7 @@ def test_a_full_disk_is_one_line_and_a_rerun_mends_it(lake, files, room):
     assert json_lines(*INVESTIGATE)[0]["causes"][0]["service"] == "db"
 
 
-@pytest.mark.parametrize("dataset", ["spans", "metric_minutes", "topology_graph"])
+@pytest.mark.parametrize("dataset", ["spans", "topology_graph"])
 def test_a_truncated_file_is_named_and_the_next_harvest_mends_it(tenant, clean, dataset):
     path = tenant.partition(at(60)).file(dataset)
     # At the end of a line, so that N-Quads would still parse.

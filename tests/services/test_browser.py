@@ -8,7 +8,7 @@ from observability_assets.reports.rendering import as_html
 from tests.services import stack
 from tests.web import NAME, SCRIPT, browser, failing_database, reported, served
 
-pytestmark = pytest.mark.services
+pytestmark = pytest.mark.system
 PHONE = {"width": 360, "height": 740}
 expect.set_options(timeout=30_000)
 

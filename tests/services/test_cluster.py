@@ -32,7 +32,7 @@ from tests.servers import wait_for
 from tests.services import stack
 from tests.telemetry import at, configured, land, prepare_for_ranking, select, series
 
-pytestmark = pytest.mark.services
+pytestmark = pytest.mark.system
 
 
 @pytest.fixture(scope="module")

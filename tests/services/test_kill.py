@@ -19,7 +19,7 @@ from tests.otlp import otlp_span, request
 from tests.servers import wait_for
 from tests.services import stack
 
-pytestmark = pytest.mark.services
+pytestmark = pytest.mark.system
 
 
 def span_ids(tenant):

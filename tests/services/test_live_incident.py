@@ -9,7 +9,7 @@ from tests.servers import wait_for
 from tests.services import stack
 from tests.services.shop import open_shop
 
-pytestmark = pytest.mark.services
+pytestmark = pytest.mark.system
 
 RULE = {"alert": "PagesFailing", "expr": 'sum by (service) (rate(requests_total{code="500"}[10s])) > 1', "for": "5s"}
 

@@ -12,7 +12,7 @@ from tests.servers import wait_for
 from tests.services import stack
 from tests.telemetry import poll, stored, with_source
 
-pytestmark = pytest.mark.services
+pytestmark = pytest.mark.system
 
 
 @pytest.mark.skipif(not shutil.which("jaeger-all-in-one"), reason="Jaeger is not installed; conda-forge has it")

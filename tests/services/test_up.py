@@ -6,7 +6,7 @@ from tests.servers import wait_for
 from tests.services import stack
 from tests.telemetry import land, series
 
-pytestmark = pytest.mark.services
+pytestmark = pytest.mark.system
 
 BUILT = '{assetNodeOrError(assetKey: {path: "signals"}) {... on AssetNode {partitionStats {numMaterialized}}}}'
 

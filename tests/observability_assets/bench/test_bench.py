@@ -16,6 +16,7 @@ def shop(tenant, tmp_path):
     return tenant
 
 
+@pytest.mark.system
 def test_replay_measures_all_three_sides_on_a_tenants_own_lake(shop):
     (found,) = json_lines("bench", "replay", "--tenant", "shop", "--seconds", "0.02", "--rate", "1000000000")
     assert all(found[table][side] > 0 for table in TABLES for side in ("ours", "baseline", "decode"))
@@ -43,6 +44,7 @@ def test_replay_names_a_tenant_that_does_not_exist():
     assert "nobody" in error_of("bench", "replay", "--tenant", "nobody")
 
 
+@pytest.mark.system
 def test_the_pipeline_goes_through_every_stage_and_leaves_nothing(home):
     (found,) = json_lines("bench", "pipeline", "--spans", "40000")
     stages = {row["stage"]: row for row in found["stages"]}

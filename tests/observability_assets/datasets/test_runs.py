@@ -5,7 +5,9 @@ import pytest
 
 from observability_assets import on_demand, runs
 from observability_assets.definitions import defs
+from observability_assets.detection.signal import comparison_of
 from observability_assets.graph import own_turtle
+from observability_assets.ranking.window import Question
 from observability_assets.registry import GRAPH
 from resources.config.clock import iso
 from resources.config.errors import InputError
@@ -13,7 +15,7 @@ from resources.orchestration.instance import open_instance
 from resources.orchestration.partitions import HARVEST_JOB, key_of
 from tests import building
 from tests.servers import stand_in
-from tests.telemetry import T0, at, land, land_file, select, series, with_source
+from tests.telemetry import T0, at, land, land_file, select, series, window, with_source
 
 AUTHOR_NEEDED = """@prefix sh: <http://www.w3.org/ns/shacl#> .
 <urn:Authored> a sh:NodeShape ; sh:targetClass code:Deployment ;
@@ -93,6 +95,8 @@ def test_a_load_that_is_run_alone_is_refused_too(tenant, instance, one_bad_hour)
 def test_a_question_records_what_it_builds_and_removing_the_shape_loads_what_was_refused(
     tenant, instance, one_bad_hour, tmp_path
 ):
+    on_demand.evidence_for(tenant, [Question(comparison_of(window(130, 140)))])
+    assert statuses(instance, SHACL)[key_of("shop", HOURS[2])] == "FAILED"
     building.refresh(tenant, "changes_graph")
     own_turtle.remove(tmp_path / "authors.ttl", tenant)
     on_demand.refused_loads(tenant)

@@ -35,6 +35,7 @@ LEARNT = """SELECT ?name ?reason ?verdict ?rule {
         incident:failureMode/rca:reason ?reason }"""
 
 
+@pytest.mark.system
 def test_the_second_time_a_fault_strikes_the_first_is_cited_with_its_fix(tenant, tmp_path):
     def strikes(scenario):
         for name, path in (write_telemetry(scenario, tmp_path) | write_record(scenario, tmp_path)).items():

@@ -77,6 +77,7 @@ def test_half_a_window_is_a_usage_error():
     assert run("investigate", "--tenant", "shop", *WINDOW[:2]).returncode == 2
 
 
+@pytest.mark.system
 def test_the_demo_finds_its_planted_fault():
     (answer,) = json_lines("demo", "--no-ui")
     assert {field: answer["causes"][0][field] for field in ("service", "reason")} == answer["planted"]

@@ -116,7 +116,7 @@ def test_the_commands_add_search_and_forget(tenant, tmp_path):
 
 
 @needs_data
-@pytest.mark.data
+@pytest.mark.long
 def test_the_right_public_runbook_comes_first(home):
     json_lines("memory", "add", "--tenant", "k", DATA / "runbooks")
     (result,) = json_lines("exam", "--tenant", "k", "--cases", DATA / "cases" / "runbooks.csv")

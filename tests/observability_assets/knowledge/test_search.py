@@ -22,7 +22,7 @@ def postgres_url():
         yield url
 
 
-@pytest.fixture(params=["duckdb", pytest.param("postgres", marks=pytest.mark.services)])
+@pytest.fixture(params=["duckdb", pytest.param("postgres", marks=pytest.mark.system)])
 def stored(request, tenant, monkeypatch):
     """Makes the tenant, on each store in turn."""
     store = ""

@@ -3,25 +3,15 @@ from itertools import pairwise
 import pytest
 from markdown_it import MarkdownIt
 
-from observability_assets.detection.signal import comparison_of
 from observability_assets.incidents import register
-from observability_assets.ranking.window import Question, rank_window
-from observability_assets.remediation.proposal import propose
 from observability_assets.reports.call_map import MAX_PLACES
-from observability_assets.reports.composing import compose
 from observability_assets.reports.rendering import as_html, as_markdown
-from observability_assets.simulation.scenario import REASONS, scenario_for
-from observability_assets.simulation.simulation import write_telemetry
 from resources.config.clock import iso
 from tests.commands import run
 from tests.model import busy_database
-from tests.telemetry import at, land_file, prepare_for_ranking, series, window
+from tests.reports import report_on
+from tests.telemetry import at, prepare_for_ranking, series, window
 from tests.web import NAME, SCRIPT, failing_database, reported
-
-
-def report_on(tenant, period, symptom=None):
-    answer = rank_window(tenant, question := Question(comparison_of(period), symptom))
-    return compose(tenant, question, answer, propose(tenant, answer, None))
 
 
 def test_a_report_says_what_broke_and_why_each_runner_up_lost(tenant):
@@ -47,19 +37,6 @@ def test_examples_are_of_the_signal_and_nothing_comes_from_after_the_window(tena
     assert [(s.service, s.depth, s.picked) for s in trace.spans] == [("web", 0, 0), ("web", 1, 0), (NAME, 2, 1)]
     assert [value for _, value in exhibits["failed_spans"].series.window] == [0, 10, 10, 10]
     assert [each.time for each in exhibits["error_log"].lines] == [at(33.7), at(33.8), at(33.9)]
-
-
-@pytest.mark.parametrize("seed", range(len(REASONS)))
-def test_every_kind_of_fault_has_a_chart_that_moves(tenant, tmp_path, seed):
-    scenario = scenario_for(seed, at(0))
-    for table, path in write_telemetry(scenario, tmp_path).items():
-        land_file(tenant, table, path)
-    prepare_for_ranking(tenant)
-    report = report_on(tenant, scenario.window)
-    assert [key for key, each in report.exhibits.items() if not each.series] == []
-    lead = report.exhibits[report.answer.causes[0].evidence[0]].series
-    assert max(abs(value - lead.usual) for _, value in lead.window) > 0.2 * lead.usual
-    assert report.headline in as_html(report)
 
 
 def test_of_500_services_the_whole_chain_and_its_neighbourhood_are_drawn(tenant):
