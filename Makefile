@@ -12,9 +12,8 @@ demo: setup
 test: setup
 	.venv/bin/pytest -n auto --dist worksteal
 
-# Many of these wait for Dagster's daemon, so there are more workers than cores.
 test-system: setup
-	.venv/bin/pytest -n 4 --dist loadgroup -m 'system and not long'
+	.venv/bin/pytest -n auto --dist loadgroup -m 'system and not long'
 
 test-long: setup
 	.venv/bin/pytest -n auto -m long

@@ -149,6 +149,7 @@ def test_an_investigation_during_an_ingest_answers_and_ends_up_as_a_clean_one(te
     assert rank_window(tenant, question).causes == before
 
 
+@pytest.mark.long
 def test_an_hour_built_before_the_one_it_leans_on_comes_out_the_same(clean, files, tmp_path, monkeypatch):
     monkeypatch.setenv("ONTOSCOPE_HOME", str(tmp_path / "backwards"))
     with shop_in(tmp_path / "backwards") as backwards:

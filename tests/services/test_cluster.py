@@ -79,6 +79,7 @@ def cluster(servers, tmp_path, monkeypatch):
         yield Cluster(servers, tmp_path, monkeypatch, held)
 
 
+@pytest.mark.long
 def test_two_workers_backfill_two_tenants_as_one_machine_does_although_one_is_lost(
     cluster, lake, tmp_path, monkeypatch
 ):
