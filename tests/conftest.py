@@ -1,7 +1,14 @@
+import gc
 import os
 import tempfile
 
 import pytest
+
+# For speed: files in memory need no flush, and few of the many objects that Dagster makes are garbage.
+_memory = os.statvfs("/dev/shm") if os.access("/dev/shm", os.W_OK) else None
+if _memory and _memory.f_bavail * _memory.f_frsize > 4 << 30 and not _memory.f_flag & os.ST_NOEXEC:
+    tempfile.tempdir = os.environ.setdefault("TMPDIR", "/dev/shm")
+gc.set_threshold(100_000)
 
 # The partitions are defined from the home at import, which must not be the developer's own.
 _import_home = tempfile.TemporaryDirectory()

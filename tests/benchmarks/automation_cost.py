@@ -26,9 +26,8 @@ def filled(lake):
     land(tenants[0], spans=call(0, "web", "db"), metrics=series("db", "cpu", [4]))
     harvest(tenants[0])
     built = tenants[0].partition(T0).manifest_path
-    for path in {each.partition(now - back * HOUR).manifest_path for each in tenants for back in range(HOURS)} - {
-        built
-    }:
+    paths = {each.partition(now - back * HOUR).manifest_path for each in tenants for back in range(HOURS)}
+    for path in paths - {built}:
         path.parent.mkdir(parents=True)
         shutil.copy(built, path)
     return tenants

@@ -1,5 +1,6 @@
 """The `ontoscope` command. Each subcommand imports what it needs, so that all of them start quickly."""
 
+import gc
 import sys
 
 import typer
@@ -62,6 +63,8 @@ app.add_typer(bench.app, name="bench")
 
 
 def main() -> None:
+    # Importing Dagster makes a great many objects, which the collector would search again and again.
+    gc.set_threshold(100_000)
     sys.stdout.reconfigure(encoding="utf-8")  # type: ignore[union-attr]
     try:
         app()

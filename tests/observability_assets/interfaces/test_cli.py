@@ -11,6 +11,7 @@ from tests.telemetry import at, land, series
 WINDOW = ("--start", iso(at(60)), "--end", iso(at(63)))
 
 
+@pytest.mark.system
 def test_ingest_investigate_and_query(tmp_path):
     rows = series("cart-7d9f8c6b5-x2x4k", "cpu", [4] * 61 + [97] * 2) + series("[red]web", "cpu", [4] * 63)
     pl.DataFrame([*rows, rows[0], {**rows[0], "metric": ""}]).write_csv(path := tmp_path / "m.csv")
