@@ -70,7 +70,7 @@ defs = dg.Definitions(
     schedules=[hourly_harvest, daily_retention, daily_knowledge],
     sensors=[
         new_data(Planner(GRAPH).due),
-        incident_refresh,
+        incident_refresh([each.asset for each in GRAPH["incidents"].inputs if each.back is None and not each.part]),
         new_evidence,
         dg.AutomationConditionSensorDefinition(
             "new_feedback",

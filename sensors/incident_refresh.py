@@ -1,9 +1,12 @@
+import json
 import time
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
 
 import dagster as dg
 
-from resources.lake.incident_files import entries
+from resources.lake.incident_files import REGISTER, entries
+from resources.lake.tenant import Tenant
 from resources.orchestration.partitions import INCIDENTS_JOB, parse_key
 from resources.orchestration.upkeep import ROUTINE_TAG
 from sensors.launching import RETRIED, last_run, run_key, tenants_of
@@ -12,19 +15,39 @@ from sensors.launching import RETRIED, last_run, run_key, tenants_of
 OPEN_CHECK_SECONDS = 600
 
 
-@dg.sensor(job_name=INCIDENTS_JOB, minimum_interval_seconds=10, default_status=dg.DefaultSensorStatus.RUNNING)
-def incident_refresh(context: dg.SensorEvaluationContext) -> Iterator[dg.RunRequest]:
-    """Brings a tenant's incidents up to date when any of its hours has new signals, and while one is open."""
-    seen = int(context.cursor) if context.cursor else None
-    new = dg.AssetRecordsFilter(dg.AssetKey("signals"), after_storage_id=seen)
-    records = context.instance.fetch_materializations(new, limit=1000, ascending=seen is not None).records
-    newest = max((record.storage_id for record in records), default=seen)
-    rebuilt = {parse_key(record.partition_key)[0] for record in records if record.partition_key}
-    for tenant in tenants_of(context):
-        last = last_run(context, INCIDENTS_JOB, {"tenant": tenant.name})
-        overdue = not last or time.time() - last.create_timestamp.timestamp() > OPEN_CHECK_SECONDS
-        if tenant.name in rebuilt or (overdue and any(entry.status == "open" for entry in entries(tenant))):
-            tags = {"tenant": tenant.name, ROUTINE_TAG: "true", **RETRIED}
-            yield dg.RunRequest(run_key(f"{tenant.name} {newest}", last), partition_key=tenant.name, tags=tags)
-    if records:
-        context.update_cursor(str(newest))
+def incident_refresh(inputs: Sequence[str]) -> dg.SensorDefinition:
+    """`inputs` are the hourly assets that incidents are made from."""
+
+    @dg.sensor(
+        name="incident_refresh",
+        job_name=INCIDENTS_JOB,
+        minimum_interval_seconds=10,
+        default_status=dg.DefaultSensorStatus.RUNNING,
+    )
+    def sensor(context: dg.SensorEvaluationContext) -> Iterator[dg.RunRequest]:
+        """Brings a tenant's incidents up to date when one of their inputs is built, and while one is open."""
+        # An earlier release kept one number, for `signals`.
+        cursor = json.loads(context.cursor or "{}")
+        seen: dict[str, int] = cursor if isinstance(cursor, dict) else {"signals": cursor}
+        built: dict[str, list[dg.EventLogRecord]] = defaultdict(list)
+        for name in inputs:
+            new = dg.AssetRecordsFilter(dg.AssetKey(name), after_storage_id=seen.get(name))
+            for record in context.instance.fetch_materializations(new, limit=1000, ascending=name in seen).records:
+                built[parse_key(str(record.partition_key))[0]].append(record)
+                seen[name] = max(seen.get(name, 0), record.storage_id)
+        for tenant in tenants_of(context):
+            last = last_run(context, INCIDENTS_JOB, {"tenant": tenant.name})
+            overdue = not last or time.time() - last.create_timestamp.timestamp() > OPEN_CHECK_SECONDS
+            if _is_behind(tenant, built[tenant.name]) or (overdue and any(e.status == "open" for e in entries(tenant))):
+                key = run_key(f"{tenant.name} {max(seen.values(), default=0)}", last)
+                tags = {"tenant": tenant.name, ROUTINE_TAG: "true", **RETRIED}
+                yield dg.RunRequest(key, partition_key=tenant.name, tags=tags)
+        context.update_cursor(json.dumps(seen))
+
+    return sensor
+
+
+def _is_behind(tenant: Tenant, records: Sequence[dg.EventLogRecord]) -> bool:
+    """A webhook builds its alerts outside any run, and then the incidents too, unless it is killed."""
+    last = tenant.undated.manifest().builds.get(REGISTER) if records else None
+    return any(record.run_id or not last or last.began < record.timestamp for record in records)
