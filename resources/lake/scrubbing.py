@@ -26,7 +26,8 @@ MIN_KEY = 8
 
 
 def scrub_column(texts: pl.Series) -> pl.Series:
-    suspect = texts.str.contains(_HINT).arg_true()
+    if not len(suspect := texts.str.contains(_HINT).arg_true()):
+        return texts
     found = texts.gather(suspect)
     for pattern in SECRETS:
         found = found.str.replace_all(pattern, "${1}" + SCRUBBED + "${2}")

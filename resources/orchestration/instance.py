@@ -14,9 +14,11 @@ from resources.config.settings import Cluster
 from resources.lake.database import named_text
 from resources.lake.files import replace_text
 from resources.lake.home import Home, open_home
-from resources.orchestration import cluster
+from resources.orchestration import cluster, sqlite
 
 TENANT_PARTITIONS = "tenants"
+# At import, since Dagster opens a run's instance itself.
+sqlite.spare_the_disk()
 
 
 def dagster_home(home: Home) -> Path:

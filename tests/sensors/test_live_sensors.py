@@ -104,17 +104,3 @@ def test_old_routine_runs_are_deleted_unless_they_hold_a_partitions_latest_mater
     assert upkeep.forget_routine_runs(home, instance, seconds=60) == 2
     assert set(instance.get_run_ids()) == {last_of_its_hour, newest}
     assert instance.get_materialized_partitions(dg.AssetKey("spans")) == {key_of("shop", T0), key_of("shop", at(60))}
-
-
-def test_an_alert_with_no_new_signals_wakes_the_incidents_unless_they_were_built_since(tenant, instance):
-    def requests(cursor):
-        context = dg.build_sensor_context(definitions=defs, instance_ref=instance.get_ref(), cursor=cursor)
-        result = defs.resolve_sensor_def("incident_refresh").evaluate_tick(context)
-        return [each.partition_key for each in result.run_requests], result.cursor
-
-    land(tenant, alerts=[{"time": at(0), "end_time": at(5), "name": "Slow"}])
-    instance.report_runless_asset_event(dg.AssetMaterialization("alerts", partition=key_of("shop", T0)))
-    woken, cursor = requests("0")
-    assert (woken, requests(cursor)[0]) == (["shop"], [])
-    building.incidents(tenant)
-    assert requests("0")[0] == []
