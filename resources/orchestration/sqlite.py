@@ -1,4 +1,4 @@
-"""Dagster opens a connection for each event that it stores, and SQLite would wait for the disk several times for each."""
+"""Dagster opens a connection for each event, and SQLite would wait for the disk several times for each."""
 
 import sqlite3
 from functools import lru_cache
@@ -15,7 +15,8 @@ def _on_connect(connection: object, record: object) -> None:
     if not isinstance(connection, sqlite3.Connection):
         return
     path = Path(connection.execute("PRAGMA database_list").fetchone()[2])
-    if path.parent.parts[-2:] == ("history", "runs") and connection.execute("PRAGMA journal_mode").fetchone() == (
+    is_event_log = path.parent.parts[-2:] == ("history", "runs")
+    if is_event_log and connection.execute("PRAGMA journal_mode").fetchone() == (
         "wal",
     ):
         # A power cut may then cost the last few events, but cannot damage the database.
