@@ -1,10 +1,9 @@
-import polars as pl
-
 from observability_assets.datasets.declaration import Dataset, Input
 from observability_assets.datasets.formats import Parquet
 from observability_assets.datasets.versions import hashed
 from observability_assets.detection import sweep
 from observability_assets.detection.detectors import DETECTORS
+from observability_assets.detection.telemetry import TELEMETRY_SETTINGS
 from observability_assets.rollups.rollups import ROLLUPS
 
 ASSETS = [
@@ -14,8 +13,8 @@ ASSETS = [
         group="signals",
         inputs=tuple(Input(rollup.name).hours(1).main() for rollup in ROLLUPS),
         version=hashed({name: each.version for name, each in DETECTORS.items()})[:8],
-        settings=("metric_families",),
-        schema=Parquet({**sweep.SCHEMA, "traced": pl.Boolean}, top_by="severity"),
+        settings=TELEMETRY_SETTINGS,
+        schema=Parquet(sweep.STORED, top_by="severity"),
         kinds=("polars", "parquet"),
         build=lambda inputs: sweep.build(inputs, inputs.window),
     )

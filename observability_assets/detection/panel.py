@@ -23,10 +23,8 @@ class Panel:
         self._kin = self.keys.select(pl.struct(kin).rank("dense")).to_series().to_numpy().astype(np.intp)
         starts = rows.select("from_us", "to_us").unique().sort("from_us")
         self._from_us, self._to_us = starts["from_us"].to_numpy(), starts["to_us"].to_numpy()
-        placed = rows.select(keys).join(
-            distinct.with_row_index("series"), keys, nulls_equal=True, maintain_order="left"
-        )
-        cells = placed["series"].to_numpy(), np.searchsorted(self._from_us, rows["from_us"].to_numpy())
+        placed = rows.select(keys).join(distinct.with_row_index("row"), keys, nulls_equal=True, maintain_order="left")
+        cells = placed["row"].to_numpy(), np.searchsorted(self._from_us, rows["from_us"].to_numpy())
         self._values = {name: np.full((len(self.keys), len(starts)), np.nan) for name in values}
         for name, matrix in self._values.items():
             matrix[cells] = rows[name].cast(pl.Float64).to_numpy()

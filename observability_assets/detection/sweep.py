@@ -16,6 +16,8 @@ DATASET = "signals"
 _TIME = pl.Datetime("us", "UTC")
 _TEXT = dict.fromkeys(["detector", "family", "component", "service", "subject", "summary"], pl.String())
 SCHEMA = pl.Schema({"detected_at": _TIME, "onset": _TIME, "severity": pl.Float64(), **_TEXT, "rose": pl.Boolean()})
+# Whether the window had spans, and the environment of a component that is kept apart from production.
+STORED = pl.Schema({**SCHEMA, "traced": pl.Boolean(), "stage": pl.String()})
 
 
 def build(reader: Reader, hour: Window) -> list[pl.DataFrame] | None:
@@ -30,7 +32,8 @@ def build(reader: Reader, hour: Window) -> list[pl.DataFrame] | None:
         found = detect(telemetry, comparison)
         signals += found
         traced += [telemetry.is_traced(comparison.window)] * len(found)
-    return [_table(signals).with_columns(traced=pl.Series(traced, dtype=pl.Boolean)).sort(pl.all())]
+    stages = pl.Series([telemetry.namesakes[each.component.owner.name].stage for each in signals], dtype=pl.String)
+    return [_table(signals).with_columns(traced=pl.Series(traced, dtype=pl.Boolean), stage=stages).sort(pl.all())]
 
 
 def comparison_ending(end: datetime) -> ComparisonWindow:

@@ -1,33 +1,23 @@
 """The rollups of some stretches of time, shaped for the detectors."""
 
 from collections.abc import Sequence
-from dataclasses import asdict
 from datetime import datetime
 from functools import cached_property
 
 import polars as pl
 
-from observability_assets.detection.histograms import with_means
-from observability_assets.detection.metric_names import meaning_of
+from observability_assets.detection.metric_panel import metric_panel
 from observability_assets.detection.panel import Panel
 from observability_assets.detection.signal import Component
 from observability_assets.detection.templates import first_of_template
 from observability_assets.rollups import rollups
+from observability_assets.rollups.sightings import SIGHTINGS, namesakes_among, renamed, sighted
 from resources.config.clock import Window, microseconds
 from resources.lake.database import as_text
 from resources.lake.reader import Reader
 
-_MEANING = pl.Schema(
-    {
-        "metric": pl.String(),
-        "family": pl.String(),
-        "direction": pl.Float64(),
-        "floor": pl.Float64(),
-        "percent": pl.Boolean(),
-        "counter": pl.Boolean(),
-        "about_node": pl.Boolean(),
-    }
-)
+# The settings that it reads.
+TELEMETRY_SETTINGS = ("metric_families", "environment")
 
 
 class Telemetry:
@@ -37,7 +27,9 @@ class Telemetry:
         # These have a row for every series and minute, which as text would take three times the memory.
         metrics = scans[rollups.METRIC_MINUTES].drop("max")
         scans[rollups.METRIC_MINUTES] = metrics.with_columns(pl.col(pl.String).cast(pl.Categorical))
-        self.rows = {rollup: scan.collect(engine="streaming") for rollup, scan in scans.items()}
+        rows = {rollup: scan.collect(engine="streaming") for rollup, scan in scans.items()}
+        self.namesakes = namesakes_among({rollup: sighted(rows[rollup]) for rollup in SIGHTINGS}, reader)
+        self.rows = {rollup: renamed(rollup, each, self.namesakes) for rollup, each in rows.items()}
 
     @cached_property
     def reporters(self) -> dict[str, Panel]:
@@ -107,13 +99,7 @@ class Telemetry:
 
     @cached_property
     def metrics(self) -> Panel:
-        rows = with_means(self.rows[rollups.METRIC_MINUTES])
-        patterns = self._metric_families
-        panel = Panel(rows, ["component", "service", "metric"], ["service", "metric"], ["mean", "last", "last_us"])
-        panel.add_rate()
-        meanings = [{"metric": name, **asdict(meaning_of(name, patterns))} for name in panel.keys["metric"].unique()]
-        panel.keys = panel.keys.join(pl.DataFrame(meanings, _MEANING), on="metric", maintain_order="left")
-        return panel
+        return metric_panel(self.rows[rollups.METRIC_MINUTES], self._metric_families)
 
     @cached_property
     def requests(self) -> Panel:

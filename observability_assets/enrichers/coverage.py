@@ -11,6 +11,7 @@ import pyoxigraph
 from observability_assets.datasets.declaration import Hours, Input, Scope
 from observability_assets.enrichers import ENRICHERS
 from observability_assets.graph.facts import dated
+from observability_assets.lake import attributes, placing
 from observability_assets.lake.tables import ARRIVALS, TABLES, landed, watches
 from observability_assets.rollups import rollups
 from ontology.iri import mint
@@ -25,6 +26,12 @@ NOT_MATERIALIZED = "some rows have landed but are not materialized"
 SOURCES = {"spans": rollups.SPAN_MINUTES, "logs": rollups.LOG_MINUTES, "metrics": rollups.METRIC_MINUTES}
 # Metrics may be sampled every five minutes, so only a longer silence is a gap.
 MAX_PAUSE = timedelta(minutes=6)
+_LOSSES = {
+    "series": f"not judged, as a metric has over {placing.MAX_SERIES:,} series",
+    "operation": f"counted as one operation, as a service has over {placing.MAX_OPERATIONS}",
+    "replicas": f"counted for their whole service, as there are over {placing.MAX_SENDERS:,} senders",
+    "message": f"cut at {attributes.MAX_MESSAGE:,} characters",
+}
 _RECORD = [name for name, table in TABLES.items() if table.record]
 _HOURLY_ENRICHERS = [each.name for each in ENRICHERS if each.scope is Scope.HOUR]
 
@@ -130,7 +137,18 @@ def _of_table(table: str, reader: Reader, window: Window, baseline: Window | Non
     pause = timedelta(microseconds=max(starts - pl.Series([microseconds(window.start)]).append(minutes["to_us"])))
     if pause > MAX_PAUSE:
         return Coverage(table, "partial", f"no rows for {pause // MINUTE} minutes")
-    return Coverage(table, "ok")
+    return _within_limits(table, reader, window)
+
+
+def _within_limits(table: str, reader: Reader, window: Window) -> Coverage:
+    files = [path for path in reader.files(table, window.hours()) if "dropped" in pl.read_parquet_schema(path)]
+    if not files:
+        return Coverage(table, "ok")
+    inside = pl.col("time").is_between(window.start, window.end, closed="left")
+    lost = pl.scan_parquet(files, glob=False).drop_nulls("dropped").filter(inside).group_by("dropped").len()
+    counts = dict(lost.sort("dropped").collect().rows())
+    notes = (f"{count:,} {_LOSSES.get(what, f'with {what} cut or left out')}" for what, count in counts.items())
+    return Coverage(table, "partial" if "series" in counts else "ok", f"rows: {'; '.join(notes)}" if counts else "")
 
 
 def _of_enricher(name: str, reader: Reader, hours: Sequence[datetime]) -> Coverage:

@@ -9,11 +9,10 @@ import polars as pl
 from observability_assets.datasets.declaration import Input
 from observability_assets.identity.directory import Directory, Entity, directory_of
 from observability_assets.identity.linking import Ladder
-from observability_assets.rollups import rollups
+from observability_assets.rollups.sightings import SIGHTINGS
 from resources.config.clock import HOUR, MINUTE, minute_start
 from resources.lake.reader import Reader
 
-SIGHTINGS = (rollups.SPAN_MINUTES, rollups.LOG_MINUTES, rollups.METRIC_MINUTES)
 # What `ladder_for` reads, beside the catalogue.
 SIGHTED = tuple(Input(rollup.name).hours(1) for rollup in SIGHTINGS)
 Row = dict[str, Any]

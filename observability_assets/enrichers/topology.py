@@ -10,10 +10,12 @@ from observability_assets.datasets.declaration import Input
 from observability_assets.datasets.inputs import Inputs
 from observability_assets.detection.signal import Component
 from observability_assets.enrichers.enricher import Enricher
-from observability_assets.enrichers.surroundings import SIGHTINGS
 from observability_assets.graph.facts import CLASSES, component_iri, dated, describe, entity_of
 from observability_assets.identity.directory import directory_of
+from observability_assets.identity.namesakes import Namesakes
 from observability_assets.rollups import rollups
+from observability_assets.rollups.sightings import SIGHTINGS, namesakes_among, renamed, sighted_in
+from observability_assets.rollups.tallies import PLACE
 from ontology.iri import mint
 from ontology.vocabulary import CORR, OPS, RDF
 from resources.config.clock import MINUTE, iso, minute_start
@@ -22,7 +24,8 @@ from resources.config.clock import MINUTE, iso, minute_start
 def facts(inputs: Inputs) -> Iterator[Triple]:
     directory = directory_of(inputs)
     first_seen: dict[Triple, int] = {}
-    for subject, predicate, target, minute in _statements(inputs):
+    namesakes = namesakes_among(sighted_in(inputs, [inputs.hour]), inputs)
+    for subject, predicate, target, minute in _statements(inputs, namesakes):
         yield from describe(directory, subject)
         if isinstance(target, Component):
             yield from describe(directory, target)
@@ -37,12 +40,11 @@ def facts(inputs: Inputs) -> Iterator[Triple]:
         yield from dated(mint(inputs.name, "observation", iso(at), name), CORR.Observation, at, at + MINUTE, about)
 
 
-def _statements(inputs: Inputs) -> Iterator[tuple[Component, NamedNode, Component | NamedNode, int]]:
-    sightings = pl.concat(
-        rollups.scan(rollup, inputs, inputs.window).select("component", "service", "node", "minute")
-        for rollup in SIGHTINGS
-    )
-    seen = sightings.group_by("component", "service", "node").min().collect()
+def _statements(
+    inputs: Inputs, namesakes: Namesakes
+) -> Iterator[tuple[Component, NamedNode, Component | NamedNode, int]]:
+    sightings = pl.concat(rollups.scan(rollup, inputs, inputs.window).select(*PLACE, "minute") for rollup in SIGHTINGS)
+    seen = namesakes.renamed(sightings.group_by(PLACE).min().collect())
     nodes = set(seen["node"].unique())
     for name, service, node, minute in seen.iter_rows():
         component = Component(name, None if name in nodes else service)
@@ -52,7 +54,7 @@ def _statements(inputs: Inputs) -> Iterator[tuple[Component, NamedNode, Componen
             yield component, RDF.type, CLASSES[entity_of(directory_of(inputs), component).kind], minute
         if node and component.level != "node":
             yield component, OPS.runsOn, Component(node, None), minute
-    calls = rollups.read(rollups.CALL_EDGES, inputs, inputs.window)
+    calls = renamed(rollups.CALL_EDGES, rollups.read(rollups.CALL_EDGES, inputs, inputs.window), namesakes)
     between_services = calls.filter(pl.col("caller_service") != pl.col("callee_service"))
     for caller, callee, minute in (
         between_services.group_by("caller_service", "callee_service").agg(pl.min("minute")).rows()
@@ -64,5 +66,6 @@ ENRICHER = Enricher(
     name="topology",
     description="Pods, their services and nodes, and the calls between services.",
     inputs=tuple(Input(rollup.name).main() for rollup in (*SIGHTINGS, rollups.CALL_EDGES)),
+    settings=("environment",),
     facts=facts,
 )

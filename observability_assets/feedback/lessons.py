@@ -76,7 +76,7 @@ def lesson_from(reader: Reader, incident: Incident, bundle: Bundle, finding: Fin
     body = "".join(f"\n## {heading}\n\n{_bullets(lines)}\n" for heading, lines in sections.items() if lines)
     is_node = any(item.evidence.service is None for item in view.of("metrics", "neighbours", about=finding.component))
     return Lesson(
-        question=Question(comparison_of(Window(view.start, view.end)), incident.symptom),
+        question=Question(comparison_of(Window(view.start, view.end)), incident.symptom, incident.stage),
         start=incident.start,
         component=finding.component,
         service=None if is_node else finding.component,

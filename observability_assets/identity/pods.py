@@ -17,6 +17,11 @@ KUBERNETES = (
 POD_NAMING = ("naming", "pod_patterns")
 
 
+def is_cron_job(pod: str) -> bool:
+    """A CronJob names each run for its minute since 1970."""
+    return bool(re.fullmatch(rf".+-[23]\d{{7}}-{_SAFE}{{5}}", pod))
+
+
 def service_of(component: str, settings: TenantSettings | None = None) -> str:
     """The service that a pod belongs to. Any other component is its own service."""
     settings = settings or TenantSettings()

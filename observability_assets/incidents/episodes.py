@@ -7,6 +7,7 @@ from pathlib import Path
 
 import polars as pl
 
+from observability_assets.detection import sweep
 from observability_assets.detection.detectors import weights_by_kind
 from observability_assets.detection.weights import SYMPTOM, UNTRACED_SYMPTOM
 
@@ -25,6 +26,8 @@ class Episode:
     trouble: float
     # Services and nodes, the most troubled first.
     components: list[str]
+    # Staging's trouble is not production's.
+    stage: str = ""
 
 
 def episodes(signal_files: Sequence[Path]) -> list[Episode]:
@@ -34,11 +37,12 @@ def episodes(signal_files: Sequence[Path]) -> list[Episode]:
     weight = pl.when((weight == SYMPTOM) & ~pl.col("traced")).then(UNTRACED_SYMPTOM).otherwise(weight)
     worth = pl.col("worth")
     minutes = (
-        pl.scan_parquet(list(signal_files), glob=False)
+        # An hour that an earlier release built has no `stage`.
+        pl.scan_parquet(list(signal_files), glob=False, schema=sweep.STORED, missing_columns="insert")
         .with_columns(owner=pl.coalesce("service", "component"), worth=weight * pl.col("severity"))
-        .group_by("owner", "detected_at", "detector", "family")
+        .group_by(pl.col("stage").fill_null(""), "owner", "detected_at", "detector", "family")
         .agg(worth.max(), pl.col("onset").sort_by(worth, "onset").last())
-        .group_by("owner", "detected_at")
+        .group_by("stage", "owner", "detected_at")
         .agg(trouble=(worth**2).sum().sqrt(), onset=pl.col("onset").filter(worth >= worth.max() / 2).min())
         .filter(pl.col("trouble") >= MIN_TROUBLE)
         .sort("detected_at", "owner")
@@ -46,13 +50,13 @@ def episodes(signal_files: Sequence[Path]) -> list[Episode]:
     lull = (pl.col("detected_at").diff() > MAX_LULL).fill_null(True)
     stretches = (
         minutes.with_columns(stretch=lull.cum_sum().over("owner"))
-        .group_by("owner", "stretch")
+        .group_by("stage", "owner", "stretch")
         .agg(start=pl.min("onset"), end=pl.max("detected_at"), peak=_at_worst("detected_at"), trouble=pl.max("trouble"))
         .sort("start", "owner")
     )
     # Stretches that overlap are one episode, whichever components they are on.
     apart = (pl.col("start") >= pl.col("end").cum_max().shift()).fill_null(True)
-    merged = stretches.group_by(apart.cum_sum().alias("episode"), maintain_order=True).agg(
+    merged = stretches.group_by("stage", apart.cum_sum().over("stage").alias("episode"), maintain_order=True).agg(
         pl.min("start"),
         pl.max("end"),
         _at_worst("peak"),

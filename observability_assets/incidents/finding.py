@@ -35,8 +35,9 @@ def incidents_from(reader: Reader, since: datetime) -> list[Incident]:
     hours = [hour for hour in reader.hours() if hour + HOUR > since]
     topology_at, calm_until = _topologies(reader), _known_until(reader) - MAX_LULL
     loose = [each for each in episodes(reader.files(sweep.DATASET, hours)) if each.start >= since]
-    found = []
-    for group in groups([each for each in firings(reader, hours) if each.start >= since], topology_at):
+    found, fired = [], [each for each in firings(reader, hours) if each.start >= since]
+    by_stage = ([each for each in fired if each.stage == stage] for stage in sorted({each.stage for each in fired}))
+    for group in (group for alike in by_stage for group in groups(alike, topology_at)):
         own = [each for each in loose if _goes_with(each, group, reader, topology_at)]
         loose = [each for each in loose if each not in own]
         found.append(_of_alerts(group, own, calm_until))
@@ -54,6 +55,7 @@ def _of_episode(episode: Episode, calm_until: datetime) -> Incident:
         status="resolved" if over else "open",
         origin="detector",
         components=episode.components,
+        stage=episode.stage,
         since=episode.start,
         until=min(episode.end, episode.start + OPENING),
     )
@@ -74,12 +76,15 @@ def _of_alerts(group: Group, around: Sequence[Episode], calm_until: datetime) ->
         alerts=len(group.firings),
         alert_names=list(dict.fromkeys(each.name for each in group.firings)),
         symptom=group.owners[0] if len(group.owners) == 1 else None,
+        stage=group.firings[0].stage,
         since=max(min(start, group.start - LEAD), group.start - OPENING),
         until=min(last_seen, group.start + OPENING) if over else group.start + OPENING,
     )
 
 
 def _goes_with(episode: Episode, group: Group, reader: Reader, topology_at: Callable[[datetime], Topology]) -> bool:
+    if episode.stage != group.firings[0].stage:
+        return False
     if not (episode.start <= group.start <= episode.end + MAX_LULL or group.takes(episode.start)):
         return False
     directory, topology = directory_of(reader), topology_at(group.start)

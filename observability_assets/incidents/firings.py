@@ -7,17 +7,16 @@ from datetime import UTC, datetime, timedelta
 import polars as pl
 
 from observability_assets.datasets.declaration import Input
-from observability_assets.identity.directory import HOST_NAMING, directory_of
-from observability_assets.identity.pods import POD_NAMING, service_of
-from observability_assets.lake.tables import landed
+from observability_assets.incidents.alert_owners import OWNER_SETTINGS, with_owners
+from observability_assets.lake.tables import TABLES, landed
+from observability_assets.rollups.tallies import PLACE
 from resources.lake.reader import Reader
-from resources.sources.labels import COLLECTORS, NODE, label, service
 
 # Alertmanager repeats itself every few hours. A live alert that nobody has mentioned for this long is over.
 ABANDONED = timedelta(hours=24)
-# What `firings` reads: inputs in its hours, and settings. It reads the catalogue too.
+# What `firings` reads: inputs in its hours, and settings. It reads the catalogue and the minute rollups too.
 ALERTS = (Input("alerts"), landed("alerts"))
-ALERT_SETTINGS = ("switched_off", "watchdogs", *HOST_NAMING, *POD_NAMING)
+ALERT_SETTINGS = ("switched_off", "watchdogs", *OWNER_SETTINGS)
 _IDENTITY = ["labels", "time"]
 
 
@@ -31,6 +30,8 @@ class Firing:
     node: str | None
     # As JSON.
     labels: str = "{}"
+    # Its environment, if that is one before production.
+    stage: str = ""
 
 
 def firings(reader: Reader, hours: Sequence[datetime]) -> list[Firing]:
@@ -38,10 +39,13 @@ def firings(reader: Reader, hours: Sequence[datetime]) -> list[Firing]:
     files = reader.files("alerts", hours)
     if not files or "alerts" in reader.settings.switched_off:
         return []
-    notices = pl.scan_parquet(files, glob=False).filter(~_is_watchdog(reader))
+    # An hour that an earlier release built lacks some columns until it is built again.
+    schema = pl.DataFrame(TABLES["alerts"].schema.empty_table()).schema
+    notices = pl.scan_parquet(files, glob=False, schema=schema, missing_columns="insert", extra_columns="ignore")
+    notices = notices.filter(~_is_watchdog(reader))
     alerts = (
         notices.group_by(_IDENTITY)
-        .agg(pl.max("fired"), pl.min("name", "component"), end=pl.col("end_time").filter(status="resolved").min())
+        .agg(pl.max("fired"), pl.min("name", *PLACE), end=pl.col("end_time").filter(status="resolved").min())
         .filter("fired")
         .sort("time", "labels")
         .collect()
@@ -50,28 +54,14 @@ def firings(reader: Reader, hours: Sequence[datetime]) -> list[Firing]:
         # A later firing of the same alert shows that this one ended, although the notice was lost.
         alerts = alerts.join(_abandoned(reader, hours), on=_IDENTITY, how="left", maintain_order="left")
         alerts = alerts.with_columns(end=pl.coalesce("end", pl.col("time").shift(-1).over("labels"), "heard"))
-    rows = alerts.select(
-        "name",
-        "time",
-        "end",
-        pl.coalesce(service(COLLECTORS), "component").alias("about"),
-        label(*NODE).alias("n"),
-        "labels",
-    )
-    directory = directory_of(reader)
-    named = {
-        name: directory.seen(service_of(name, reader.settings), "service").name
-        for name in {*rows["about"], *rows["n"]} - {None}
-    }
-    return [
-        Firing(name, start, end, named.get(about), named.get(node), labels)
-        for name, start, end, about, node, labels in rows.rows()
-    ]
+    rows = with_owners(reader, alerts).select("name", "time", "end", "owner", "node", "labels", "stage")
+    return [Firing(*row) for row in rows.rows()]
 
 
 def _is_watchdog(reader: Reader) -> pl.Expr:
     def value(name: str) -> pl.Expr:
-        return {"alertname": pl.col("name"), "severity": pl.col("severity")}.get(name, label(name)).str.to_lowercase()
+        label = pl.col("labels").str.json_path_match(f"$.{name}")
+        return {"alertname": pl.col("name"), "severity": pl.col("severity")}.get(name, label).str.to_lowercase()
 
     kinds = (
         pl.all_horizontal(value(name).eq_missing(wanted.lower()) for name, wanted in labels.items())

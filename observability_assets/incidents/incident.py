@@ -19,6 +19,8 @@ class Incident(Entry, frozen=True):
     alert_names: list[str] = []
     # The one service that alerted, if it is only one.
     symptom: str | None = None
+    # Its environment, if that is one before production, such as staging.
+    stage: str = ""
     # The stretch that an investigation looks at.
     since: datetime
     until: datetime

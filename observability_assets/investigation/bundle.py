@@ -31,16 +31,17 @@ class Bundle(BaseModel, frozen=True):
     evidence: str
     answer: Answer
     view: View
+    stage: str = ""
 
     @property
     def question(self) -> Question:
-        return Question(comparison_of(Window(self.view.start, self.view.end)), self.view.symptom)
+        return Question(comparison_of(Window(self.view.start, self.view.end)), self.view.symptom, self.stage)
 
 
 def question_of(
     incident: Incident, symptom: str | None = None, baseline: Window | None = None, now: datetime | None = None
 ) -> Question:
-    return Question(comparison_of(incident.opening(now), baseline), symptom or incident.symptom)
+    return Question(comparison_of(incident.opening(now), baseline), symptom or incident.symptom, incident.stage)
 
 
 def stored(reader: Reader, incident_id: str) -> Bundle | None:
@@ -73,7 +74,7 @@ def build(inputs: Inputs) -> Output:
     found = examine(inputs, question, promoted_lifts(inputs))
     answer = remembering(inputs, answer_from(inputs, question, found), incident)
     view = gather(inputs, question, found, answer)
-    bundle = Bundle(incident=incident.id, evidence=incident.evidence, answer=answer, view=view)
+    bundle = Bundle(incident=incident.id, evidence=incident.evidence, answer=answer, view=view, stage=incident.stage)
     return Output(bundle, incomplete=UNREAD in ((each.source, each.status) for each in answer.coverage))
 
 

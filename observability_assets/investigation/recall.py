@@ -107,7 +107,11 @@ def _query(reader: Reader, answer: Answer, alerts: Sequence[Alert]) -> Query | N
         return None
     return Query(
         text=". ".join(words),
-        service=list(dict.fromkeys([*(cause.owner for cause in causes), *filter(None, (a.owner for a in alerts))])),
+        service=list(
+            dict.fromkeys(
+                [*(cause.service or cause.component for cause in causes), *filter(None, (a.owner for a in alerts))]
+            )
+        ),
         alert_rule=[each.name for each in alerts],
         severity=[each.severity for each in alerts if each.severity],
         region=labelled(alerts, "region"),

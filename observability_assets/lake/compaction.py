@@ -11,7 +11,7 @@ import polars as pl
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from observability_assets.identity.pods import service_of
+from observability_assets.lake.placing import placed_rows
 from observability_assets.lake.tables import TABLES
 from resources.config.clock import HOUR
 from resources.lake.database import named_text
@@ -19,7 +19,6 @@ from resources.lake.partition import Partition, Place, Segment
 from resources.lake.reader import Reader
 
 ROWS_A_MEGABYTE = 500
-_REPEAT = "dense_rank() OVER (PARTITION BY source, time, component, message ORDER BY line) AS repeat"
 
 
 @dataclass(frozen=True)
@@ -83,15 +82,10 @@ def rows_kept_from(table: str, partition: Partition, segments: Sequence[Segment]
 
 
 def _landed_rows(table: str, reader: Reader, segments: Sequence[Path]) -> str:
-    """Binds the hour's pod-to-service table, and returns the query that uses it."""
-    if "service" not in TABLES[table].schema.names:
-        # Segments of an earlier release have no `source_line`.
-        options = "hive_partitioning = false, union_by_name = true"
-        return f"SELECT *, file_index::INTEGER AS segment FROM read_parquet($segments, {options})"
-    components = reader.db.frame(
-        "SELECT DISTINCT component FROM read_parquet($segments)", {"segments": list(map(str, segments))}
-    )
-    services = [service_of(name, reader.settings) for name in components["component"]]
-    reader.db.bind("services", components.with_columns(service=pl.Series(services, dtype=pl.String)))
-    resolved = named_text(__package__, "sql/resolve.sql")
-    return f"SELECT *, {_REPEAT} FROM ({resolved})" if table == "logs" else resolved
+    """A query for every landed row, with the position of its segment in landing order."""
+    # A segment has only the columns that its release knew, and that it has values for.
+    stored = {name for path in segments for name in pq.read_schema(path).names}
+    absent = "".join(f"NULL::VARCHAR AS {name}, " for name in TABLES[table].schema.names if name not in stored)
+    files = "read_parquet($segments, hive_partitioning = false, union_by_name = true)"
+    landed = f"SELECT *, {absent} file_index::INTEGER AS segment FROM {files}"
+    return placed_rows(table, reader, landed, segments) if TABLES[table].is_placed else landed

@@ -6,8 +6,8 @@ import polars as pl
 from observability_assets.datasets.declaration import Action, Asset, Check, CheckResult, Dataset, Flag, Metadata, Scope
 from observability_assets.datasets.formats import Parquet
 from observability_assets.datasets.inputs import Inputs
-from observability_assets.identity.pods import POD_NAMING
 from observability_assets.lake import compaction, deliveries
+from observability_assets.lake.placing import PLACING
 from observability_assets.lake.tables import ARRIVALS, CATALOGUE_FILES, TABLES, landed
 from resources.lake import inbox
 from resources.lake.partition import Place
@@ -51,11 +51,13 @@ def _table(name: str) -> Dataset:
 
     return Dataset(
         name,
-        f"The landed {name}, typed and without duplicates, as one Parquet file.",
+        f"The landed {name}, typed and without duplicates, as one Parquet file."
+        + (" What each row is about is worked out from its labels." if table.is_placed else ""),
         group="lake",
         scope=Scope.HOUR if table.hourly else Scope.TENANT,
         inputs=(landed(name).main(),),
-        settings=POD_NAMING if "service" in table.schema.names else (),
+        settings=PLACING if table.is_placed else (),
+        version="2" if table.is_placed else "1",
         schema=Parquet({**pl.DataFrame(table.schema.empty_table()).schema, "segment": pl.Int32}),
         kinds=("duckdb", "parquet"),
         build=lambda inputs: compaction.compact(name, inputs, inputs.place),

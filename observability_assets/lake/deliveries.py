@@ -70,8 +70,9 @@ def collect(tenant: Tenant, partition: Partition) -> int:
 def _land(partition: Partition, batches: Sequence[InboxBatch], source_path: str) -> int:
     draft, sources = partition.draft(), sorted({batch.source for batch in batches})
     paths = [partition.store.fetch(batch.path) for batch in batches]
-    # A batch of an earlier release lacks a column.
-    pl.scan_parquet(paths, glob=False, missing_columns="insert", extra_columns="ignore").sink_parquet(draft)
+    # A batch has only the columns that it has values for.
+    schema = {name: kind for path in paths for name, kind in pl.read_parquet_schema(path).items()}
+    pl.scan_parquet(paths, glob=False, schema=schema, missing_columns="insert").sink_parquet(draft)
     segment = Segment(
         table=batches[0].table,
         file=f"segments/{batches[0].table}-{digest(draft)}.parquet",

@@ -18,7 +18,7 @@ _NOT_PEOPLE = {"here", "channel", "everyone", "all", "n/a", "none", "unknown", "
 def without_secrets(chunk: pl.DataFrame) -> pl.DataFrame:
     # A URL may end up in a span's name, or among a metric's labels.
     return chunk.with_columns(
-        scrub_column(chunk[name]) for name in (*TEXT_COLUMNS, "operation", "metric") if name in chunk
+        scrub_column(chunk[name]) for name in (*TEXT_COLUMNS, "operation", "metric", "status_message") if name in chunk
     )
 
 

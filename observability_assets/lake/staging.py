@@ -9,7 +9,7 @@ from pathlib import Path
 import polars as pl
 import pyarrow.parquet as pq
 
-from observability_assets.lake import privacy
+from observability_assets.lake import attributes, privacy
 from observability_assets.lake.tables import TABLES
 from ontology.closed_lists import allowed
 from ontology.vocabulary import ALERT
@@ -17,7 +17,7 @@ from resources.config.clock import EARLIEST, HOUR, microseconds
 from resources.lake.database import Database, named_text
 from resources.lake.files import digest, draft_in
 from resources.lake.tenant import Tenant
-from resources.sources.columns import COLUMNS
+from resources.sources.columns import COLUMNS, KEPT
 from resources.sources.reading import Reading, ReadOptions
 
 # Clocks drift, but a row further ahead than this has the wrong zone or unit.
@@ -79,17 +79,30 @@ def _typed(tenant: Tenant, table: str, chunk: pl.DataFrame, zone: str) -> tuple[
     chunk = chunk.with_columns(pl.col("line").cast(pl.Int64), *(pl.lit(None, pl.String).alias(n) for n in absent))
     chunk, db = privacy.without_secrets(chunk), tenant.db
     chunk = privacy.without_people(chunk, tenant) if TABLES[table].record else chunk
-    trimmed = pl.col(name for name in COLUMNS[table].names if name != "message").str.strip_chars()
+    if table in KEPT:
+        chunk = attributes.kept(chunk.with_columns(pl.col(KEPT[table]).str.strip_chars().replace("", None)), db)
+    trimmed = pl.col(
+        name for name in COLUMNS[table].names if name not in ("message", *KEPT.get(table, ()))
+    ).str.strip_chars()
     # An accented name must be one name, however the editor composed it.
     names = pl.col(_NAMES).str.normalize("NFC")
     too_long = pl.any_horizontal(pl.lit(False), pl.col(_NAMES).str.len_bytes() > MAX_NAME)
     problem = pl.col("problem").fill_null(pl.when(too_long).then(pl.lit(f"a name is over {MAX_NAME:,} bytes")))
-    db.bind("chunk", chunk.with_columns(pl.when(trimmed != "").then(trimmed), problem).with_columns(names))
+    cells = chunk.drop(name for name in KEPT.get(table, ()) if name != "resource")
+    db.bind("chunk", cells.with_columns(pl.when(trimmed != "").then(trimmed), problem).with_columns(names))
     db.run("SET TimeZone = $zone", {"zone": zone})
     try:
-        return chunk, db.frame(named_text(__package__, f"sql/type_{table}.sql"))
+        typed = db.frame(named_text(__package__, f"sql/type_{table}.sql"))
     finally:
         db.run("SET TimeZone = 'UTC'")
+    return chunk, typed.hstack(_kept_columns(tenant, table, chunk)) if table in KEPT else typed
+
+
+def _kept_columns(tenant: Tenant, table: str, chunk: pl.DataFrame) -> list[pl.Series]:
+    """Only those that hold anything, so that a plain file gives the same segments as in earlier releases."""
+    if table != "metrics" and chunk["resource"].null_count() == len(chunk) > chunk["attributes"].null_count():
+        chunk = chunk.with_columns(resource=attributes.resource_among(chunk["attributes"], tenant.settings))
+    return [chunk[name] for name in (*KEPT[table], "dropped") if chunk[name].null_count() < len(chunk)]
 
 
 def _stage_chunk(staged: StagedFile, text: pl.DataFrame, typed: pl.DataFrame, folder: Path) -> None:

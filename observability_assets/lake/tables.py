@@ -6,8 +6,11 @@ import pyarrow as pa
 
 from observability_assets.datasets.declaration import Input
 from resources.lake.reader import SEGMENTS, WATCHES
+from resources.sources.columns import KEPT
 
 ARRIVALS, CATALOGUE_FILES = "arrivals", "catalogue_files"
+# The `series` of the samples that are beyond a metric's limit.
+OVERFLOW = "overflow"
 
 
 @dataclass(frozen=True)
@@ -25,6 +28,11 @@ class Table:
         return "time" in self.schema.names
 
     @property
+    def is_placed(self) -> bool:
+        """What its rows are about is worked out from their labels."""
+        return "location" in self.schema.names
+
+    @property
     def keeps_lines(self) -> bool:
         """Each of its rows becomes facts, so a refused fact can be traced to a line of a file."""
         return self.record or not self.hourly
@@ -36,26 +44,33 @@ def _schema(times: str, texts: str, **others: pa.DataType) -> pa.Schema:
     return pa.schema(columns)
 
 
-_WHERE = "component service node"
+def _telemetry(table: str, texts: str, **others: pa.DataType) -> pa.Schema:
+    """`dropped` names what a row lost to a limit."""
+    return _schema("time", f"{_WHERE} {texts}", **others, **dict.fromkeys([*KEPT[table], "dropped"], pa.string()))
+
+
+_WHERE = "component service node location"
 _CATALOGUE = "name kind team aliases role cluster data_centre application calls"
 
 TABLES = {
     "spans": Table(
-        _schema(
-            "time", f"{_WHERE} trace_id span_id parent_id operation kind", duration_us=pa.int64(), failed=pa.bool_()
-        ),
+        _telemetry("spans", "trace_id span_id parent_id operation kind", duration_us=pa.int64(), failed=pa.bool_()),
         "trace_id, span_id, kind, service",
         order="time, span_id, trace_id, kind, service",
     ),
-    "logs": Table(_schema("time", f"{_WHERE} level message trace_id span_id"), "time, component, message, repeat"),
-    "metrics": Table(_schema("time", f"{_WHERE} metric", value=pa.float64()), "time, component, metric, value"),
+    "logs": Table(_telemetry("logs", "level message trace_id span_id"), "time, component, message, repeat"),
+    "metrics": Table(
+        _telemetry("metrics", "metric series", value=pa.float64()),
+        f"time, component, metric, series, value, CASE WHEN series = '{OVERFLOW}' THEN origin END",
+        order="time, component, service, node, location, metric, series, value, attributes, resource",
+    ),
     "changes": Table(
         _schema("time known_at", "component kind summary author commit files tickets"),
         "time, component, summary, commit",
         record=True,
     ),
     "alerts": Table(
-        _schema("time end_time known_at", "status name component severity summary labels", fired=pa.bool_()),
+        _schema("time end_time known_at", f"status name {_WHERE} severity summary labels", fired=pa.bool_()),
         "labels, time, status",
         record=True,
     ),

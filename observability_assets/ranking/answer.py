@@ -9,6 +9,7 @@ from observability_assets.detection.detectors import DETECTORS
 from observability_assets.detection.signal import Component, Family, Signal
 from observability_assets.detection.wording import chance
 from observability_assets.enrichers.coverage import Coverage
+from observability_assets.identity.namesakes import qualified
 from observability_assets.knowledge.query import Hit
 
 Outcome = Literal["cause_found", "no_anomaly", "insufficient_data"]
@@ -56,10 +57,16 @@ class Cause(BaseModel, frozen=True):
     evidence: list[str]
     chain: list[str]
     chain_score: float
+    environment: str | None = None
+    cluster: str | None = None
+    namespace: str | None = None
+    # What tells its service from others of the same name, if there are any.
+    qualifier: str = ""
 
     @property
     def owner(self) -> str:
-        return self.service or self.component
+        """As the evidence and the graph call it."""
+        return qualified(self.service or self.component, self.qualifier)
 
 
 class Hypothesis(BaseModel, frozen=True):

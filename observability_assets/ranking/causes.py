@@ -3,7 +3,7 @@
 import math
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from observability_assets.detection.detectors import weight_of
 from observability_assets.detection.signal import RESOURCES, Component, Signal
@@ -46,7 +46,23 @@ def rank(signals: Sequence[Signal], context: RankingContext) -> list[Suspect]:
             score *= 1 + thresholds.CHANGE_BOOST * changes[0].severity
             reason = "change" if changes[0].severity >= thresholds.CHANGE_AS_REASON else reason
         suspects.append(Suspect(_located(own, lead), round(score, 4), reason, evidence, changes))
-    return sorted(suspects, key=lambda suspect: (-suspect.score, suspect.evidence[0].onset, suspect.component.name))
+    return sorted(
+        _own_environment_first(suspects, context),
+        key=lambda suspect: (-suspect.score, suspect.evidence[0].onset, suspect.component.name),
+    )
+
+
+def _own_environment_first(suspects: Sequence[Suspect], context: RankingContext) -> Sequence[Suspect]:
+    """Staging cannot break production. It is named only if nobody asked about production, and all is well there."""
+    here = [each.score for each in suspects if each.component.service not in context.elsewhere]
+    if not context.is_directed and max(here, default=0) < thresholds.MIN_SCORE:
+        return suspects
+    return [
+        replace(each, score=round(thresholds.MIN_SCORE * each.score / (1 + each.score), 4))
+        if each.component.service in context.elsewhere
+        else each
+        for each in suspects
+    ]
 
 
 def probabilities(scores: Sequence[float]) -> list[float]:

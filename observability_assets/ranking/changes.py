@@ -2,7 +2,7 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 
@@ -53,8 +53,8 @@ class History:
         return min(len(hours) / max(self.watched_hours, 1), 1)
 
 
-def read_history(reader: Reader, end: datetime, spelling: Mapping[str, str]) -> History | None:
-    """As of `end`. `spelling` gives telemetry's name for each of the graph's."""
+def read_history(reader: Reader, end: datetime, meant_by: Callable[[str], list[str]]) -> History | None:
+    """As of `end`. `meant_by` gives telemetry's names for one of the graph's."""
     period = Window(end - thresholds.CHANGE_HISTORY, end)
     watched = set(reader.watched("changes", period))
     hours = [hour for hour in period.hours() if hour in watched or reader.files("changes", [hour])]
@@ -64,7 +64,8 @@ def read_history(reader: Reader, end: datetime, spelling: Mapping[str, str]) -> 
     store = GraphStore(graphs_of(reader, "changes", hours), end)
     for name, iri, kind, at, summary, commit, committed, subject in store.rows(named_text(__package__, "changes.rq")):
         shipped = Change(commit, "commit", parse_time(committed), subject) if commit else None
-        changes[spelling.get(name, name)].append(Change(iri, kind, parse_time(at), summary, shipped))
+        for each in meant_by(name):
+            changes[each].append(Change(iri, kind, parse_time(at), summary, shipped))
     return History(changes, len(hours))
 
 

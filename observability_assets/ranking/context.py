@@ -16,6 +16,9 @@ class RankingContext:
     metered: frozenset[str] = frozenset()
     # The service where the trouble was noticed.
     symptom: str | None = None
+    # The services of other environments than the one in question, and whether the question named one.
+    elsewhere: frozenset[str] = frozenset()
+    is_directed: bool = False
     changes: History | None = None
     # What the tenant's confirmed incidents multiply each kind of signal by.
     priors: Mapping[str, float] = field(default_factory=dict)

@@ -16,7 +16,7 @@ ANSWERS = TypeAdapter(list[Answer])
 
 def build(reader: Reader, hour: datetime) -> list[Answer]:
     stretches = episodes(reader.files(sweep.DATASET, [hour]))
-    return [rank_window(reader, Question(sweep.comparison_ending(each.peak))) for each in stretches]
+    return [rank_window(reader, Question(sweep.comparison_ending(each.peak), stage=each.stage)) for each in stretches]
 
 
 def read(reader: Reader, hour: datetime) -> list[Answer]:

@@ -25,7 +25,21 @@ def read_topology(
     def spelt(row: Statement) -> Statement:
         return row[0], *(spelling.get(name, name) for name in row[1:])
 
-    declared = map(spelt, statements_in(GraphStore(graphs_of(reader, "catalogue"))))
+    def for_namesakes(row: Statement) -> list[Statement]:
+        """Each namesake calls the one beside it, or else any."""
+        if row[0] != "calls":
+            return [row]
+        names = telemetry.namesakes
+        callees = {names[each].qualifier: each for each in names.meant_by(row[3])}
+        return [
+            (row[0], caller, caller, callee)
+            for caller in names.meant_by(row[1])
+            for qualifier, callee in callees.items()
+            if qualifier == names[caller].qualifier or names[caller].qualifier not in callees
+        ]
+
+    catalogue = statements_in(GraphStore(graphs_of(reader, "catalogue")))
+    declared = [each for row in catalogue for each in for_namesakes(spelt(row))]
     sighted = {
         spelt(row)
         for window in (comparison.window, comparison.baseline)

@@ -12,7 +12,7 @@ from pydantic import AliasChoices, Field
 from observability_assets.datasets.declaration import Hours, Input
 from observability_assets.detection.detectors import detect
 from observability_assets.detection.signal import ComparisonWindow, Component, Family, Signal
-from observability_assets.detection.telemetry import Telemetry
+from observability_assets.detection.telemetry import TELEMETRY_SETTINGS, Telemetry
 from observability_assets.enrichers.coverage import Coverage, coverage
 from observability_assets.graph.gate import CATALOGUE_GRAPH
 from observability_assets.identity.directory import CATALOGUE, HOST_NAMING, directory_of
@@ -30,7 +30,7 @@ from resources.lake.reader import Reader
 
 MAX_CAUSES = 10
 # The settings that `examine` reads. Those for pods' names are read only where a symptom is named.
-EXAMINE_SETTINGS = ("metric_families", *HOST_NAMING)
+EXAMINE_SETTINGS = (*TELEMETRY_SETTINGS, *HOST_NAMING)
 
 
 @dataclass(frozen=True)
@@ -39,6 +39,8 @@ class Question:
     comparison: Annotated[ComparisonWindow, Field(validation_alias=AliasChoices("comparison", "look"))]
     # The service or pod where the trouble was noticed.
     symptom: str | None = None
+    # The environment that is asked about, if it is one before production, such as staging.
+    stage: str = ""
 
 
 @dataclass(frozen=True)
@@ -82,12 +84,18 @@ def examine(reader: Reader, question: Question, priors: Mapping[str, float]) -> 
     # The graph knows a thing by one name, and an answer keeps telemetry's.
     directory = directory_of(reader)
     spelling = {directory.seen(each.name, each.level).name: each.name for each in telemetry.components}
+    symptom = symptom and spelling.get(directory.seen(symptom, "service").name, symptom)
+    namesakes = telemetry.namesakes
+    stage = question.stage or namesakes[symptom or ""].stage
+    services = {each.service for each in telemetry.components if each.service}
     context = RankingContext(
         topology=read_topology(reader, comparison, telemetry, spelling),
         traced=telemetry.is_traced(comparison.window),
         metered=frozenset(metered),
-        symptom=symptom and spelling.get(directory.seen(symptom, "service").name, symptom),
-        changes=read_history(reader, comparison.window.end, spelling),
+        symptom=symptom,
+        elsewhere=frozenset(name for name in services if namesakes[name].stage != stage),
+        is_directed=bool(symptom or stage),
+        changes=read_history(reader, comparison.window.end, lambda name: namesakes.meant_by(spelling.get(name, name))),
         priors=priors,
     )
     return Findings(telemetry, detect(telemetry, comparison), context, spelling)
@@ -104,11 +112,16 @@ def answer_from(reader: Reader, question: Question, found: Findings) -> Answer:
             chain = [*suspect.changes[::-1], *chain][: MAX_HOPS + 1]
         evidence = [*suspect.evidence, *suspect.changes]
         cited += [*evidence, *chain]
+        own, owner = (found.telemetry.namesakes[each.name] for each in (suspect.component, suspect.component.owner))
         causes.append(
             Cause(
-                component=suspect.component.name,
+                component=own.name,
                 level=suspect.component.level,
-                service=suspect.component.service,
+                service=suspect.component.service and owner.name,
+                environment=own.location.environment or own.stage or None,
+                cluster=own.location.cluster or None,
+                namespace=own.location.namespace or own.location.service_namespace or None,
+                qualifier=owner.qualifier,
                 reason=suspect.reason,
                 onset=suspect.evidence[0].onset,
                 score=suspect.score,

@@ -6,6 +6,7 @@ import polars as pl
 
 from observability_assets.detection.detectors import DETECTORS
 from observability_assets.detection.signal import Family
+from observability_assets.identity.namesakes import Namesakes
 from observability_assets.lake.tables import TABLES
 from observability_assets.ranking.answer import Evidence
 from observability_assets.reports.report import Line, Span, Trace
@@ -19,7 +20,9 @@ MAX_CHILDREN = 6
 MAX_ANCESTORS = 8
 
 
-def examples(reader: Reader, window: Window, evidence: Evidence) -> tuple[list[Trace], list[Line]]:
+def examples(
+    reader: Reader, window: Window, evidence: Evidence, namesakes: Namesakes
+) -> tuple[list[Trace], list[Line]]:
     if not evidence.is_signal or evidence.onset >= window.end:
         return [], []
     example = DETECTORS[evidence.detector].examples.get(Family(evidence.family))
@@ -28,7 +31,7 @@ def examples(reader: Reader, window: Window, evidence: Evidence) -> tuple[list[T
     since = Window(max(evidence.onset, window.start), window.end)
     for table in ("spans", "logs"):
         hours = Window(since.start - HOUR, since.end).hours()
-        reader.db.bind_files(table, reader.files(table, hours), TABLES[table].schema)
+        namesakes.bind_files(reader.db, table, reader.files(table, hours), TABLES[table].schema)
     where = {"name": evidence.component, "from_us": microseconds(since.start), "to_us": microseconds(since.end)}
     if example.pick == "lines":
         return [], _lines(reader, {**where, "summary": evidence.summary, "trace": None})

@@ -33,7 +33,9 @@ def _why(cause: Cause, first: Cause, explanations: Mapping[Signal, Explanations]
     if behind:
         other = max(behind, key=lambda each: (each.component.owner.name == first.owner, each.severity))
         return f"Trouble in {other.component.owner.name} would account for what it shows."
-    if not on_path(Component(cause.component, cause.service).owner, found.context):
+    if cause.owner in found.context.elsewhere:
+        return "It runs in another environment."
+    if not on_path(Component(cause.owner, cause.service and cause.owner), found.context):
         return f"The trouble was noticed in {found.context.symptom}, which does not depend on it."
     faulty = {signal.component.owner.name for signal in explanations if weight_of(signal) >= CAUSE}
     if first.owner in faulty and cause.owner not in faulty:

@@ -15,8 +15,8 @@ Codes = NDArray[np.intp]
 How = Literal["sum", "max", "last"]
 # Up to this many possible keys, a table of them all is quicker than a sort.
 DENSE = 1 << 21
-# These nearly always follow from the component, and checking that is cheaper than grouping by them.
-IMPLIED = ("service", "node")
+# These nearly always follow from the other keys, and checking that is cheaper than grouping by them.
+IMPLIED = ("service", "node", "location", "series", "unit", "type")
 
 
 class Groups:
@@ -29,7 +29,7 @@ class Groups:
         for name in (name for name in keys if name not in IMPLIED):
             self._split(keys[name])
         self._settle()
-        for column in (keys[name] for name in IMPLIED if keys[name].null_count < len(minutes)):
+        for column in (keys[name] for name in IMPLIED if name in keys and keys[name].null_count < len(minutes)):
             own, usual = _indices(column), working(len(minutes), np.int32)
             if (own[self._last_row].take(self._codes, out=usual, mode="clip") != own).any():
                 self._split(column)

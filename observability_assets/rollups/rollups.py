@@ -1,6 +1,6 @@
 """Minute rollups. The same code builds an hour's table and a window's partial minutes."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -34,7 +34,7 @@ class Rollup:
 
 
 _PLACE = dict.fromkeys(tallies.PLACE, pl.String)
-_OPERATION = dict.fromkeys(("component", "service", "operation"), pl.String)
+_OPERATION = dict.fromkeys(("component", "service", "location", "operation"), pl.String)
 SPAN_MINUTES = Rollup(
     "span_minutes",
     ("spans",),
@@ -63,7 +63,9 @@ CALL_EDGES = Rollup(
     "call_edges",
     ("spans",),
     "Who calls whom each minute, and the time lost between them.",
-    dict.fromkeys(("caller", "caller_service", "callee", "callee_service"), pl.String)
+    dict.fromkeys(
+        ("caller", "caller_service", "caller_location", "callee", "callee_service", "callee_location"), pl.String
+    )
     | {"calls": pl.Int64, "failed": pl.Int64, "duration_us": pl.Float64, "timed": pl.Int64, "gap_us": pl.Float64},
 )
 LOG_MINUTES = Rollup(
@@ -79,7 +81,7 @@ METRIC_MINUTES = Rollup(
     "Each metric series' mean, highest and last value, by minute.",
     {
         **_PLACE,
-        "metric": pl.String,
+        **dict.fromkeys(tallies.SERIES, pl.String),
         "samples": pl.Int64,
         **dict.fromkeys(("mean", "max", "last"), pl.Float64),
         "last_us": pl.Int64,
@@ -106,6 +108,11 @@ def scan(rollup: Rollup, reader: Reader, window: Window) -> pl.LazyFrame:
     )
 
 
+def stored_rows(rollup: Rollup, files: Sequence[Path]) -> pl.LazyFrame:
+    """An hour that an earlier release built lacks some columns until it is built again."""
+    return pl.scan_parquet(list(files), glob=False, schema=rollup.schema, missing_columns="insert")
+
+
 def _minutes(rollup: Rollup, reader: Reader, window: Window) -> pl.LazyFrame:
     """Whole minutes come from the stored rollup, and partial ones from the lake."""
     first, last = ceil(window.start, MINUTE), floor(window.end, MINUTE)
@@ -116,7 +123,7 @@ def _minutes(rollup: Rollup, reader: Reader, window: Window) -> pl.LazyFrame:
         parts.append(_from_lake(rollup, reader, Window(window.start, first)))
     if stored := reader.files(rollup.name, Window(first, last).hours()):
         inside = pl.col("minute").is_between(minute_number(first), minute_number(last), closed="left")
-        parts.append(pl.scan_parquet(stored, glob=False).filter(inside))
+        parts.append(stored_rows(rollup, stored).filter(inside))
     if last < window.end:
         parts.append(_from_lake(rollup, reader, Window(last, window.end)))
     return pl.concat(parts) if parts else pl.LazyFrame(schema=rollup.schema)

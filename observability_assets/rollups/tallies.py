@@ -12,7 +12,8 @@ from numpy.typing import NDArray
 from observability_assets.rollups import log_lines
 from observability_assets.rollups.grouping import Groups, How, working
 
-PLACE = ("component", "service", "node")
+PLACE = ("component", "service", "node", "location")
+SERIES = ("metric", "series", "unit", "type")
 MINUTE_US = 60_000_000
 # A span is known when it ends. One that lasts longer is counted after an hour, as in span_macros.sql.
 MAX_US = 60 * MINUTE_US
@@ -61,7 +62,7 @@ def _metrics(rows: Rows, bounds: Bounds) -> pa.Table:
     if rows["value"].null_count:
         rows = _kept(rows, rows["value"].is_valid())
     rows, times = _within(rows, _microseconds(rows), bounds)
-    groups = Groups(times // MINUTE_US, {name: rows[name] for name in (*PLACE, "metric")})
+    groups = Groups(times // MINUTE_US, {name: rows[name] for name in (*PLACE, *SERIES)})
     values = np.asarray(rows["value"])
     # The lake is in order of time.
     lasts = {"last": groups.reduce("last", values), "last_us": groups.reduce("last", times)}
@@ -105,10 +106,10 @@ LOGS = Tally(
     result=(pl.col("pattern").fill_null(""), pl.col("pattern").is_not_null().alias("is_error"), "lines", "alarming"),
 )
 METRICS = Tally(
-    coded=(*PLACE, "metric"),
+    coded=(*PLACE, *SERIES),
     columns=("time", "value"),
     count=_metrics,
     merge={"samples": "sum", "total": "sum", "max": "max", "last": "last", "last_us": "last"},
     # The last sample and its time give a counter's rate.
-    result=("metric", "samples", (pl.col("total") / pl.col("samples")).alias("mean"), "max", "last", "last_us"),
+    result=(*SERIES, "samples", (pl.col("total") / pl.col("samples")).alias("mean"), "max", "last", "last_us"),
 )

@@ -42,6 +42,7 @@ def _name(text: str) -> str:
 
 Pattern = Annotated[str, AfterValidator(_pattern)]
 Name = Annotated[str, AfterValidator(_name)]
+Label = Annotated[str, Field(pattern=r"^[\w./-]+$")]
 
 
 def _typed_by_name(sources: object) -> object:
@@ -69,6 +70,17 @@ class Notify(Section):
     token_env: Variable | None = None
 
 
+class Labels(Section):
+    """A team's own labels or attributes for each role. They are tried before the usual ones."""
+
+    service: list[Label] = []
+    pod: list[Label] = []
+    node: list[Label] = []
+    environment: list[Label] = []
+    cluster: list[Label] = []
+    namespace: list[Label] = []
+
+
 class TenantSettings(Section):
     sources: Annotated[dict[Name, Source], BeforeValidator(_typed_by_name)] = {}
     token_env: Variable | None = None
@@ -81,6 +93,7 @@ class TenantSettings(Section):
         {"severity": "none"},
     ]
     columns: dict[OwnTable, dict[str, str]] = {}
+    labels: Labels = Labels()
     pod_patterns: list[Annotated[Pattern, AfterValidator(_capturing)]] = []
     host_patterns: list[Annotated[Pattern, AfterValidator(_capturing)]] = []
     naming: list[Literal["kubernetes", "fqdn", "wikimedia"]] | None = None

@@ -15,7 +15,7 @@ import pyarrow.parquet as pq
 
 ROWS_A_GROUP = 122_880
 _WHOLE_NUMBERS = (pa.int64(), pa.timestamp("us", "UTC"))
-_MOSTLY_DISTINCT = ("trace_id", "span_id", "parent_id", "message")
+_MOSTLY_DISTINCT = ("trace_id", "span_id", "parent_id", "message", "events", "links")
 
 
 @cache
@@ -89,6 +89,9 @@ class Database:
         names = [str(path) for path in paths]
         rows = self._connection.read_parquet(names, hive_partitioning=False) if names else schema.empty_table()
         self._connection.register(name, rows)
+
+    def bind_query(self, name: str, sql: str) -> None:
+        self._connection.register(name, self._connection.sql(sql))
 
 
 @contextmanager

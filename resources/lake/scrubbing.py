@@ -5,6 +5,8 @@ import os
 import polars as pl
 
 SCRUBBED = "[secret]"
+_SECRET_KEY = r"password|passwd|pwd|secret|token|(?:api|access|private)[_ .-]?key"
+MIN_SECRET = 6
 # Where a pattern has a group, that part is kept.
 SECRETS = (
     r"()(?s:-----BEGIN [A-Z ]*PRIVATE KEY-----.*?(?:-----END [A-Z ]*PRIVATE KEY-----|$))",
@@ -13,12 +15,18 @@ SECRETS = (
     r"(hooks\.slack\.com/services/)[\w/]+",
     r"(://[^\s/:@]+:)[^\s/@]+(@)",
     r"(?i)(\b(?:bearer|authorization\W+basic) )[\w.~+/=-]{8,}",
-    r"""(?i)((?:password|passwd|pwd|secret|token|(?:api|access|private)[_ -]?key)["']? ?[=:] ?["']?)[^\s"',;&]{6,}""",
+    rf"""(?i)((?:{_SECRET_KEY})["']? ?[=:] ?["']?)[^\s"',;&]{{{MIN_SECRET},}}""",
     r"(?i)(\bpassword is )\S*[\d_!#$%]\S*",
 )
 # Cheap to look for, and every secret has one of these in it.
 _HINT = (
     r"(?i)-----B|A[KS]IA|gh[pousr]_|_pat_|glpat|xox|sk[-_]|AIza|eyJ|hooks\.|@|bearer|basic|pass|pwd|secret|token|key"
+)
+_CREDENTIAL = r"(?i)(cookie|authorization)$"
+# For JSON text, where a quotation mark or a line break inside a value is escaped.
+MAY_HOLD_SECRET = "|".join(
+    f"(?:{pattern})".replace(r"\b", "")
+    for pattern in (*SECRETS, rf"""(?i)(?:{_SECRET_KEY}|cookie|authorization)\\*["']?\s*[=:]""")
 )
 EMAIL = r"[\w.+-]+@[\w-]+(?:\.[\w-]+)*\.[A-Za-z]{2,}\b"
 # A server may quote its key in an error. A very short one is a placeholder, and would match ordinary words.
@@ -32,6 +40,12 @@ def scrub_column(texts: pl.Series) -> pl.Series:
     for pattern in SECRETS:
         found = found.str.replace_all(pattern, "${1}" + SCRUBBED + "${2}")
     return texts.clone().scatter(suspect, found)
+
+
+def scrub_values(keys: pl.Series, values: pl.Series) -> pl.Series:
+    """An attribute's key may show that all of its value is a secret."""
+    named = keys.str.contains(rf"(?i)(?:{_SECRET_KEY})$") & (values.str.len_bytes() >= MIN_SECRET)
+    return scrub_column(values).set(named | keys.str.contains(_CREDENTIAL), SCRUBBED)
 
 
 def scrub(text: str) -> str:

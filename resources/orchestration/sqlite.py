@@ -16,9 +16,7 @@ def _on_connect(connection: object, record: object) -> None:
         return
     path = Path(connection.execute("PRAGMA database_list").fetchone()[2])
     is_event_log = path.parent.parts[-2:] == ("history", "runs")
-    if is_event_log and connection.execute("PRAGMA journal_mode").fetchone() == (
-        "wal",
-    ):
+    if is_event_log and connection.execute("PRAGMA journal_mode").fetchone() == ("wal",):
         # A power cut may then cost the last few events, but cannot damage the database.
         connection.execute("PRAGMA synchronous = NORMAL")
         _held_open(path, path.stat().st_ino)

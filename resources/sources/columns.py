@@ -4,6 +4,14 @@ from dataclasses import dataclass
 
 DURATIONS = ("duration_s", "duration_ms", "duration_us", "duration_ns")
 
+# Text that the lake keeps as it is given. A new such column needs only its name here.
+KEPT = {
+    "spans": ("resource", "attributes", "status_message", "events", "links"),
+    "logs": ("resource", "attributes"),
+    "metrics": ("resource", "attributes", "unit", "type", "temporality", "buckets"),
+}
+JSON_OBJECTS, JSON_LISTS = ("resource", "attributes"), ("events", "links", "buckets")
+
 
 @dataclass(frozen=True)
 class Columns:
@@ -18,10 +26,12 @@ class Columns:
 COLUMNS = {
     "spans": Columns(
         ("time", "component", "trace_id", "span_id"),
-        ("service", "node", "parent_id", "operation", "kind", "status", "end_time", *DURATIONS),
+        ("service", "node", "parent_id", "operation", "kind", "status", "end_time", *DURATIONS, *KEPT["spans"]),
     ),
-    "logs": Columns(("time", "component", "message"), ("service", "node", "level", "trace_id", "span_id")),
-    "metrics": Columns(("time", "component", "metric", "value"), ("service", "node")),
+    "logs": Columns(
+        ("time", "component", "message"), ("service", "node", "level", "trace_id", "span_id", *KEPT["logs"])
+    ),
+    "metrics": Columns(("time", "component", "metric", "value"), ("service", "node", *KEPT["metrics"])),
     "changes": Columns(("time", "summary"), ("component", "kind", "known_at", "author", "commit", "files", "tickets")),
     "alerts": Columns(
         ("time", "name"), ("component", "status", "end_time", "severity", "summary", "labels", "known_at")

@@ -1,4 +1,4 @@
-"""A component that reported steadily, and has stopped while the others go on."""
+"""A component that reported steadily, and has stopped while the others go on. A Job's pod is meant to."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -41,7 +41,7 @@ def detect(telemetry: Telemetry, comparison: ComparisonWindow) -> Iterator[Signa
         component: (source, since) for source, roll in rolls.items() for component, since in roll.silent_since.items()
     }
     for component, (source, since) in silent.items():
-        if component not in alive:
+        if component not in alive and telemetry.namesakes[component.name].location.workload != "job":
             # While its replicas go on, it may only have been scaled down.
             alone = all(other.owner != component.owner for other in alive)
             yield Signal(
@@ -85,6 +85,7 @@ def _chart(request: ChartRequest) -> Candidates:
 
 DETECTOR = Detector(
     name="silence",
+    version=2,
     detect=detect,
     weights={Family.LIVENESS: CAUSE},
     ontology_class=CORR.Silence,

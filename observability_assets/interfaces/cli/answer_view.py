@@ -63,7 +63,7 @@ def show_card(card: Card, whole: bool) -> None:
 
 
 def _show_cause(answer: Answer, cause: Cause) -> None:
-    where = printable(f"{cause.service} (pod {cause.component})" if cause.level == "pod" else cause.component)
+    where = printable(f"{cause.owner} (pod {cause.component})" if cause.level == "pod" else cause.owner)
     title = "Likeliest cause" if cause is answer.causes[0] else "A separate fault"
     out.print(f"{title}: {where}, {cause.reason}, since {cause.onset:%H:%M:%S}", style="bold")
     for number, step in enumerate(answer.evidence[name] for name in cause.chain):
@@ -87,6 +87,6 @@ def _table(answer: Answer) -> Table:
     table = Table("#", *columns, Column("Evidence", overflow="fold"), box=box.SIMPLE_HEAD)
     for place, cause in enumerate(answer.causes[:CAUSES_SHOWN], 1):
         evidence = "\n".join(printable(answer.evidence[name].summary) for name in cause.evidence[:EVIDENCE_SHOWN])
-        name = printable(cause.service or f"node {cause.component}")
+        name = printable(cause.owner if cause.service else f"node {cause.component}")
         table.add_row(str(place), name, cause.reason, chance(cause.probability), evidence)
     return table

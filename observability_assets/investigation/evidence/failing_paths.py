@@ -26,7 +26,9 @@ def failing_paths(reader: Reader, comparison: ComparisonWindow, found: Findings)
         for each in (comparison.window, comparison.baseline)
         for hour in Window(each.start - HOUR, each.end).hours()
     }
-    reader.db.bind_files("spans", reader.files("spans", sorted(hours)), TABLES["spans"].schema)
+    found.telemetry.namesakes.bind_files(
+        reader.db, "spans", reader.files("spans", sorted(hours)), TABLES["spans"].schema
+    )
     reader.db.run(named_text("observability_assets.rollups", "sql/span_macros.sql"))
     times = map(
         microseconds,

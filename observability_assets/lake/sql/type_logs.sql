@@ -11,6 +11,7 @@ SELECT
     coalesce(replace(message, chr(13) || chr(10), chr(10)), '') AS message,
     trace_id,
     span_id,
-    coalesce(problem, time_problem(parsed.time, at_us), CASE WHEN component IS NULL THEN 'no component' END)
-        AS problem
+    coalesce(problem, time_problem(parsed.time, at_us), CASE
+        WHEN component IS NULL AND resource IS NULL THEN 'no component'
+    END) AS problem
 FROM parsed

@@ -11,7 +11,7 @@ SELECT
     -- NaN and infinity are how exporters say "nothing to measure".
     CASE WHEN isfinite(number) THEN number END AS value,
     coalesce(problem, time_problem(parsed.time, at_us), CASE
-        WHEN component IS NULL THEN 'no component'
+        WHEN component IS NULL AND resource IS NULL THEN 'no component'
         WHEN metric IS NULL THEN 'no metric'
         WHEN number IS NULL AND lower(value) NOT IN ('null', 'na', 'n/a', 'none')
             THEN 'value ' || to_json(left(value, 40)) || ' is not a plain number'

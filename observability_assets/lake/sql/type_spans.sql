@@ -21,13 +21,13 @@ SELECT
     node,
     trace_id,
     span_id,
-    nullif(parent_id, span_id) AS parent_id,
+    CASE WHEN parent_id <> span_id AND NOT regexp_full_match(parent_id, '0{16,}') THEN parent_id END AS parent_id,
     coalesce(operation, '') AS operation,
     replace(lower(kind), 'span_kind_', '') AS kind,
     length_us AS duration_us,
     coalesce(regexp_full_match(outcome, '(status_code_)?error|fail(ed|ure)?|5\d\d'), false) AS failed,
     coalesce(problem, time_problem(parsed.time, start_us), CASE
-        WHEN component IS NULL THEN 'no component'
+        WHEN component IS NULL AND resource IS NULL THEN 'no component'
         WHEN trace_id IS NULL THEN 'no trace_id'
         WHEN span_id IS NULL THEN 'no span_id'
         WHEN timing IS NOT NULL AND length_us IS NULL THEN 'duration ' || to_json(left(timing, 40)) || ' is unreadable'

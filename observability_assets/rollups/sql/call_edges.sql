@@ -2,8 +2,8 @@
 WITH pairs AS (
     SELECT
         greatest(client.end_us, server.end_us) AS end_us,
-        client.component AS caller, client.service AS caller_service,
-        server.component AS callee, server.service AS callee_service,
+        client.component AS caller, client.service AS caller_service, client.location AS caller_location,
+        server.component AS callee, server.service AS callee_service, server.location AS callee_location,
         server.failed OR client.failed AS failed,
         server.duration_us,
         client.duration_us - server.duration_us AS gap_us,
@@ -16,7 +16,7 @@ WITH pairs AS (
 )
 SELECT
     minute_of(end_us) AS minute,
-    caller, caller_service, callee, callee_service,
+    caller, caller_service, caller_location, callee, callee_service, callee_location,
     count(*) AS calls,
     count_if(failed)::BIGINT AS failed,
     median(duration_us) AS duration_us,

@@ -24,7 +24,7 @@ WITH families AS (
 )
 SELECT
     minute_of(end_us) AS minute,
-    component, service, operation,
+    component, service, location, operation,
     coalesce(kind IN ('client', 'producer'), false) AS outbound,
     count(*) AS spans,
     count_if(failed_first)::BIGINT AS failed_first,

@@ -11,7 +11,7 @@ CREATE OR REPLACE TEMP MACRO look_back_us() AS 600000000;
 CREATE OR REPLACE TEMP MACRO linked_spans(from_us, to_us) AS TABLE
 WITH known AS NOT MATERIALIZED (
     SELECT
-        component, service, operation, kind, duration_us, failed,
+        component, service, location, operation, kind, duration_us, failed,
         epoch_us(time) AS start_us,
         known_us(time, duration_us) AS end_us,
         hash(trace_id) AS trace,

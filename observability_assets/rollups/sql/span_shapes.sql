@@ -21,7 +21,7 @@ WITH lines AS MATERIALIZED (
     SELECT trace, min(minute) AS first_line FROM lines GROUP BY ALL
 )
 SELECT
-    minute, component, service, operation,
+    minute, component, service, location, operation,
     least(coalesce(children, 0), 100)::INTEGER AS children,
     -- Where a whole trace has no lines, they were not collected.
     CASE WHEN first_line <= minute THEN least(coalesce(lines, 0), 100)::INTEGER END AS log_lines,

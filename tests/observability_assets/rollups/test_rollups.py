@@ -61,7 +61,7 @@ SAME_IN_SQL = {
     "spans": """SELECT (epoch_us(time) + least(coalesce(duration_us, 0), 3600000000)) AS us, *, """
     "count(*), count_if(failed), avg(duration_us), max(duration_us)",
     "metrics": "SELECT epoch_us(time) AS us, *, "
-    "metric, count(*), avg(value), max(value), arg_max(value, time), max(us)",
+    "metric, series, unit, type, count(*), avg(value), max(value), arg_max(value, time), max(us)",
 }
 
 
@@ -73,13 +73,14 @@ def test_a_tally_over_many_row_groups_is_what_sql_gives(tenant, tmp_path, monkey
         """SELECT make_timestamptz(range * 200000) AS time, 'c' || hash(range, 1) % 7 AS component,
             nullif('s' || hash(range, 2) % 2, 's0') AS service, NULL::VARCHAR AS node, 'm' || range % 3 AS metric,
             nullif(hash(range, 3) % 5, 0)::BIGINT ** 3 * 3000000 AS value, value::BIGINT AS duration_us,
-            range % 11 = 0 AS failed FROM range(3000)"""
-    ).drop(*["duration_us"] * (table == "metrics"))
+            range % 11 = 0 AS failed, node AS location, node AS unit, node AS type, 'x' || range % 2 AS series
+            FROM range(3000)"""
+    ).drop(["duration_us"] if table == "metrics" else [])
     events.write_parquet(path := tmp_path / "events.parquet", row_group_size=70)
     tenant.db.bind("events", events)
     timed, measures = SAME_IN_SQL[table].split(", *, ")
     expected = tenant.db.frame(
-        f"SELECT us // 60000000, component, service, node, {measures} FROM ({timed}, * FROM events) "
+        f"SELECT us // 60000000, component, service, node, location, {measures} FROM ({timed}, * FROM events) "
         f"WHERE us >= 250e6 AND us < 570e6 AND ('{table}' = 'spans' OR value NOT NULL) "
         "GROUP BY ALL ORDER BY ALL NULLS FIRST"
     )

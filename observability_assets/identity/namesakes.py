@@ -1,0 +1,155 @@
+"""Components that share a name but run in different places are told apart, as `api (billing)` and `api (search)`.
+
+A name that only one component has stays as it is, and so does production's beside staging's.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import polars as pl
+import pyarrow as pa
+
+from observability_assets.identity.location import ANYWHERE, Location, location_of
+from resources.lake.database import Database
+
+# A row's component, service and location, as the lake has them.
+Sighting = tuple[str, str | None, str | None]
+_PARTS = ("environment", "cluster", "namespace", "service_namespace")
+_RENAMES = dict.fromkeys(("component", "service", "location", "new_component", "new_service"), pl.String)
+
+
+@dataclass(frozen=True)
+class Identity:
+    # As its source spells it.
+    name: str
+    location: Location = ANYWHERE
+    # What tells it from its namesakes, and its environment if that is kept apart from production.
+    qualifier: str = ""
+    stage: str = ""
+
+
+def qualified(name: str, qualifier: str) -> str:
+    return f"{name} ({qualifier})" if qualifier else name
+
+
+class Namesakes:
+    def __init__(self, traced: Iterable[Sighting], others: Iterable[Sighting], environment: str) -> None:
+        """`traced` were seen in spans, and `environment` is the tenant's own."""
+        traced = set(traced)
+        found = _by_pod(traced, {each for each in (*traced, *others) if each[1]})
+        found = _with_qualifiers(_with_stages(found, environment), environment)
+        qualifiers = defaultdict(set)
+        for (component, _, _), service in found.items():
+            qualifiers[component].add(service.qualifier)
+        self._names: dict[Sighting, tuple[str, str]] = {}
+        known: dict[str, list[Identity]] = defaultdict(list)
+        for sighting, service in found.items():
+            # Most pods' names are their own already.
+            is_shared = len(qualifiers[component := sighting[0]]) > 1 or component == service.name
+            own = replace(service, name=component, qualifier=service.qualifier if is_shared else "")
+            self._names[sighting] = qualified(own.name, own.qualifier), qualified(service.name, service.qualifier)
+            for name, identity in zip(self._names[sighting], (own, service), strict=True):
+                known[name].append(identity)
+        self._identities = {
+            name: replace(each[0], location=_agreed([one.location for one in each])) for name, each in known.items()
+        }
+        changed = [(*old, *new) for old, new in self._names.items() if old[:2] != new]
+        self._renames = pl.DataFrame(changed, _RENAMES, orient="row")
+
+    def __getitem__(self, name: str) -> Identity:
+        return self._identities.get(name, Identity(name))
+
+    def service_of(self, sighting: Sighting) -> str | None:
+        return self._names.get(sighting, sighting)[1]
+
+    def meant_by(self, name: str) -> list[str]:
+        """A catalogue or a change says no more than the name, and so means each that has it in production."""
+        found = self._identities.items() if len(self._renames) else ()
+        return [key for key, each in found if each.name == name and not each.stage] or [name]
+
+    def renamed(
+        self, rows: pl.DataFrame, component: str = "component", service: str = "service", location: str = "location"
+    ) -> pl.DataFrame:
+        """Without the column `location`."""
+        if len(self._renames):
+            kind = rows.schema[component]
+            renames = self._renames.cast(kind).rename(
+                {"component": component, "service": service, "location": location}
+            )
+            rows = (
+                rows.join(
+                    renames, on=[component, service, location], how="left", nulls_equal=True, maintain_order="left"
+                )
+                .with_columns(
+                    pl.coalesce("new_component", component).alias(component),
+                    pl.coalesce("new_service", service).alias(service),
+                )
+                .drop("new_component", "new_service")
+            )
+        return rows.drop(location)
+
+    def bind_files(self, db: Database, table: str, paths: Sequence[Path], schema: pa.Schema) -> None:
+        """Make a lake table readable under these names."""
+        db.bind_files(f"stored_{table}", paths, schema)
+        db.bind("renames", self._renames)
+        db.bind_query(
+            table,
+            "SELECT stored.* REPLACE (coalesce(new_component, stored.component) AS component, "
+            f"coalesce(new_service, stored.service) AS service) FROM stored_{table} AS stored "
+            "LEFT JOIN renames ON stored.component = renames.component AND stored.service = renames.service "
+            "AND stored.location IS NOT DISTINCT FROM renames.location",
+        )
+
+
+def _agreed(locations: Sequence[Location]) -> Location:
+    """Each part on which all that know it agree."""
+    values = {part: {vars(each)[part] for each in locations} - {""} for part in vars(Location())}
+    return Location(**{part: known.pop() for part, known in values.items() if len(known) == 1})
+
+
+def _by_pod(traced: set[Sighting], sightings: set[Sighting]) -> dict[Sighting, Identity]:
+    """Each one's service. What one source says of a pod holds for the others too."""
+    locations, services = defaultdict(set), defaultdict(set)
+    for name, owner, text in sightings:
+        locations[name].add(location_of(text))
+        services[name].update([owner] if owner and (name, owner, text) in traced else [])
+    found = {}
+    for sighting in sorted(sightings, key=str):
+        component, service, location = sighting[0], sighting[1] or "", location_of(sighting[2])
+        if component != service and len(locations[component]) > 1:
+            own = {part: value for part, value in vars(location).items() if value}
+            location = replace(_agreed(list(locations[component])), **own)
+        # Kubernetes' metrics know a pod by its Deployment, and its spans by what it calls itself.
+        if component.startswith(f"{service}-") and len(services[component]) == 1:
+            (service,) = services[component]
+        found[sighting] = Identity(service, location)
+    return found
+
+
+def _with_stages(found: dict[Sighting, Identity], environment: str) -> dict[Sighting, Identity]:
+    """Staging is kept apart only where there is production too."""
+    stages = {location: location.stage(environment) for location in {each.location for each in found.values()}}
+    live = {each.name for each in found.values() if not stages[each.location]}
+    has_production = any(
+        each.name in live if stages[each.location] else each.location.environment for each in found.values()
+    )
+    return {
+        sighting: replace(each, stage=stages[each.location], qualifier=stages[each.location])
+        if has_production and (each.location.environment or each.name in live)
+        else each
+        for sighting, each in found.items()
+    }
+
+
+def _with_qualifiers(found: dict[Sighting, Identity], environment: str) -> dict[Sighting, Identity]:
+    for part in _PARTS:
+        values: dict[tuple[str, str], set[str]] = defaultdict(set)
+        for each in found.values():
+            values[each.name, each.qualifier].update(filter(None, [vars(each.location)[part]]))
+        for sighting, each in found.items():
+            is_own = part == "environment" and (each.stage or each.location.is_in(environment))
+            if (value := vars(each.location)[part]) and len(values[each.name, each.qualifier]) > 1 and not is_own:
+                found[sighting] = replace(each, qualifier=", ".join(filter(None, [each.qualifier, value])))
+    return found

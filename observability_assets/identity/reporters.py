@@ -1,0 +1,86 @@
+"""Exporters and collectors report on other things. Prometheus labels each sample with the reporter all the same."""
+
+import re
+from urllib.parse import urlsplit
+
+from observability_assets.identity import labels as names
+from observability_assets.identity.labels import EXPORTED, Labels, first
+
+# By the first word of their metrics' names.
+STORES = {
+    **{name: name for name in ("mysql", "redis", "mongodb", "elasticsearch", "rabbitmq", "memcached", "kafka")},
+    **dict.fromkeys(("pg", "postgresql"), "postgres"),
+}
+# A process says these of itself, even if it is a reporter.
+_OF_ITSELF = ("process", "go", "promhttp", "scrape", "otelcol")
+_PROXIES = ("nginx", "ingress", "http", "traefik", "caddy", "haproxy", "envoy")
+CONSUMER_LAG = r"kafka_consumer_?group"
+# The beginnings of a metric's name that the rules ask about. Any other is OTHER, and an alert has none.
+PREFIX = "|".join([CONSUMER_LAG, "kube_pod", "kube_node", "container", "probe", *STORES, *_OF_ITSELF, *_PROXIES])
+OTHER = "other"
+
+_REPORTER = re.compile(
+    r"kube-state-metrics|kubelet|cadvisor|blackbox|pushgateway|ingress-nginx|nginx-ingress|otel-?col|opentelemetry-col"
+    rf"|^nodes?$|^kubernetes-|(node|windows|mysqld|{'|'.join(STORES.values())}|postgresql|kafka-lag)[-_]?exporter"
+)
+_NAMING = (*names.APPLICATION, *names.TARGET)
+_LOOPBACK = ("localhost", "127.0.0.1", "::1")
+
+
+def reporter_in(name: str | None, prefix: str) -> str | None:
+    """A service may be called `invoice-exporter`, so that word alone counts only on a database's metrics."""
+    found = _REPORTER.search((name or "").lower().replace("_", "-"))
+    return found[0] if found else name if name and "exporter" in name and prefix in STORES else None
+
+
+def scraped(labels: Labels, prefix: str) -> str | None:
+    """The reporter that the labels name, if any."""
+    return next(filter(None, (reporter_in(labels.get(key), prefix) for key in _NAMING)), None)
+
+
+def without_reporter(labels: Labels, prefix: str) -> Labels:
+    """The labels that are about the subject."""
+    pod = first(labels, *names.POD)
+    if pod and prefix in _OF_ITSELF and EXPORTED + "pod" not in labels:
+        return {key: value for key, value in labels.items() if key not in names.TARGET or not reporter_in(value, "")}
+    reporters = {key: found for key in _NAMING if (found := reporter_in(labels.get(key), prefix))}
+    exported = {key.removeprefix(EXPORTED): value for key, value in labels.items() if key.startswith(EXPORTED)}
+    # A service's own metric may have a label `job` or `service` too, which Prometheus renames in the same way.
+    names_another = exported.keys() & {*names.TARGET, "instance", "node"} and (reporters or "namespace" in exported)
+    gone = set(reporters)
+    if "pod" in exported or names_another:
+        gone |= {*_NAMING, *names.POD, *names.INSTANCE, "endpoint"}
+        gone |= set() if prefix in ("kube_pod", "kube_node") and pod is None else set(names.NODE)
+    elif (own := reporter_in(pod, prefix)) and prefix != "kube_pod" and (own in reporters.values() or prefix in STORES):
+        gone |= {*names.POD, *(() if own.startswith(("node", "windows")) else (*names.INSTANCE, *names.NODE))}
+        gone -= set(names.NODE) if own == "kube-state-metrics" else set()
+    else:
+        exported = {}
+    return {**{key: value for key, value in labels.items() if key not in gone}, **exported}
+
+
+def reported_on(labels: Labels, prefix: str) -> str | None:
+    """The database, broker or probed address behind a reporter. `labels` still have the reporter's own."""
+    reporters = [name for key in (*_NAMING, *names.POD) if reporter_in(name := labels.get(key, ""), prefix)]
+    if prefix == "probe" or (not prefix and any("blackbox" in name for name in reporters)):
+        return _host_of(first(labels, "target", "instance"))
+    exporter = next((name for name in reporters if "exporter" in name), "")
+    if prefix not in STORES and not any(store in exporter for store in STORES.values()):
+        return None
+    # An exporter that serves many databases is given each as the instance.
+    instance = labels.get("instance", "")
+    address = _host_of(first(labels, *names.ADDRESS) or (instance if "://" in instance else None))
+    return address or re.sub(r"prometheus-|[-_]?exporter.*|.*/", "", exporter) or STORES.get(prefix)
+
+
+def is_virtual_host(labels: Labels, prefix: str) -> bool:
+    """Whether the label `host` is the one that a request asked for."""
+    return prefix in _PROXIES or bool(first(labels, *names.POD, "ingress"))
+
+
+def _host_of(address: str | None) -> str | None:
+    try:
+        host = address and urlsplit(address if "://" in address else f"//{address}").hostname
+    except ValueError:
+        return None
+    return host if host not in _LOOPBACK else None

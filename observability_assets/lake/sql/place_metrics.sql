@@ -1,0 +1,9 @@
+SELECT
+    landed.* EXCLUDE (component, service, node, location, metric, series, dropped),
+    subjects.component, subjects.service, subjects.node, subjects.location,
+    coalesce(series.metric, landed.metric) AS metric,
+    CASE WHEN subjects.dropped = 'series' THEN 'overflow' ELSE series.series END AS series,
+    coalesce(subjects.dropped, landed.dropped) AS dropped
+FROM ({landed}) AS landed
+JOIN subjects USING (origin)
+LEFT JOIN series USING (origin)

@@ -1,0 +1,9 @@
+SELECT
+    landed.* EXCLUDE (component, service, node, location, operation, dropped),
+    subjects.component, subjects.service, subjects.node, subjects.location,
+    template AS operation,
+    coalesce(CASE WHEN is_rare THEN 'operation' END, subjects.dropped, landed.dropped) AS dropped
+FROM ({landed}) AS landed
+JOIN subjects USING (origin)
+LEFT JOIN operations
+    ON operations.operation = landed.operation AND operations.service IS NOT DISTINCT FROM subjects.service
