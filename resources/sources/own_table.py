@@ -4,17 +4,16 @@ from collections.abc import Collection, Iterator, Mapping
 from pathlib import Path
 
 import polars as pl
-import pyarrow as pa
 import pyarrow.parquet as pq
 
 from resources.config.errors import InputError
+from resources.sources import json_table, parquet_table
 from resources.sources.columns import COLUMNS, DURATIONS
 from resources.sources.csv_file import find_header, missing_columns, plain, read_cells
-from resources.sources.decoding import JSON_SUFFIXES, select
+from resources.sources.decoding import JSON_SUFFIXES
 from resources.sources.reading import Reading, ReadOptions, files_under, suffix
-from resources.sources.text_file import is_gzip, line_chunks, naming
-
-PARQUET_CHUNK_ROWS = 200_000
+from resources.sources.table_attributes import keys_among, object_of, with_attributes, without_unrelated
+from resources.sources.text_file import is_gzip, naming
 
 
 def read(table: str, path: Path, options: ReadOptions) -> Iterator[Reading]:
@@ -28,7 +27,7 @@ def read(table: str, path: Path, options: ReadOptions) -> Iterator[Reading]:
     required = [theirs[name] for name in theirs if name in COLUMNS[table].required or name in mapping]
     for file in files_under(path, [".csv", ".tsv", ".parquet", *JSON_SUFFIXES]):
         reader = _parquet if suffix(file) == ".parquet" else json_lines if suffix(file) in JSON_SUFFIXES else _csv
-        yield Reading(file, table, reader(file, options.encoding, theirs, required))
+        yield Reading(file, table, map(without_unrelated, reader(file, options.encoding, theirs, required)))
 
 
 def _check_columns(file: Path, found: Collection[str], theirs: Mapping[str, str], required: list[str]) -> None:
@@ -44,8 +43,11 @@ def _csv(file: Path, encoding: str, theirs: Mapping[str, str], required: list[st
     header = find_header(file, encoding, required)
     _check_columns(file, header.names, theirs, required)
     cells = {ours: header.ours(ours, name) for ours, name in theirs.items()}
+    flat = keys_among(header.names) if "attributes" in theirs else {}
     for chunk in read_cells(file, encoding, header):
-        yield chunk.select("line", "problem", "raw", **cells)
+        rows = chunk.select("line", "problem", "raw", **cells)
+        attributes = {key: chunk[str(header.names.index(name))].str.strip_chars() for key, name in flat.items()}
+        yield with_attributes(rows, object_of(attributes)) if flat and len(rows) else rows
 
 
 def _parquet(file: Path, encoding: str, theirs: Mapping[str, str], required: list[str]) -> Iterator[pl.DataFrame]:
@@ -53,20 +55,12 @@ def _parquet(file: Path, encoding: str, theirs: Mapping[str, str], required: lis
         raise InputError(f"{file}: Parquet cannot be read through gzip; unpack it first")
     with naming(file, encoding), pq.ParquetFile(file, pre_buffer=False) as parquet:
         _check_columns(file, parquet.schema_arrow.names, theirs, required)
-        spelling = {plain(name): name for name in parquet.schema_arrow.names}
-        present = {ours: spelling[plain(name)] for ours, name in theirs.items() if plain(name) in spelling}
-        first = 1
-        for batch in parquet.iter_batches(PARQUET_CHUNK_ROWS, columns=sorted(set(present.values()))):
-            text = pl.DataFrame(pa.table({ours: batch[name].cast(pa.string()) for ours, name in present.items()}))
-            yield text.with_row_index("line", first)
-            first += len(batch)
+        yield from parquet_table.chunks(parquet, theirs)
 
 
 def json_lines(file: Path, encoding: str, theirs: Mapping[str, str], required: list[str]) -> Iterator[pl.DataFrame]:
-    cells = {ours: pl.col("cells").list.get(position) for position, ours in enumerate(theirs)}
-    for number, lines in enumerate(line_chunks(file, encoding)):
-        chunk = select("json_cells", lines.to_arrow(), names=[plain(name) for name in theirs.values()])
-        keys = chunk["keys"].explode().drop_nulls().unique(maintain_order=True).to_list()
+    for number, lines in enumerate(json_table.records(file, encoding)):
+        keys = json_table.keys_of(lines)
         if number == 0 and keys:
             _check_columns(file, keys, theirs, required)
-        yield chunk.select("line", "problem", "raw", **cells)
+        yield json_table.cells_of(lines, keys, theirs, encoding)

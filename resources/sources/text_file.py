@@ -1,5 +1,6 @@
 """Opening a user's file, plain or gzip, so that its faults become one clear line."""
 
+import codecs
 import csv
 import gzip
 import zlib
@@ -15,6 +16,9 @@ from resources.config.errors import InputError
 
 CHUNK_BYTES = 16 << 20
 WHOLE_FILE_CHARACTERS = 64 << 20
+# Stands for bytes that are not text, for a reader that would rather lose a line than its file. No real text has it.
+UNDECODED = "\uffff"
+codecs.register_error("mark", lambda error: (UNDECODED, getattr(error, "end", 0)))
 
 
 @contextmanager
@@ -22,40 +26,43 @@ def naming(path: Path, encoding: str) -> Iterator[None]:
     try:
         yield
     except UnicodeError:
-        raise InputError(_wrong_encoding(path, encoding)) from None
+        raise InputError(f"{path} is {wrong_encoding(encoding)}") from None
     except (OSError, EOFError, zlib.error, csv.Error, pa.ArrowException) as error:
         if "invalid UTF8" in str(error):
-            raise InputError(_wrong_encoding(path, encoding)) from None
+            raise InputError(f"{path} is {wrong_encoding(encoding)}") from None
         if "straddl" in str(error):
             raise InputError(f"{path} has a row over {CHUNK_BYTES >> 20} MiB; look for an unclosed quote") from None
         raise InputError(f"{path} cannot be read: {str(error).splitlines()[0]}") from None
 
 
-def _wrong_encoding(path: Path, encoding: str) -> str:
-    return f"{path} is not {encoding} text; name its encoding with --encoding, such as cp1252 or utf-16"
+def wrong_encoding(encoding: str) -> str:
+    return f"not {encoding} text; name its encoding with --encoding, such as cp1252 or utf-16"
 
 
-def open_text(path: Path, encoding: str) -> TextIO:
+def open_text(path: Path, encoding: str, marking: bool = False) -> TextIO:
     codec = "utf-8-sig" if encoding == "utf-8" else encoding
-    return gzip.open(path, "rt", encoding=codec) if is_gzip(path) else path.open(encoding=codec)
+    errors = "mark" if marking else "strict"
+    if is_gzip(path):
+        return gzip.open(path, "rt", encoding=codec, errors=errors)
+    return path.open(encoding=codec, errors=errors)
 
 
 def is_gzip(path: Path) -> bool:
     return path.suffix.lower() == ".gz"
 
 
-def read_text(path: Path, encoding: str) -> str:
+def read_text(path: Path, encoding: str, marking: bool = False) -> str:
     """For formats that must be read whole."""
-    with naming(path, encoding), open_text(path, encoding) as file:
+    with naming(path, encoding), open_text(path, encoding, marking) as file:
         text = file.read(WHOLE_FILE_CHARACTERS + 1)
     if len(text) > WHOLE_FILE_CHARACTERS:
         raise InputError(f"{path} is over {WHOLE_FILE_CHARACTERS >> 20} MiB, the limit for its format; split it")
     return text
 
 
-def line_chunks(path: Path, encoding: str) -> Iterator[pl.DataFrame]:
+def line_chunks(path: Path, encoding: str, marking: bool = False) -> Iterator[pl.DataFrame]:
     """Columns `line` and `text`."""
-    with naming(path, encoding), open_text(path, encoding) as stream:
+    with naming(path, encoding), open_text(path, encoding, marking) as stream:
         first = 1
         while text := stream.read(CHUNK_BYTES):
             if len(rest := stream.readline(WHOLE_FILE_CHARACTERS)) == WHOLE_FILE_CHARACTERS:

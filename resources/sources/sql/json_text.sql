@@ -1,0 +1,1 @@
+SELECT to_json(nested)::VARCHAR AS text FROM documents
