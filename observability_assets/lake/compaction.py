@@ -36,7 +36,7 @@ class RowAccount:
 def compact(table: str, reader: Reader, place: Place) -> Iterator[pa.Table]:
     segments = reader.segments(table, place)
     paths = [reader.segment_file(each, place) for each in segments]
-    parts = {"landed": _landed_rows(table, reader, paths), "columns": ", ".join(TABLES[table].schema.names)}
+    parts = {"landed": landed_rows(table, reader, paths), "columns": ", ".join(TABLES[table].schema.names)}
     parts |= vars(TABLES[table])
     files = {"segments": list(map(str, paths))}
     for name in ("repeated", "firsts"):
@@ -63,7 +63,7 @@ def account(table: str, reader: Reader, place: Place) -> RowAccount:
     # Segments only ever get appended; those that landed since the table was built belong to the next build.
     segments = segments[: len(version.inputs)]
     paths = [reader.segment_file(each, place) for each in segments]
-    query = f"SELECT count(*) - count(DISTINCT ({TABLES[table].identity})) FROM ({_landed_rows(table, reader, paths)})"
+    query = f"SELECT count(*) - count(DISTINCT ({TABLES[table].identity})) FROM ({landed_rows(table, reader, paths)})"
     rejects = [reader.rejects_file(each, place) for each in segments if each.rejected]
     return RowAccount(
         read=sum(each.rows + each.rejected for each in segments),
@@ -81,7 +81,7 @@ def rows_kept_from(table: str, partition: Partition, segments: Sequence[Segment]
     return int(pl.scan_parquet(path, glob=False).select(pl.col("segment").is_in(positions).sum()).collect().item())
 
 
-def _landed_rows(table: str, reader: Reader, segments: Sequence[Path]) -> str:
+def landed_rows(table: str, reader: Reader, segments: Sequence[Path]) -> str:
     """A query for every landed row, with the position of its segment in landing order."""
     # A segment has only the columns that its release knew, and that it has values for.
     stored = {name for path in segments for name in pq.read_schema(path).names}

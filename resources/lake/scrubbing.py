@@ -23,10 +23,10 @@ _HINT = (
     r"(?i)-----B|A[KS]IA|gh[pousr]_|_pat_|glpat|xox|sk[-_]|AIza|eyJ|hooks\.|@|bearer|basic|pass|pwd|secret|token|key"
 )
 _CREDENTIAL = r"(?i)(cookie|authorization)$"
-# For JSON text, where a quotation mark or a line break inside a value is escaped.
-MAY_HOLD_SECRET = "|".join(
-    f"(?:{pattern})".replace(r"\b", "")
-    for pattern in (*SECRETS, rf"""(?i)(?:{_SECRET_KEY}|cookie|authorization)\\*["']?\s*[=:]""")
+# A closer hint, for JSON, whose keys are full of the words above. In ASCII, or the search is a hundred times slower.
+MAY_HOLD_SECRET = (
+    r"(?-u)-----BEGIN|A[KS]IA|gh[pousr]_|_pat_|glpat-|xox[a-z]-|sk[-_][\w-]{20}|AIza|eyJ|hooks\.slack|://[!-.0-~]+@"
+    rf"""|(?i:bearer |password is |authorization|(?:{_SECRET_KEY}|cookie)\\*["']?\s*[=:])"""
 )
 EMAIL = r"[\w.+-]+@[\w-]+(?:\.[\w-]+)*\.[A-Za-z]{2,}\b"
 # A server may quote its key in an error. A very short one is a placeholder, and would match ordinary words.

@@ -1,13 +1,20 @@
 """Writing the settings, and trying them."""
 
 import json
+from collections.abc import Iterator
 from dataclasses import asdict
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from observability_assets.interfaces.cli.terminal import AsJson, out, print_table
+from observability_assets.interfaces.cli.terminal import AsJson, out, print_table, printable
 from resources.config.errors import InputError
+
+if TYPE_CHECKING:
+    from observability_assets.operations.placement import Placement
+
+NAMES_SHOWN = 12
+_COLUMNS = ("tenant", "source", "status", "note")
 
 
 def init(tenant: Annotated[str, typer.Option(help="The tenant to add.")] = "main") -> None:
@@ -42,12 +49,31 @@ def doctor(
         found = [each for name in ([tenant] if tenant else lake.home.tenants()) for each in diagnose(lake.tenant(name))]
         # No tenant's data is sent, so the model is tried once for all.
         if gateway := gateway_for(lake.tenant_to_fill(tenant or "doctor")):
-            found += [Diagnosis(tenant or "all", f"model {name}".strip(), *rest) for name, *rest in try_models(gateway)]
+            found += [
+                Diagnosis(tenant or "all", f"model {name}".strip(), status, note)
+                for name, status, note in try_models(gateway)
+            ]
     if as_json:
         print(json.dumps([asdict(each) for each in found]))
     elif found:
-        print_table([{name.capitalize(): text for name, text in asdict(each).items()} for each in found])
+        print_table([{name.capitalize(): vars(each)[name] for name in _COLUMNS} for each in found])
+        for each in found:
+            for line in _lines_about(each.placement):
+                out.print(printable(f"{each.tenant}/{each.source}: {line}"), soft_wrap=True)
     else:
         out.print("The settings are valid, and name no sources. `ontoscope init` writes examples.")
     if failed := [f"{each.tenant}/{each.source}" for each in found if each.status != "ok"]:
         raise InputError(f"not working in full: {', '.join(failed)}")
+
+
+def _lines_about(placement: "Placement") -> Iterator[str]:
+    def some(names: list[str]) -> str:
+        more = f" and {len(names) - NAMES_SHOWN:,} more" if len(names) > NAMES_SHOWN else ""
+        return ", ".join(names[:NAMES_SHOWN]) + more
+
+    if placement.components:
+        yield f"found {some(placement.components)}"
+    if placement.unplaced_rows:
+        yield f"no component was found for {placement.unplaced_rows:,} of its rows"
+    if placement.unplaced_labels:
+        yield f"no rule knows {some(placement.unplaced_labels)}. To use one, set {placement.setting}"

@@ -1,7 +1,7 @@
 -- Each distinct set of what a row's subject depends on. Of a metric with too many series, the fullest are judged.
 CREATE OR REPLACE TEMP TABLE origins AS
 SELECT
-    * EXCLUDE (count),
+    *,
     metric IS NOT NULL AND row_number() OVER (PARTITION BY component, metric ORDER BY count DESC, origin) > $most
         AS overflows
 FROM (SELECT origin, {columns}, count(*) AS count FROM ({landed}) GROUP BY ALL)
