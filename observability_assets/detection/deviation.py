@@ -67,6 +67,15 @@ def quantile(values: Matrix, share: float) -> Matrix:
     return np.asarray(low + (high - low) * (position % 1))
 
 
+def group_quantile(values: Matrix, groups: NDArray[np.intp], share: float) -> Matrix:
+    """For each value, the quantile of its group's numbers; NaN for a group with none."""
+    ordered, sizes = values[np.lexsort((values, groups))], np.bincount(groups)
+    start = (sizes.cumsum() - sizes)[groups]
+    position = np.maximum(np.bincount(groups, ~np.isnan(values))[groups] - 1, 0) * share
+    low, high = ordered[start + np.floor(position).astype(int)], ordered[start + np.ceil(position).astype(int)]
+    return np.asarray(low + (high - low) * (position % 1))
+
+
 def spread(baseline: Matrix, usual: Matrix, comparison: ComparisonWindow) -> Matrix:
     """The standard deviation that would explain the baseline's normal share."""
     share = thresholds.NORMAL_SHARE_KNOWN_GOOD if comparison.known_good else thresholds.NORMAL_SHARE
@@ -80,14 +89,16 @@ def deviations(values: Matrix, usual: Matrix, scale: Matrix, direction: Matrix |
     return np.maximum(np.where(sense == 0, np.abs(change), change * sense), 0)
 
 
-def level_shift(window: Matrix, usual: Matrix, scale: Matrix, direction: Matrix | float = 1) -> Deviation:
-    """The worst two successive samples."""
+def level_shift(
+    window: Matrix, usual: Matrix, scale: Matrix, direction: Matrix | float = 1, once: NDArray[np.bool_] | None = None
+) -> Deviation:
+    """The worst two successive samples, or the worst one of a series for which `once` is enough."""
     sizes = deviations(window, usual, scale, direction)
     # Averaged as logarithms, one wild sample counts for much less than two bad ones.
     present_first = np.argsort(np.isnan(sizes), axis=1, kind="stable")
     logs = np.nan_to_num(np.log1p(np.take_along_axis(sizes, present_first, axis=1)))
     pairs = (logs + np.pad(logs[:, 1:], ((0, 0), (0, 1)))) / 2
-    size = np.expm1(pairs.max(axis=1))
+    size = np.expm1((pairs if once is None else np.where(once[:, None], logs, pairs)).max(axis=1))
     sizes = np.nan_to_num(sizes)
     observed = window[np.arange(len(window)), sizes.argmax(axis=1)]
     return Deviation(size, usual, observed, np.argmax(sizes >= size[:, None] / 2, axis=1))

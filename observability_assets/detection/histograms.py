@@ -1,10 +1,11 @@
-"""A histogram's running `_sum` and `_count` say nothing apart. Together they give each minute's mean."""
+"""A histogram's `_sum` and `_count` say nothing apart. Together they give each minute's mean."""
 
 import polars as pl
 
 from resources.lake.database import as_text
 
-_PART = r"_(sum|count)($|\{)"
+# Anchored, so that a label's value is never taken for the suffix.
+_PART = r"^([^{]*)_(sum|count)($|\{)"
 
 
 def with_means(minutes: pl.DataFrame) -> pl.DataFrame:
@@ -12,22 +13,29 @@ def with_means(minutes: pl.DataFrame) -> pl.DataFrame:
     names = minutes["metric"].unique()
     is_part = pl.col("metric").is_in(names.filter(names.cast(pl.String).str.contains(_PART)).implode())
     parts = as_text(minutes.filter(is_part)).with_columns(
-        part=pl.col("metric").str.extract(_PART), whole=pl.col("metric").str.replace(_PART, "$2")
+        part=pl.col("metric").str.extract(_PART, 2), whole=pl.col("metric").str.replace(_PART, "${1}${3}")
     )
-    series = ["component", "whole"]
-    counts = parts.filter(part="count").select(*series, "from_us", count="last").unique([*series, "from_us"])
-    paired = parts.filter(part="sum").join(counts, on=[*series, "from_us"]).sort("last_us")
+    series = ["component", "whole", "series"]
+    counts = parts.filter(part="count").select(*series, "from_us", count="last", mean_count="mean")
+    counts = counts.unique([*series, "from_us"])
+    paired = parts.filter(part="sum").join(counts, on=[*series, "from_us"], nulls_equal=True).sort("last_us")
     if paired.is_empty():
         return minutes
     # A count that falls has restarted from zero.
     total, count = (
         pl.when(pl.col("count").diff() < 0).then(name).otherwise(pl.col(name).diff()) for name in ("last", "count")
     )
-    means = paired.with_columns(mean=pl.when(count > 0).then(total / count).over(series)).drop_nulls("mean")
+    of_totals = pl.when(count > 0).then(total / count).over(series)
+    of_increases = pl.when(pl.col("mean_count") > 0).then(pl.col("mean") / pl.col("mean_count"))
+    is_total = pl.col("type").fill_null("counter") == "counter"
+    means = paired.with_columns(mean=pl.when(is_total).then(of_totals).otherwise(of_increases)).drop_nulls("mean")
+    unpaired = parts.join(paired, on=["component", "metric", "series"], how="anti", nulls_equal=True)
     return pl.concat(
         [
             minutes.filter(~is_part),
-            parts.join(paired, on=["component", "metric"], how="anti").select(minutes.columns).cast(minutes.schema),
-            means.with_columns(metric="whole", last="mean").select(minutes.columns).cast(minutes.schema),
+            unpaired.select(minutes.columns).cast(minutes.schema),
+            means.with_columns(metric="whole", last="mean", type=pl.lit("gauge"))
+            .select(minutes.columns)
+            .cast(minutes.schema),
         ]
     )

@@ -1,34 +1,39 @@
 """The metrics' minutes as a panel, with what each series measures."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import asdict
-
 import polars as pl
 
 from observability_assets.detection.histograms import with_means
-from observability_assets.detection.metric_names import meaning_of
+from observability_assets.detection.metric_names import OwnFamilies, meaning_of
 from observability_assets.detection.panel import Panel
 from observability_assets.lake.tables import OVERFLOW
-from resources.config.settings import FamilyName
+from resources.lake.database import as_text
 
+_DESCRIPTION = ["metric", "unit", "type"]
 _MEANING = pl.Schema(
     {
-        "metric": pl.String(),
-        "family": pl.String(),
-        "direction": pl.Float64(),
-        "floor": pl.Float64(),
-        "percent": pl.Boolean(),
-        "counter": pl.Boolean(),
-        "about_node": pl.Boolean(),
+        **dict.fromkeys(("family", "own_family"), pl.String()),
+        **dict.fromkeys(("direction", "floor", "min_spread", "full", "seconds"), pl.Float64()),
+        **dict.fromkeys(("counter", "about_node"), pl.Boolean()),
     }
 )
 
 
-def metric_panel(minutes: pl.DataFrame, patterns: Mapping[FamilyName, Sequence[str]]) -> Panel:
+def metric_panel(minutes: pl.DataFrame, families: OwnFamilies) -> Panel:
+    """Leaves out the metrics that are not judged."""
     rows = with_means(minutes.filter(pl.col("series").ne_missing(OVERFLOW)))
-    keys = ["component", "service", "metric", "series"]
+    described = rows.select(_DESCRIPTION).unique()
+    found = [vars(meaning_of(metric, families, unit, type_)) for metric, unit, type_ in described.rows()]
+    meanings = described.hstack(pl.DataFrame(found, _MEANING)).drop_nulls("family")
+    if len(meanings) < len(described):
+        rows = rows.join(meanings, on=_DESCRIPTION, how="semi", nulls_equal=True)
+    keys = ["component", "service", "metric", "series", "unit", "type"]
     panel = Panel(rows, keys, ["service", "metric"], ["mean", "last", "last_us"])
     panel.add_rate()
-    meanings = [{"metric": name, **asdict(meaning_of(name, patterns))} for name in panel.keys["metric"].unique()]
-    panel.keys = panel.keys.join(pl.DataFrame(meanings, _MEANING), on="metric", maintain_order="left")
+    panel.keys = panel.keys.join(as_text(meanings), on=_DESCRIPTION, nulls_equal=True, maintain_order="left")
+    panel.keys = panel.keys.with_columns(
+        untyped=pl.col("type").is_null(),
+        # Numbers for the series of one name, and for a service's series of one name with any labels.
+        name_group=pl.col("metric").rank("dense"),
+        bare_group=pl.struct("service", pl.col("metric").str.replace(r"\{.*", "")).rank("dense"),
+    )
     return panel

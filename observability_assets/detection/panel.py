@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from datetime import datetime, timedelta
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -20,6 +21,7 @@ class Panel:
         """Series that agree on `kin` are replicas, such as one metric on two pods of a service."""
         distinct = rows.select(keys).unique().sort(keys)
         self.keys = as_text(distinct)
+        self._arrays: dict[object, NDArray[Any]] = {}
         self._kin = self.keys.select(pl.struct(kin).rank("dense")).to_series().to_numpy().astype(np.intp)
         starts = rows.select("from_us", "to_us").unique().sort("from_us")
         self._from_us, self._to_us = starts["from_us"].to_numpy(), starts["to_us"].to_numpy()
@@ -65,6 +67,21 @@ class Panel:
 
     def start_of(self, window: Window, column: int) -> datetime:
         return EPOCH + timedelta(microseconds=int(self._from_us[self._columns(window)][column]))
+
+    def ends_us(self, window: Window) -> Matrix:
+        return np.asarray(self._to_us[self._columns(window)], np.float64)
+
+    def column(self, name: str) -> NDArray[Any]:
+        """One of the keys, for every series. It is kept, as a sweep asks for it every minute."""
+        if name not in self._arrays:
+            self._arrays[name] = self.keys[name].to_numpy()
+        return self._arrays[name]
+
+    def among(self, name: str, *values: str) -> NDArray[np.bool_]:
+        """Which series have one of those values for a key."""
+        if (name, values) not in self._arrays:
+            self._arrays[name, values] = self.keys[name].is_in(list(map(str, values))).fill_null(False).to_numpy()
+        return self._arrays[name, values]
 
     def key(self, series: int, name: str) -> str:
         return str(self.keys[name][int(series)])

@@ -20,10 +20,19 @@ class Family(StrEnum):
     ERRORS = "errors"
     TRAFFIC = "traffic"
     LIVENESS = "liveness"
+    QUEUE = "queue"
+    POOL = "pool"
+    GC = "gc"
+    THROTTLING = "throttling"
+    RESTARTS = "restarts"
+    OOM = "oom"
+    EXPIRY = "expiry"
     OTHER = "other"
 
 
 RESOURCES = (Family.CPU, Family.MEMORY, Family.DISK)
+# A process that is down, or was.
+OUTAGES = (Family.LIVENESS, Family.RESTARTS, Family.OOM)
 
 
 @dataclass(frozen=True)

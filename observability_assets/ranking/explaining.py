@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from observability_assets.detection.detectors import DETECTORS, weight_of
-from observability_assets.detection.signal import RESOURCES, Component, Family, Signal
+from observability_assets.detection.signal import OUTAGES, RESOURCES, Component, Family, Signal
 from observability_assets.graph.topology import Topology
 from observability_assets.ranking import thresholds
 from observability_assets.ranking.chains import CALLER_STEPS
@@ -13,8 +13,12 @@ from observability_assets.ranking.context import RankingContext
 # What a caller shows when something that it calls shows the families on the right.
 SPREADS_FROM = {
     Family.LATENCY: {Family.LATENCY, Family.NETWORK},
-    Family.ERRORS: {Family.ERRORS, Family.LIVENESS, Family.NETWORK},
+    Family.ERRORS: {Family.ERRORS, *OUTAGES, Family.NETWORK, Family.EXPIRY},
+    Family.POOL: {Family.LATENCY, Family.NETWORK, *OUTAGES},
+    Family.QUEUE: {Family.LATENCY, Family.ERRORS, Family.NETWORK, *OUTAGES},
 }
+# What more traffic brings about.
+UNDER_LOAD = (Family.CPU, Family.LATENCY, Family.TRAFFIC, Family.THROTTLING, Family.GC, Family.POOL, Family.QUEUE)
 
 ByOwner = Mapping[Component, Sequence[Signal]]
 # Each signal that accounts for another, with how fully it does.
@@ -53,9 +57,7 @@ def _explaining(
     signal: Signal, by_owner: ByOwner, surges: Sequence[Signal], topology: Topology
 ) -> Iterator[tuple[Signal, float]]:
     def share(other: Signal, amplification: float = thresholds.AMPLIFICATION) -> tuple[Signal, float]:
-        return other, 1.0 if other.family == Family.LIVENESS else min(
-            1.0, amplification * other.severity / signal.severity
-        )
+        return other, 1.0 if other.family in OUTAGES else min(1.0, amplification * other.severity / signal.severity)
 
     def shown(services: Iterable[str]) -> list[Signal]:
         return [other for name in services for other in by_owner.get(Component(name, name), [])]
@@ -76,8 +78,8 @@ def _explaining(
                 yield share(other)
     if signal.family == Family.LIVENESS and signal.subject == "spans":
         # A service sends no spans when its callers are down.
-        yield from (share(other) for other in shown(topology.callers(service, 1)) if other.family == Family.LIVENESS)
-    if signal.family in (Family.CPU, Family.LATENCY, Family.TRAFFIC) and signal not in surges:
+        yield from (share(other) for other in shown(topology.callers(service, 1)) if other.family in OUTAGES)
+    if signal.family in UNDER_LOAD and signal not in surges:
         for surge in surges:
             if surge.component.service == service or service in topology.callees(surge.component.service or ""):
                 yield share(surge, amplification=1)

@@ -5,9 +5,9 @@ import tomllib
 from datetime import date
 from itertools import groupby
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Literal, get_args
 
-from pydantic import AfterValidator, BeforeValidator, Field, ValidationError
+from pydantic import AfterValidator, BeforeValidator, Field, TypeAdapter, ValidationError
 
 from resources.config.errors import InputError
 from resources.config.model_settings import ModelSettings
@@ -17,7 +17,26 @@ from resources.config.source_settings import Section, Source, Url, Variable
 NAME = r"[a-z0-9][a-z0-9_-]{0,62}"
 NAME_RULE = "use up to 63 lower-case letters, digits, '-' and '_', starting with a letter or digit"
 OwnTable = Literal["spans", "logs", "metrics", "changes", "alerts", "chat", "usage", "catalogue"]
-FamilyName = Literal["cpu", "memory", "disk", "network", "latency", "errors", "success", "traffic", "liveness", "other"]
+FamilyName = Literal[
+    "cpu",
+    "memory",
+    "disk",
+    "network",
+    "latency",
+    "errors",
+    "success",
+    "traffic",
+    "liveness",
+    "queue",
+    "pool",
+    "gc",
+    "throttling",
+    "restarts",
+    "oom",
+    "expiry",
+    "other",
+    "ignored",
+]
 
 
 def _pattern(text: str) -> str:
@@ -81,6 +100,32 @@ class Labels(Section):
     namespace: list[Label] = []
 
 
+class OwnFamily(Section):
+    patterns: list[Pattern] = Field(min_length=1)
+    # Which way is bad.
+    direction: Literal["up", "down", "either"]
+    # The built-in family whose weight and reason it takes.
+    means: FamilyName = "other"
+
+
+def _family(given: object) -> list[str] | OwnFamily:
+    """Left to itself, a union reports the errors of the form that was not meant."""
+    if isinstance(given, dict | OwnFamily):
+        return OwnFamily.model_validate(given)
+    return TypeAdapter(list[Pattern]).validate_python(given)
+
+
+def _declared(families: dict[str, list[str] | OwnFamily]) -> dict[str, list[str] | OwnFamily]:
+    for name, family in families.items():
+        if isinstance(family, list) and name not in get_args(FamilyName):
+            known = ", ".join(get_args(FamilyName))
+            raise ValueError(f"{name!r} is not one of {known}; a family of your own needs `patterns` and `direction`")
+    return families
+
+
+Families = Annotated[dict[Name, Annotated[list[str] | OwnFamily, BeforeValidator(_family)]], AfterValidator(_declared)]
+
+
 class TenantSettings(Section):
     sources: Annotated[dict[Name, Source], BeforeValidator(_typed_by_name)] = {}
     token_env: Variable | None = None
@@ -99,7 +144,7 @@ class TenantSettings(Section):
     naming: list[Literal["kubernetes", "fqdn", "wikimedia"]] | None = None
     people: list[str] = []
     switched_off: list[Literal["changes", "alerts", "chat", "reports", "usage", "model"]] = []
-    metric_families: dict[FamilyName, list[Pattern]] = {}
+    metric_families: Families = {}
     environment: str = Field(default="production", min_length=1)
     # Phrases that mean the same, under a reason or any other name.
     glossary: dict[str, Annotated[list[Annotated[str, Field(pattern=r"^\S(.*\S)?$")]], Field(min_length=1)]] = {}

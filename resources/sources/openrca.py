@@ -13,6 +13,8 @@ from resources.sources.wide import read_samples
 Chunks = Iterator[pl.DataFrame]
 _SPAN = {"time": "timestamp", "component": "cmdb_id", "trace_id": "trace_id", "span_id": "span_id"}
 _name = pl.col("component")
+# The columns of the services' summaries.
+ABBREVIATIONS = {"rr": "response success rate", "sr": "success rate", "mrt": "mean response time"}
 
 
 def read(path: Path, options: ReadOptions) -> Iterator[Reading]:

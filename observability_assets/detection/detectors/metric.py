@@ -5,13 +5,13 @@ from dataclasses import replace
 from functools import cache
 
 import numpy as np
-import polars as pl
 from numpy.typing import NDArray
 
 from observability_assets.detection import thresholds
 from observability_assets.detection.charts import Candidates, ChartRequest
 from observability_assets.detection.detector import Detector, Example
-from observability_assets.detection.deviation import deviations, level_shift, quantile, spread
+from observability_assets.detection.deviation import deviations, group_quantile, level_shift, quantile, spread
+from observability_assets.detection.expiry import expiries
 from observability_assets.detection.panel import Matrix, Panel
 from observability_assets.detection.signal import ComparisonWindow, Component, Family, Signal
 from observability_assets.detection.telemetry import Telemetry
@@ -19,11 +19,15 @@ from observability_assets.detection.weights import CAUSE, HINT, SYMPTOM
 from observability_assets.detection.wording import number
 from ontology.vocabulary import METRIC
 
-# The smallest spread of a utilisation in per cent.
-PERCENT_FLOOR = 2.0
+# The smallest spread of a utilisation, as a share of the whole.
+UTILISATION_FLOOR = 0.02
 # A utilisation this high is saturated, and is a signal however much it usually varies, unless it is usually near it.
-SATURATED = 95.0
-USUALLY_BUSY = 80.0
+SATURATED = 0.95
+USUALLY_BUSY = 0.8
+ONE_A_MINUTE = 1 / 60
+# Families of which one event is a signal, and those whose gauges may only rise, as counters do.
+RARE_EVENTS = (Family.RESTARTS, Family.OOM)
+FILLING = (Family.MEMORY, Family.DISK, Family.QUEUE, Family.POOL, Family.EXPIRY)
 # A counter rises in this many minutes for each one in which it resets. Unless its name says that it is one, it must
 # also have risen in this many minutes of the baseline.
 RISES_A_RESET = 8
@@ -34,70 +38,124 @@ def detect(telemetry: Telemetry, comparison: ComparisonWindow) -> Iterator[Signa
     panel = telemetry.metrics
     if not panel.covers(comparison):
         return
-    counter, baseline, window = _levels(panel, comparison)
-    usual = quantile(baseline, 0.5)
-    scale = _scale(panel, baseline, window, usual, comparison)
-    direction, percent = panel.keys["direction"].to_numpy(), panel.keys["percent"].to_numpy()
-    shift = level_shift(window, usual, _at_limit(percent, window, usual, scale), direction)
-
-    @cache
-    def precedents(name: str) -> Matrix:
-        alike = (panel.keys["metric"] == name).to_numpy()
-        scales = _at_limit(percent[alike], baseline[alike], usual[alike], scale[alike])
-        return deviations(baseline[alike], usual[alike], scales, direction[alike])
-
     node_of = telemetry.nodes_at(comparison.window.end)
-    for series in shift.unusual():
-        name, family = panel.key(series, "metric"), Family(panel.key(series, "family"))
-        unit = " a second" if counter[series] else ""
-        summary = f"{name} {number(usual[series])} → {number(shift.observed[series])}{unit}"
-        signal = shift.signal(series, panel, comparison, DETECTOR.name, family, name, summary, precedents(name))
+    for series, signal in (*_shifts(panel, comparison), *_endings(panel, comparison)):
         # Some collectors repeat a node's metrics on each of its pods.
-        if panel.keys["about_node"][series] and signal.component.name in node_of:
+        if panel.column("about_node")[series] and signal.component.name in node_of:
             yield replace(signal, component=Component(node_of[signal.component.name], None))
-        elif not (panel.keys["about_node"][series] and signal.component.level == "pod"):
+        elif not (panel.column("about_node")[series] and signal.component.level == "pod"):
             yield signal
 
 
-def _levels(panel: Panel, comparison: ComparisonWindow) -> tuple[Matrix, Matrix, Matrix]:
+def _shifts(panel: Panel, comparison: ComparisonWindow) -> Iterator[tuple[int, Signal]]:
+    counter, baseline, window = _levels(panel, comparison)
+    usual = quantile(baseline, 0.5)
+    scale = _scale(panel, counter, baseline, window, usual, comparison)
+    direction, full, names = panel.column("direction"), panel.column("full"), panel.column("name_group")
+    once = panel.among("family", *RARE_EVENTS)
+    shift = level_shift(window, usual, _at_limit(full, window, usual, scale), direction, once)
+
+    @cache
+    def precedents(group: int) -> Matrix:
+        alike = np.flatnonzero(names == group)
+        scales = _at_limit(full[alike], baseline[alike], usual[alike], scale[alike])
+        return deviations(baseline[alike], usual[alike], scales, direction[alike])
+
+    for series in shift.unusual():
+        name, family = panel.column("metric")[series], Family(panel.column("family")[series])
+        if family is Family.EXPIRY:
+            continue
+        unit = " a second" if counter[series] or panel.among("type", "rate")[series] else ""
+        times, unit = (60, " a minute") if unit and once[series] else (1, unit)
+        change = f"{number(usual[series] * times)} → {number(shift.observed[series] * times)}{unit}"
+        summary, alike = f"{_title(panel, series)} {change}", precedents(names[series])
+        yield series, shift.signal(series, panel, comparison, DETECTOR.name, family, name, summary, alike)
+
+
+def _endings(panel: Panel, comparison: ComparisonWindow) -> Iterator[tuple[int, Signal]]:
+    for each in expiries(panel, comparison):
+        signal = Signal(
+            detector=DETECTOR.name,
+            family=Family.EXPIRY,
+            component=panel.component(each.series),
+            subject=panel.key(each.series, "metric"),
+            onset=panel.start_of(comparison.window, each.onset),
+            detected_at=comparison.window.end,
+            severity=each.severity,
+            summary=f"{_title(panel, each.series)} {each.words}",
+            rose=False,
+        )
+        yield each.series, signal
+
+
+def _title(panel: Panel, series: int) -> str:
+    name, own_family = panel.column("metric")[series], panel.column("own_family")[series]
+    return f"{own_family}: {name}" if own_family else str(name)
+
+
+def _levels(panel: Panel, comparison: ComparisonWindow) -> tuple[NDArray[np.bool_], Matrix, Matrix]:
     """Which series are counters, then the baseline and the window, with each counter as its rate."""
-    level, rate = panel.usual("mean", comparison), panel.usual("rate", comparison)
+    baseline, window = panel.usual("mean", comparison), panel.values("mean", comparison.window)
+    counter = panel.column("counter")
+    if (untyped := panel.column("untyped")).any():
+        counter = np.where(untyped, _behaves_as_counter(panel, comparison, baseline, window), counter)
+    if counter.any():
+        baseline = np.where(counter[:, None], panel.usual("rate", comparison), baseline)
+        window = np.where(counter[:, None], panel.values("rate", comparison.window), window)
+    counted = panel.among("family", Family.ERRORS, *RARE_EVENTS) & (counter | panel.among("type", "delta", "rate"))
+    if counted.any():
+        # The series for one status appears with its first failure. If its siblings were reported, it was zero.
+        known, groups = np.isfinite(baseline).any(axis=1), panel.column("bare_group")
+        unborn = counted & ~known & (np.bincount(groups, known)[groups] > 0)
+        baseline = np.where(unborn[:, None], 0, baseline)
+    return counter, baseline, window
+
+
+def _behaves_as_counter(
+    panel: Panel, comparison: ComparisonWindow, baseline: Matrix, window: Matrix
+) -> NDArray[np.bool_]:
     last = np.hstack([panel.usual("last", comparison), panel.values("last", comparison.window)])
-    sags = last < np.hstack([level, panel.values("mean", comparison.window)])
+    sags = last < np.hstack([baseline, window])
     steps = np.diff(last, axis=1, prepend=np.nan)
-    rises, falls = (steps > 0).sum(axis=1), ((steps < 0) | sags & (steps != 0)).sum(axis=1)
+    rose, falls = steps > 0, ((steps < 0) | sags & (steps != 0)).sum(axis=1)
     # An export may keep a counter's name on what is already a rate, and that falls as often as it rises.
-    named = panel.keys["counter"].to_numpy() & (falls <= 1 + rises / RISES_A_RESET)
+    named = panel.column("counter") & (falls <= 1 + rose.sum(axis=1) / RISES_A_RESET)
     # A gauge that fills up or a queue that backs up only rises too, so an unnamed counter must have done so all along.
-    fills = panel.keys["family"].is_in([Family.MEMORY.value, Family.DISK.value]).to_numpy()
-    climbs = (steps[:, : level.shape[1]] > 0).sum(axis=1) >= COUNTER_RISES + RISES_A_RESET * falls
-    counter = named | climbs & ~fills
-    window = np.where(
-        counter[:, None], panel.values("rate", comparison.window), panel.values("mean", comparison.window)
-    )
-    return counter, np.where(counter[:, None], rate, level), window
+    climbs = rose[:, : baseline.shape[1]].sum(axis=1) >= COUNTER_RISES + RISES_A_RESET * falls
+    return np.asarray(named | climbs & ~panel.among("family", *FILLING))
 
 
-def _scale(panel: Panel, baseline: Matrix, window: Matrix, usual: Matrix, comparison: ComparisonWindow) -> Matrix:
+def _scale(
+    panel: Panel,
+    counter: NDArray[np.bool_],
+    baseline: Matrix,
+    window: Matrix,
+    usual: Matrix,
+    comparison: ComparisonWindow,
+) -> Matrix:
     # A change is small if it is small beside the series' own level, or beside that metric's level elsewhere.
-    levels = panel.keys.select("metric", level=pl.Series(np.abs(usual), nan_to_null=True))
-    elsewhere = levels.select(pl.col("level").quantile(0.75, "linear").over("metric")).to_series().to_numpy()
-    floor = panel.keys["floor"].to_numpy() * np.maximum(np.abs(usual), elsewhere)
+    elsewhere = group_quantile(np.abs(usual), panel.column("name_group"), 0.75)
+    floor = np.maximum(panel.column("floor") * np.maximum(np.abs(usual), elsewhere), panel.column("min_spread"))
     # A "utilisation" that never passes 1 is a fraction.
-    percent = panel.keys["percent"].to_numpy() & (np.fmax(quantile(window, 1), elsewhere) > 1)
-    floor = np.maximum(floor, np.where(percent, PERCENT_FLOOR, 0))
+    full, highest = panel.column("full"), np.fmax.reduce(np.abs(window), axis=1)
+    floor = np.maximum(floor, np.where((full == 1) | (np.fmax(highest, elsewhere) > 1), UTILISATION_FLOOR * full, 0))
+    # A series that was always zero has no scale, so any lasting change gets a medium severity.
+    from_zero = highest / thresholds.HALF_SEVERITY
+    if (failures := counter & panel.among("family", Family.ERRORS)).any():
+        # Failures come whole: a stray one is no news where there were some before, and a burst is news anywhere.
+        floor = np.where(failures, np.maximum(floor, np.minimum(np.fmax.reduce(baseline, axis=1), ONE_A_MINUTE)), floor)
+        from_zero = np.where(failures, np.minimum(from_zero, ONE_A_MINUTE), from_zero)
     scale = np.maximum(spread(baseline, usual, comparison), floor)
     # A few samples understate how much a series varies.
     scale *= 1 + (thresholds.FEW_SAMPLES / np.maximum(np.isfinite(baseline).sum(axis=1), 1)) ** 2
-    # A series that was always zero has no scale, so any lasting change gets a medium severity.
-    return np.where(scale == 0, quantile(np.abs(window), 1) / thresholds.HALF_SEVERITY, scale)
+    return np.asarray(np.where(scale == 0, from_zero, scale))
 
 
-def _at_limit(percent: NDArray[np.bool_], values: Matrix, usual: Matrix, scale: Matrix) -> Matrix:
+def _at_limit(full: Matrix, values: Matrix, usual: Matrix, scale: Matrix) -> Matrix:
     """Each sample's scale. A busy resource has little room to rise, so using up all its room is severe in itself."""
-    had_room = percent & (usual < USUALLY_BUSY)
-    by_room = np.minimum(scale, (100 - usual) / thresholds.HALF_SEVERITY)
-    return np.where(had_room[:, None] & (values >= SATURATED), by_room[:, None], scale[:, None])
+    had_room = (full > 0) & (usual < USUALLY_BUSY * full)
+    by_room = np.minimum(scale, (full - usual) / thresholds.HALF_SEVERITY)
+    return np.where(had_room[:, None] & (values >= SATURATED * full[:, None]), by_room[:, None], scale[:, None])
 
 
 def _chart(request: ChartRequest) -> Candidates:
@@ -107,6 +165,7 @@ def _chart(request: ChartRequest) -> Candidates:
 
 DETECTOR = Detector(
     name="metric",
+    version=2,
     detect=detect,
     weights={
         Family.CPU: CAUSE,
@@ -114,6 +173,14 @@ DETECTOR = Detector(
         Family.DISK: CAUSE,
         Family.NETWORK: CAUSE,
         Family.LIVENESS: CAUSE,
+        Family.POOL: CAUSE,
+        Family.GC: CAUSE,
+        Family.THROTTLING: CAUSE,
+        Family.RESTARTS: CAUSE,
+        Family.OOM: CAUSE,
+        Family.EXPIRY: CAUSE,
+        # Work piles up behind any fault, in the consumer or in what it calls.
+        Family.QUEUE: SYMPTOM,
         Family.LATENCY: SYMPTOM,
         Family.ERRORS: SYMPTOM,
         Family.TRAFFIC: HINT,

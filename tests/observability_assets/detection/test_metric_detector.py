@@ -69,7 +69,7 @@ def test_later_minutes_never_change_an_hours_earlier_signals(lake):
         ("PodSuccessRate(%)", "errors", -1),
         ("http_request_duration_seconds", "latency", 1),
         ("NetworkReceiveBytes", "traffic", 0),
-        ("queue depth", "other", 0),
+        ("queue depth", "queue", 1),
     ],
 )
 def test_a_name_gives_a_family_and_a_bad_direction(name, family, direction):
