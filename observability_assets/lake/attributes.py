@@ -4,8 +4,7 @@ from collections.abc import Callable
 
 import polars as pl
 
-from observability_assets.identity.labels import LOCATING, own_names, pattern_of
-from resources.config.settings import TenantSettings
+from observability_assets.identity.labels import LOCATING, pattern_of
 from resources.lake.database import Database
 from resources.lake.scrubbing import MAY_HOLD_SECRET, scrub_values
 from resources.sources.columns import JSON_LISTS, JSON_OBJECTS
@@ -34,9 +33,9 @@ def kept(chunk: pl.DataFrame, db: Database) -> pl.DataFrame:
     return chunk
 
 
-def resource_among(attributes: pl.Series, settings: TenantSettings) -> pl.Series:
+def resource_among(attributes: pl.Series) -> pl.Series:
     """A user's own table has one set of attributes. These are the ones that say where its component runs."""
-    pairs = attributes.str.extract_all(pattern_of(*LOCATING, *own_names(settings))).list.join(",")
+    pairs = attributes.str.extract_all(pattern_of(*LOCATING)).list.join(",")
     return ("{" + pairs + "}").replace("{}", None)
 
 

@@ -1,9 +1,11 @@
 """Adds source files to a tenant as immutable, content-hashed segments."""
 
 from collections import defaultdict
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, replace
 from datetime import datetime
+from itertools import chain
 
 import polars as pl
 
@@ -37,9 +39,9 @@ def land(
 ) -> Landing:
     """Land every file, or none if one cannot be read. `on_progress` hears of files and rows newly done."""
     staging.prepare(tenant.db)
-    with scratch_folder(tenant.home) as folder:
+    with scratch_folder(tenant.home) as folder, ThreadPoolExecutor(1) as thread:
         staged = []
-        for reading in readings:
+        for reading in _read_ahead(readings, thread):
             staged.append(staging.stage(tenant, reading, options, folder, lambda rows: on_progress(0, rows)))
             on_progress(1, 0)
         first_reject = next(filter(None, (file.first_reject() for file in staged)), None)
@@ -54,6 +56,22 @@ def land(
             first_reject=first_reject,
             added=_commit(tenant, staged),
         )
+
+
+def _read_ahead(readings: Sequence[Reading], thread: ThreadPoolExecutor) -> Iterator[Reading]:
+    """The next chunk, of this file or the next, is read while the last is typed and written."""
+    chunks = (chunk for reading in readings for chunk in chain(reading.chunks, [None]))
+    following = thread.submit(next, chunks, None)
+
+    def of_one_file() -> Iterator[pl.DataFrame]:
+        nonlocal following
+        while True:
+            chunk, following = following.result(), thread.submit(next, chunks, None)
+            if chunk is None:
+                return
+            yield chunk
+
+    return (replace(reading, chunks=of_one_file()) for reading in readings)
 
 
 def _commit(tenant: Tenant, staged: Sequence[StagedFile]) -> dict[datetime, list[Segment]]:

@@ -19,14 +19,14 @@ PLACING = (*POD_NAMING, "labels")
 MAX_SERIES = 10_000
 MAX_OPERATIONS = 500
 MAX_SENDERS = 50_000
-# The columns that a row's subject depends on, beside the one that it may name itself.
-_NAMED = "component, service, node"
+# What a row's subject depends on, beside the component that it may name itself: a resource, labels and a metric.
+_NONE = "NULL::VARCHAR"
 _ORIGINS = {
-    "spans": f"{_NAMED}, resource, NULL::VARCHAR AS attributes, NULL::VARCHAR AS metric",
-    "logs": f"{_NAMED}, resource, NULL::VARCHAR AS attributes, NULL::VARCHAR AS metric",
-    "metrics": f"{_NAMED}, resource, attributes, metric",
-    "alerts": f"{_NAMED}, NULL::VARCHAR AS resource, labels AS attributes, NULL::VARCHAR AS metric",
+    **dict.fromkeys(("spans", "logs"), ("resource", _NONE, _NONE)),
+    "metrics": ("resource", "attributes", "metric"),
+    "alerts": (_NONE, "labels", _NONE),
 }
+_OWN_LABELS = "array_to_string(regexp_extract_all(attributes, getvariable('own_labels')), ',')"
 _CLUES = ("component", "service", "node", "resource", "attributes", "prefix")
 _SUBJECTS = pl.Schema(
     {**dict.fromkeys(("component", "service", "node", "location"), pl.String()), "spent": pl.List(pl.String)}
@@ -36,9 +36,14 @@ _SUBJECTS = pl.Schema(
 def placed_rows(table: str, reader: Reader, landed: str, segments: Sequence[Path]) -> str:
     """Makes the temporary tables, and returns the query that adds them to the `landed` rows."""
     db, files = reader.db, {"segments": list(map(str, segments))}
-    origin = ", ".join(column.split(" AS ")[0] for column in _ORIGINS[table].split(", ") if "NULL" not in column)
-    landed = f"SELECT *, hash({origin}) AS origin FROM ({landed})"
-    db.run(_sql("origins").format(columns=_ORIGINS[table], landed=landed), {**files, "most": MAX_SERIES})
+    resource, attributes, metric = _ORIGINS[table]
+    if attributes == _NONE and (own := labels.own_names(reader.settings)):
+        # Searching every span's attributes costs, so it is done only for labels that the settings name.
+        db.run("SET VARIABLE own_labels = $pattern", {"pattern": labels.pattern_of(*own)})
+        attributes = f"'{{' || {_OWN_LABELS} || '}}'"
+    landed = f"SELECT *, hash(component, service, node, {resource}, {attributes}, {metric}) AS origin FROM ({landed})"
+    origins_sql = _sql("origins").format(resource=resource, attributes=attributes, metric=metric, landed=landed)
+    db.run(origins_sql, {**files, "most": MAX_SERIES})
     origins = db.frame("SELECT * EXCLUDE (metric), lower(metric) AS prefix FROM origins")
     db.bind("subjects", _subjects(table, origins, reader.settings))
     if table == "spans":

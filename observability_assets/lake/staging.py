@@ -80,12 +80,14 @@ def _typed(tenant: Tenant, table: str, chunk: pl.DataFrame, zone: str) -> tuple[
     chunk, db = privacy.without_secrets(chunk), tenant.db
     chunk = privacy.without_people(chunk, tenant) if TABLES[table].record else chunk
     if table in KEPT:
-        chunk = attributes.kept(chunk.with_columns(pl.col(KEPT[table]).str.strip_chars().replace("", None)), db)
+        given = pl.col(name for name in KEPT[table] if name not in absent).str.strip_chars()
+        chunk = attributes.kept(chunk.with_columns(pl.when(given != "").then(given)), db)
     trimmed = pl.col(
         name for name in COLUMNS[table].names if name not in ("message", *KEPT.get(table, ()))
     ).str.strip_chars()
     # An accented name must be one name, however the editor composed it.
-    names = pl.col(_NAMES).str.normalize("NFC")
+    accented = (each.name for each in chunk.select(_NAMES) if (each.str.len_bytes() > each.str.len_chars()).any())
+    names = pl.col(accented).str.normalize("NFC")
     too_long = pl.any_horizontal(pl.lit(False), pl.col(_NAMES).str.len_bytes() > MAX_NAME)
     problem = pl.col("problem").fill_null(pl.when(too_long).then(pl.lit(f"a name is over {MAX_NAME:,} bytes")))
     cells = chunk.drop(name for name in KEPT.get(table, ()) if name != "resource")
@@ -95,13 +97,13 @@ def _typed(tenant: Tenant, table: str, chunk: pl.DataFrame, zone: str) -> tuple[
         typed = db.frame(named_text(__package__, f"sql/type_{table}.sql"))
     finally:
         db.run("SET TimeZone = 'UTC'")
-    return chunk, typed.hstack(_kept_columns(tenant, table, chunk)) if table in KEPT else typed
+    return chunk, typed.hstack(_kept_columns(table, chunk)) if table in KEPT else typed
 
 
-def _kept_columns(tenant: Tenant, table: str, chunk: pl.DataFrame) -> list[pl.Series]:
+def _kept_columns(table: str, chunk: pl.DataFrame) -> list[pl.Series]:
     """Only those that hold anything, so that a plain file gives the same segments as in earlier releases."""
     if table != "metrics" and chunk["resource"].null_count() == len(chunk) > chunk["attributes"].null_count():
-        chunk = chunk.with_columns(resource=attributes.resource_among(chunk["attributes"], tenant.settings))
+        chunk = chunk.with_columns(resource=attributes.resource_among(chunk["attributes"]))
     return [chunk[name] for name in (*KEPT[table], "dropped") if chunk[name].null_count() < len(chunk)]
 
 
@@ -127,4 +129,6 @@ def _stage_chunk(staged: StagedFile, text: pl.DataFrame, typed: pl.DataFrame, fo
     rows = rows.with_columns(pl.col("time").cast(pl.Datetime("us", "UTC")), source=pl.lit(staged.source))
     for (hour,), part in rows.group_by(pl.col("time").dt.truncate("1h").alias("hour"), maintain_order=True):
         staged.drafts.append(Draft(hour.astimezone(UTC), draft_in(folder), len(part)))
-        part.write_parquet(staged.drafts[-1].path, compression="zstd")
+        # Attributes are most of a row's bytes, and the lowest level packs them nearly as well.
+        level = 1 if "attributes" in part else None
+        part.write_parquet(staged.drafts[-1].path, compression="zstd", compression_level=level)

@@ -4,4 +4,10 @@ SELECT
     *,
     metric IS NOT NULL AND row_number() OVER (PARTITION BY component, metric ORDER BY count DESC, origin) > $most
         AS overflows
-FROM (SELECT origin, {columns}, count(*) AS count FROM ({landed}) GROUP BY ALL)
+FROM (
+    SELECT
+        origin, component, service, node, {resource} AS resource, {attributes} AS attributes, {metric} AS metric,
+        count(*) AS count
+    FROM ({landed})
+    GROUP BY ALL
+)

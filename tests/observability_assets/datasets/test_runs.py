@@ -156,3 +156,13 @@ def test_a_verdict_is_carried_to_the_priors_by_automation_conditions(tenant, ins
     carried = ("verdicts_facts", "verdicts_graph", "confirmed_causes", "incident_documents", "priors")
     assert idle.total_requested == 0
     assert {name: found for name, found in requested.items() if found} == {name: {"shop"} for name in carried}
+
+
+def test_a_runs_config_reaches_duckdb(tenant, instance):
+    land(tenant, metrics=series("web", "cpu", [4]))
+    instance.add_dynamic_partitions("tenants", ["shop"])
+    config = {"resources": {"duckdb": {"config": {"connection_config": {"memory_limit": "1KB"}}}}}
+    result = defs.resolve_job_def(HARVEST_JOB).execute_in_process(
+        config, instance, key_of("shop", T0), raise_on_error=False, asset_selection=[dg.AssetKey("metrics")]
+    )
+    assert "Out of Memory" in str([event.event_specific_data for event in result.all_events if event.is_failure])

@@ -6,7 +6,7 @@ from observability_assets.detection.signal import comparison_of
 from observability_assets.enrichers.coverage import coverage
 from observability_assets.lake import attributes, placing
 from observability_assets.ranking.window import Question, rank_window
-from tests.telemetry import at, land, line, prepare_for_ranking, roll_up, series, span, stored, window
+from tests.telemetry import at, configured, land, line, prepare_for_ranking, roll_up, series, span, stored, window
 
 
 def note_on(tenant, source):
@@ -110,3 +110,9 @@ def test_a_slowdown_is_found_although_every_span_has_its_own_name(tenant, digits
         spans=[span(n / 50, "web", "a", 400 if n > 1550 else 10, operation=name) for n, name in enumerate(names)],
     )
     assert rank_window(tenant, Question(comparison_of(window(30, 35)))).likeliest == "web"
+
+
+def test_a_label_that_the_settings_name_later_places_spans_that_have_landed(tenant):
+    land(tenant, spans=[span(0, "web", "a", 5, attributes='{"acme.tier": "qa"}')])
+    tenant = configured(tenant, 'labels.environment = ["acme.tier"]')
+    assert stored(tenant, "spans")["location"].to_list() == ['{"environment":"qa"}']
