@@ -4,15 +4,19 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from resources.sources.decoding import JSON_SUFFIXES, decoded, documents
-from resources.sources.labels import PLACE_LABELS, placed
 from resources.sources.reading import Reading, ReadOptions, files_under
+
+# Structured metadata that says where a line comes from.
+_PLACES = (
+    r"(?i)^((k8s|service|deployment|host|cloud)[._]|container|env"
+    r"|(pod|namespace|node|cluster)([._]name)?$|(service|host|hostname)$)"
+)
 
 
 def read(path: Path, options: ReadOptions) -> Iterator[Reading]:
     for file in files_under(path, JSON_SUFFIXES):
         chunks = documents(file, options.encoding)
         rows = (
-            decoded(chunk, "loki", r'"streams"', "a Loki reply with log streams", places=PLACE_LABELS)
-            for chunk in chunks
+            decoded(chunk, "loki", r'"streams"', "a Loki reply with log streams", places=_PLACES) for chunk in chunks
         )
-        yield Reading(file, "logs", map(placed, rows))
+        yield Reading(file, "logs", rows)

@@ -11,8 +11,10 @@ from google.protobuf.message import DecodeError, Message
 from opentelemetry.proto.collector.logs.v1.logs_service_pb2 import ExportLogsServiceRequest
 from opentelemetry.proto.collector.metrics.v1.metrics_service_pb2 import ExportMetricsServiceRequest
 from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceRequest
+from opentelemetry.proto.common.v1.common_pb2 import AnyValue, KeyValue
 
 from resources.config.errors import InputError
+from resources.sources.otlp_values import Array
 from resources.sources.text_file import CHUNK_BYTES, WHOLE_FILE_CHARACTERS, naming
 
 REQUESTS: dict[str, type[Message]] = {
@@ -20,6 +22,7 @@ REQUESTS: dict[str, type[Message]] = {
     "logs": ExportLogsServiceRequest,
     "metrics": ExportMetricsServiceRequest,
 }
+_MESSAGES: dict[str, type[Message]] = {**REQUESTS, "AnyValue": AnyValue, "KeyValue": KeyValue}
 
 
 def requests(file: Path, table: str, only: bool) -> Iterator[pa.Table]:
@@ -29,10 +32,10 @@ def requests(file: Path, table: str, only: bool) -> Iterator[pa.Table]:
         if only or _table_of(file, message) == table:
             batch[number], size = message, size + len(message)
         if size > CHUNK_BYTES:
-            yield _arrow(file, table, batch)
+            yield _arrow(table, batch)
             batch, size = {}, 0
     if batch:
-        yield _arrow(file, table, batch)
+        yield _arrow(table, batch)
 
 
 def _messages(file: Path) -> Iterator[bytes]:
@@ -67,17 +70,19 @@ def _table_of(file: Path, message: bytes) -> str:
 
 
 @cache
-def _handler(table: str) -> Any:
-    descriptor: Any = REQUESTS[table].DESCRIPTOR
+def _handler(message: str) -> Any:
+    descriptor: Any = _MESSAGES[message].DESCRIPTOR
     return ptars.HandlerPool([descriptor.file]).get_for_message(descriptor)
 
 
-def _arrow(file: Path, table: str, messages: dict[int, bytes]) -> pa.Table:
-    try:
-        rows = _handler(table).list_to_record_batch(list(messages.values())).to_struct_array()
-    except ValueError as error:
-        raise InputError(f"{file} is not an OTLP export request for {table}: {error}") from None
-    return pa.table({"line": pa.array(list(messages), pa.uint32()), "request": rows.view(_as_in_json(rows.type))})
+def decode(encoded: Array, message: str) -> Array:
+    rows = _handler(message).array_to_record_batch(encoded.cast(pa.binary()).fill_null(b"")).to_struct_array()
+    return rows.view(_as_in_json(rows.type))
+
+
+def _arrow(table: str, messages: dict[int, bytes]) -> pa.Table:
+    encoded = pa.array(list(messages.values()), pa.binary())
+    return pa.table({"line": pa.array(list(messages), pa.uint32()), "request": decode(encoded, table)})
 
 
 def _as_in_json(kind: pa.DataType) -> pa.DataType:

@@ -4,7 +4,6 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from resources.sources.decoding import JSON_SUFFIXES, decoded, documents
-from resources.sources.labels import COLLECTORS, PLACE_LABELS, placed
 from resources.sources.reading import Reading, ReadOptions, files_under
 
 _MARK = r'"resultType"\s*:\s*"(matrix|vector)"'
@@ -18,7 +17,7 @@ def read(path: Path, options: ReadOptions) -> Iterator[Reading]:
 
 def reading(file: Path, options: ReadOptions, name: str) -> Reading:
     rows = (
-        decoded(chunk, "prometheus", _MARK, "a Prometheus reply with samples", name=name, places=PLACE_LABELS)
+        decoded(chunk, "prometheus", _MARK, "a Prometheus reply with samples", name=name)
         for chunk in documents(file, options.encoding)
     )
-    return Reading(file, "metrics", (placed(chunk, ignoring=COLLECTORS) for chunk in rows))
+    return Reading(file, "metrics", rows)

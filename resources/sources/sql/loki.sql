@@ -1,17 +1,49 @@
-WITH streams AS (
-    SELECT line, unnest(json_transform(coalesce(text -> '$.data.result', text -> 'streams'), '[{
-        "stream": "MAP(VARCHAR, VARCHAR)", "values": [["VARCHAR"]]
-    }]'), max_depth := 2)
+WITH parsed AS (
+    SELECT line, unnest(required(json_transform(coalesce(text -> '$.data.result', text -> 'streams'), '[{
+        "stream": "JSON", "values": [["VARCHAR"]]
+    }]'))) AS given
     FROM documents
+), streams AS (
+    SELECT line, pairs_in(given.stream) AS labels, given.values FROM parsed
 ), entries AS (
     SELECT
         line,
-        -- A stream's other labels may differ on every line.
-        as_labels(list_filter(map_entries(stream), lambda label: list_contains($places, label.key))) AS labels,
-        nullif(coalesce(stream['level'], stream['severity'], stream['detected_level']), 'unknown') AS level,
-        padded(stream['trace_id'], 32) AS trace_id,
-        padded(stream['span_id'], 16) AS span_id,
-        unnest("values") AS entry
+        coalesce(as_object(list_filter(labels, lambda pair: loki_column(pair) = '')), '{}') AS resource,
+        loki_columns(labels) AS of_stream,
+        unnest(required("values")) AS entry
     FROM streams
+), described AS (
+    -- A push gives a line's metadata as it is. A reply may sort it into two kinds.
+    SELECT
+        *,
+        CASE WHEN starts_with(entry[3], '{') AND json_valid(entry[3]) THEN entry[3] END AS third,
+        CASE
+            WHEN regexp_matches(third, '^\{"(structuredMetadata|parsed)":\{') THEN pairs_in(third -> 'structuredMetadata')
+            ELSE pairs_in(third)
+        END AS metadata,
+        pairs_in(third -> 'parsed') AS extracted
+    FROM entries
+), sorted AS (
+    SELECT
+        line, resource, entry,
+        list_concat(loki_columns(list_concat(metadata, extracted)), of_stream) AS own,
+        as_object(list_filter(metadata, lambda pair: regexp_matches(pair.key, $places))) AS place,
+        as_object(list_filter(
+            list_concat(list_filter(metadata, lambda pair: NOT regexp_matches(pair.key, $places)), extracted),
+            lambda pair: loki_column(pair) = ''
+        )) AS attributes
+    FROM described
 )
-SELECT * EXCLUDE (entry), entry[1] AS time, entry[2] AS message FROM entries
+SELECT
+    line,
+    CASE WHEN place IS NULL THEN resource ELSE json_merge_patch(place, resource)::VARCHAR END AS resource,
+    attributes,
+    entry[1] AS time,
+    entry[2] AS message,
+    coalesce(
+        value_of(own, 'level'), value_of(own, 'severity'), value_of(own, 'severitytext'), value_of(own, 'detectedlevel')
+    ) AS level,
+    padded(value_of(own, 'traceid'), 32) AS trace_id,
+    padded(value_of(own, 'spanid'), 16) AS span_id,
+    CASE WHEN coalesce(len(entry), 0) < 2 THEN 'not a time and a line in a stream''s "values"' END AS problem
+FROM sorted

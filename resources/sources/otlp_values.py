@@ -1,0 +1,110 @@
+"""OTLP's lists of keys and typed values become plain JSON, a column at a time."""
+
+from collections.abc import Callable
+from typing import Any, TypeAlias
+
+import polars as pl
+import pyarrow as pa
+import pyarrow.compute as pc
+
+# Arrow's stubs cannot follow a tree whose types are known only when it is read.
+Array: TypeAlias = Any
+# A value inside a value arrives still encoded. This decodes a column of them, given the name of their message.
+Decode = Callable[[Array, str], Array]
+MAX_DEPTH = 16
+_TEXT = pa.large_string()
+
+
+def with_plain_values(array: Array, decode: Decode) -> Array:
+    """The same tree, with each list of `attributes` as a JSON object, and each `body` as its `json` and `bytes`."""
+    if isinstance(array, pa.ListArray | pa.LargeListArray):
+        return _refilled(array, with_plain_values(array.values, decode), array.is_null())
+    if not isinstance(array, pa.StructArray) or not array.type.num_fields:
+        return array
+    changes: dict[str, Callable[[Array, Decode], Array]] = {"attributes": _objects, "body": _bodies}
+    fields = {name: changes.get(name, with_plain_values)(field, decode) for name, field in _fields(array).items()}
+    return pa.StructArray.from_arrays(list(fields.values()), list(fields), mask=array.is_null())
+
+
+def _refilled(lists: Array, items: Array, is_null: Array) -> Array:
+    return type(lists).from_arrays(lists.offsets, items, mask=is_null)
+
+
+def _fields(array: Array) -> dict[str, Array]:
+    return {field.name.lower(): column for field, column in zip(array.type, array.flatten(), strict=True)}
+
+
+def _decoded(array: Array, message: str, decode: Decode) -> dict[str, Array]:
+    return _fields(array if isinstance(array, pa.StructArray) else decode(array, message))
+
+
+def _bodies(bodies: Array, decode: Decode) -> Array:
+    kinds = _decoded(bodies, "AnyValue", decode)
+    texts = _values(kinds, decode, 0)
+    if not isinstance(bodies, pa.StructArray):
+        # Some senders write the body as it is, with no type around it.
+        texts = texts.fill_null(pl.Series(bodies).replace("{}", None))
+    return pa.StructArray.from_arrays([texts.to_arrow(), _base64(kinds["bytesvalue"]).to_arrow()], ["json", "bytes"])
+
+
+def _objects(lists: Array, decode: Decode, depth: int = 0) -> Array:
+    if not len(lists.values):
+        return pa.nulls(len(lists), _TEXT)
+    pairs = _decoded(lists.values, "KeyValue", decode)
+    values = _values(_decoded(pairs["value"], "AnyValue", decode), decode, depth)
+    return _joined(lists, _quoted(pl.Series(pairs["key"]).fill_null("")) + ":" + values.fill_null("null"), "{}")
+
+
+def _arrays(lists: Array, decode: Decode, depth: int) -> Array:
+    if not len(lists.values):
+        return pa.nulls(len(lists), _TEXT)
+    return _joined(lists, _values(_decoded(lists.values, "AnyValue", decode), decode, depth).fill_null("null"), "[]")
+
+
+def _joined(lists: Array, items: pl.Series, brackets: str) -> Array:
+    """Null for a list that is empty."""
+    opening, closing, comma, nothing = (pa.scalar(text, _TEXT) for text in (*brackets, ",", ""))
+    is_empty = pc.equal(lists.value_lengths().fill_null(0), pa.scalar(0))
+    texts: Array = pc.binary_join(_refilled(lists, items.to_arrow(), is_empty), comma)
+    return pc.binary_join_element_wise(opening, texts, closing, nothing)
+
+
+def _values(kinds: dict[str, Array], decode: Decode, depth: int) -> pl.Series:
+    texts = _quoted(pl.Series(kinds["stringvalue"]))
+    present = {name: column for name, column in kinds.items() if column.null_count < len(column)}
+    for name, kind in (("intvalue", pl.Int64), ("doublevalue", pl.Float64), ("boolvalue", pl.Boolean)):
+        if name in present:
+            texts = texts.fill_null(_literals(pl.Series(present[name]), kind()))
+    if "bytesvalue" in present:
+        texts = texts.fill_null(_quoted(_base64(present["bytesvalue"])))
+    for name, as_json, empty in (("arrayvalue", _arrays, "[]"), ("kvlistvalue", _objects, "{}")):
+        if name in present:
+            lists = _fields(present[name])["values"]
+            nested: Array = as_json(lists, decode, depth + 1).fill_null(empty) if depth < MAX_DEPTH else '"[too deep]"'
+            texts = texts.fill_null(pl.Series(pc.if_else(present[name].is_valid(), nested, pa.scalar(None, _TEXT))))
+    return texts
+
+
+def _literals(given: pl.Series, kind: pl.DataType) -> pl.Series:
+    """What JSON has no literal for, such as NaN, stays text."""
+    texts = given.cast(pl.String)
+    if kind == pl.Boolean:
+        literals = texts.set(~texts.is_in(["true", "false"]), None)
+    else:
+        numbers = given.cast(kind, strict=False)
+        literals = numbers.set(~numbers.is_finite(), None).cast(pl.String)
+    return literals if literals.null_count() == texts.null_count() else literals.fill_null(_quoted(texts))
+
+
+def _base64(array: Array) -> pl.Series:
+    given = pl.Series(array)
+    return given.bin.encode("base64") if given.dtype == pl.Binary else given
+
+
+def _quoted(texts: pl.Series) -> pl.Series:
+    quoted = '"' + texts + '"'
+    # Few texts need escaping, and it costs several times as much.
+    if len(rows := texts.str.contains(r'["\\\x00-\x1f]').arg_true()):
+        escaped = texts.gather(rows).to_frame("v").to_struct().struct.json_encode()
+        quoted.scatter(rows, escaped.str.strip_prefix('{"v":').str.strip_suffix("}"))
+    return quoted

@@ -1,0 +1,1 @@
+SELECT json_valid(text) AS valid FROM documents
