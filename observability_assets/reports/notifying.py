@@ -6,7 +6,7 @@ from datetime import timedelta
 
 import httpx
 from pydantic import BaseModel
-from tenacity import Retrying, retry_if_exception_type, retry_if_result, stop_after_attempt, wait_chain, wait_fixed
+from tenacity import RetryCallState, Retrying, retry_if_exception_type, retry_if_result
 
 from observability_assets.datasets.declaration import Output
 from observability_assets.datasets.inputs import Inputs
@@ -16,6 +16,7 @@ from observability_assets.incidents.incident import Incident
 from observability_assets.reports.links import incident_url
 from observability_assets.reports.report import Report, stored_report
 from resources.config.errors import InputError
+from resources.config.retry_after import retry_after
 from resources.config.settings import Notify
 from resources.config.source_settings import secret
 from resources.lake.partition import incident_place
@@ -26,6 +27,8 @@ DATASET = "notification"
 HISTORY = timedelta(hours=3)
 # Between tries.
 PAUSES_SECONDS = (1, 3)
+# A webhook that asks for a longer pause is not tried again in this run.
+MAX_PAUSE_SECONDS = 60
 TIMEOUT_SECONDS = 10
 _BUSY = (429, 500, 502, 503, 504)
 
@@ -86,6 +89,13 @@ def _inert(text: str) -> str:
     return re.sub(r"[@\]]|:(?=//)", "\\g<0>\u200b", escaped)
 
 
+def _pause(state: RetryCallState) -> float:
+    """Ours, or longer if the webhook asks. Tenacity wants one after the last try too."""
+    ours = PAUSES_SECONDS[min(state.attempt_number, len(PAUSES_SECONDS)) - 1]
+    asked = retry_after(state.outcome.result().headers) if state.outcome and not state.outcome.failed else None
+    return max(ours, asked or 0)
+
+
 def _post(settings: Notify, body: dict[str, object], key: str) -> None:
     """The URL is a secret, so no error repeats it."""
     url, headers = secret(settings.url_env), {"Content-Type": "application/json", "Idempotency-Key": key}
@@ -93,8 +103,8 @@ def _post(settings: Notify, body: dict[str, object], key: str) -> None:
     unreachable = (httpx.HTTPError, httpx.InvalidURL)
     retrying = Retrying(
         retry=retry_if_exception_type(unreachable) | retry_if_result(lambda response: response.status_code in _BUSY),
-        wait=wait_chain(*map(wait_fixed, PAUSES_SECONDS)),
-        stop=stop_after_attempt(len(PAUSES_SECONDS) + 1),
+        wait=_pause,
+        stop=lambda state: state.attempt_number > len(PAUSES_SECONDS) or state.upcoming_sleep > MAX_PAUSE_SECONDS,
         # The last try's response or error stands.
         retry_error_callback=lambda state: state.outcome and state.outcome.result(),
     )
@@ -106,5 +116,7 @@ def _post(settings: Notify, body: dict[str, object], key: str) -> None:
         if response.is_success:
             return
         problem = f"answered HTTP {response.status_code}"
+        if (asked := retry_after(response.headers) or 0) > MAX_PAUSE_SECONDS:
+            problem += f", and asks for a pause of {asked:.0f} s"
     # Raised out here, so that httpx's error, which may hold the URL, is not chained to it.
     raise InputError(f"the webhook in {settings.url_env} {problem}")

@@ -1,3 +1,4 @@
+import time
 from datetime import timedelta
 
 import pytest
@@ -6,6 +7,7 @@ from observability_assets.definitions import defs
 from observability_assets.reports import notifying
 from observability_assets.reports.report import DATASET
 from resources.config.errors import InputError
+from resources.config.settings import Notify
 from resources.orchestration import partitions
 from resources.orchestration.instance import open_instance
 from tests.building import materialize
@@ -24,12 +26,13 @@ def hook(monkeypatch):
     """The bodies that it has taken. It first answers with the statuses in `hook.statuses`."""
 
     class Hook(list):
-        statuses = []
+        statuses, times = [], []
 
     def answer(path, query, headers):
+        taken.times.append(time.monotonic())
         status = taken.statuses.pop(0) if taken.statuses else 200
         taken.extend([headers.body] * (status == 200))
-        return status, {}, b"ok"
+        return status, {"Retry-After": taken.pause} if status == 429 else {}, b"ok"
 
     taken = Hook()
     monkeypatch.setattr(notifying, "PAUSES_SECONDS", (0, 0))
@@ -79,6 +82,16 @@ def test_a_failed_delivery_keeps_its_url_secret_and_is_sent_the_next_time(tenant
     with pytest.raises(InputError, match=r"^the webhook in HOOK answered HTTP 503$"):
         notify(tenant, incident)
     assert (notify(tenant, incident), len(hook)) == ("sent", 1)
+
+
+def test_a_webhook_gets_the_pause_that_it_asks_for_and_no_early_try(hook):
+    hook.statuses, hook.pause = [429, 429], "3600"
+    with pytest.raises(InputError, match="HTTP 429, and asks for a pause of 3600 s"):
+        notifying._post(Notify(url_env="HOOK"), {}, "key")
+    hook.pause = "0.4"
+    notifying._post(Notify(url_env="HOOK"), {}, "key")
+    assert (len(hook), len(hook.times)) == (1, 3)
+    assert hook.times[2] - hook.times[1] >= 0.4
 
 
 def test_history_pages_nobody(tenant, hook, monkeypatch):
