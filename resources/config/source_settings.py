@@ -73,6 +73,15 @@ class Jaeger(Server):
     page_size: int = Field(default=500, ge=1)
 
 
+class Tempo(Server):
+    type: Literal["tempo"]
+    # In TraceQL. A trace with any span that matches is fetched whole.
+    query: str = "{}"
+    page_size: int = Field(default=500, ge=1)
+    # In one poll. Each takes a request.
+    max_traces: int = Field(default=5000, ge=1)
+
+
 class Alertmanager(Server):
     type: Literal["alertmanager"]
     matchers: list[str] = []
@@ -98,4 +107,6 @@ class Git(Section):
     ref: str = Field(default="HEAD", pattern=r"^[^-]")
 
 
-Source = Annotated[Prometheus | Loki | Jaeger | Alertmanager | MediaWiki | Folder | Git, Field(discriminator="type")]
+Source = Annotated[
+    Prometheus | Loki | Jaeger | Tempo | Alertmanager | MediaWiki | Folder | Git, Field(discriminator="type")
+]

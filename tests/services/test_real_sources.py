@@ -8,7 +8,7 @@ from prometheus_client import CollectorRegistry, Counter, Gauge, start_http_serv
 
 from resources.config.clock import HOUR, floor, microseconds
 from tests.commands import json_lines
-from tests.servers import wait_for
+from tests.servers import stand_in, wait_for
 from tests.services import stack
 from tests.telemetry import poll, stored, with_source
 
@@ -16,7 +16,8 @@ pytestmark = pytest.mark.system
 
 
 @pytest.mark.skipif(not shutil.which("jaeger-all-in-one"), reason="Jaeger is not installed; conda-forge has it")
-def test_jaeger_gives_every_span_once_although_a_reply_holds_a_few(tenant, tmp_path):
+@pytest.mark.parametrize("served", ["/api/", "/api/v3/"])
+def test_jaeger_gives_every_span_once_although_a_reply_holds_a_few(tenant, tmp_path, served):
     hour = floor(datetime.now(UTC), HOUR) - 2 * HOUR
 
     def trace(number):
@@ -27,11 +28,18 @@ def test_jaeger_gives_every_span_once_although_a_reply_holds_a_few(tenant, tmp_p
             | {"parentId": "a" * 16, "kind": "SERVER", "tags": {"error": "declined"} if number == 7 else {}},
         ]
 
-    with stack.jaeger(tmp_path) as (url, collector):
+    def forward(path, query, headers):
+        if not path.startswith(served):
+            return 404, {}, b""
+        reply = stack.http.get(url + path, params=query)
+        return reply.status_code, {k: v for k, v in reply.headers.items() if k.startswith("grpc")}, reply.content
+
+    with stack.jaeger(tmp_path) as (url, collector), stand_in(forward) as proxy:
+        wait_for(lambda: stack.http.get(f"{url}/api/v3/services").is_success)
         assert stack.http.post(collector, json=[span for number in range(1, 51) for span in trace(number)]).is_success
         wait_for(lambda: len(stack.http.get(f"{url}/api/traces?service=bank&limit=99").json()["data"]) == 50)
-        tenant = with_source(tenant, "jaeger", url=url, page_size=8)
-        assert poll(tenant, hour) == ("ok", "")
+        tenant = with_source(tenant, "jaeger", url=proxy, page_size=8)
+        assert poll(tenant, hour) == poll(tenant, hour - HOUR) == ("ok", "")
     spans = stored(tenant, "spans")
     assert sorted(spans.group_by("service", "duration_us").len().rows()) == [("bank", 4000, 50), ("web", 9000, 50)]
     assert spans.filter("failed").select("service", "trace_id").rows() == [("bank", f"{7:032x}")]
@@ -52,8 +60,8 @@ def test_prometheus_answers_the_default_queries_and_names_a_wrong_one(tenant, tm
         status, note = poll(with_source(tenant, "prometheus", url=url, queries='{ broken = "rate(" }'))
     exporter.shutdown()
     assert set(stored(tenant, "metrics").filter(component=pod[0]).select("metric", "value").rows()) == {
-        ("memory_bytes", 5e8),
-        ("cpu_cores", 0),
+        ('memory_bytes{container="app"}', 5e8),
+        ('cpu_cores{container="app"}', 0),
     }
     assert (status, note.startswith("broken:"), "parse error" in note) == ("partial", True, True)
 

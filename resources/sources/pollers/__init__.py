@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from resources.sources.pollers import alertmanager, folder, git, jaeger, loki, mediawiki, prometheus
+from resources.sources.pollers import alertmanager, folder, git, jaeger, loki, mediawiki, prometheus, tempo
 from resources.sources.pollers.visit import Visit
 from resources.sources.reading import Reading
 
@@ -23,6 +23,7 @@ POLLERS = {
     "prometheus": Poller(prometheus.poll, lambda source: ["metrics"], by_the_hour=True),
     "loki": Poller(loki.poll, lambda source: ["logs"], by_the_hour=True),
     "jaeger": Poller(jaeger.poll, lambda source: ["spans"], by_the_hour=True),
+    "tempo": Poller(tempo.poll, lambda source: ["spans"], by_the_hour=True),
     "alertmanager": Poller(alertmanager.poll, lambda source: ["alerts"], has_history=False),
     "folder": Poller(folder.poll, lambda source: [], has_history=False),
     "git": Poller(git.poll, lambda source: ["changes"]),

@@ -1,6 +1,7 @@
 """HTTP for pollers: credentials from the environment, bounded in time, size and tries."""
 
 import json
+import re
 import time
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
@@ -12,6 +13,7 @@ import httpx
 from tenacity import RetryCallState, Retrying, retry_if_exception_type, stop_after_attempt, stop_before_delay
 
 from resources.config.errors import InputError
+from resources.config.retry_after import retry_after
 from resources.config.source_settings import Server, secret
 from resources.sources.text_file import WHOLE_FILE_CHARACTERS
 
@@ -19,7 +21,8 @@ TRIES = 3
 FIRST_PAUSE_SECONDS = 0.5
 # A source with more pages than this for one hour is cut short.
 MAX_REQUESTS = 500
-_BUSY = (429, 500, 502, 503, 504)
+_BUSY = (500, 502, 503, 504)
+_NOT_BLANK = re.compile(r"\S")
 
 
 class Refusal(InputError):
@@ -30,17 +33,32 @@ class TooLarge(Refusal):
     """A shorter window may do."""
 
 
-class _Unavailable(InputError):
+class NotFound(InputError):
+    """No such path, or nothing at it."""
+
+
+class TimedOut(InputError):
+    """The server took the request, and was too slow."""
+
+
+class Unavailable(InputError):
     """Another try may do."""
 
-    def __init__(self, problem: str, retry_after: int | None = None) -> None:
+    def __init__(self, problem: str, retry_after: float | None = None) -> None:
         super().__init__(problem)
         self.retry_after = retry_after
 
 
+class Down(Unavailable):
+    """The server cannot be reached or asks for a pause, so no other request would fare better."""
+
+
+_FAILURES = {400: Refusal, 404: NotFound, 422: Refusal}
+
+
 def _pause(state: RetryCallState) -> float:
     error = state.outcome.exception() if state.outcome else None
-    if isinstance(error, _Unavailable) and error.retry_after is not None:
+    if isinstance(error, Unavailable) and error.retry_after is not None:
         return error.retry_after
     return FIRST_PAUSE_SECONDS * state.attempt_number
 
@@ -48,7 +66,23 @@ def _pause(state: RetryCallState) -> float:
 @dataclass(frozen=True)
 class Reply:
     body: bytes
-    value: Any
+    headers: Mapping[str, str]
+    # A streamed reply is several JSON documents in a row.
+    documents: list[Any]
+
+    @property
+    def value(self) -> Any:
+        if len(self.documents) != 1:
+            raise InputError("the reply is empty, or is not one JSON document; check the URL")
+        return self.documents[0]
+
+
+def _documents(text: str) -> list[Any]:
+    documents, position = list[Any](), 0
+    while start := _NOT_BLANK.search(text, position):
+        document, position = json.JSONDecoder().raw_decode(text, start.start())
+        documents.append(document)
+    return documents
 
 
 class Client:
@@ -57,12 +91,15 @@ class Client:
         self.requests = 0
 
     def get(self, path: str, parameters: Mapping[str, Any] | None = None) -> Reply:
-        """All tries of a request share one deadline."""
         self.requests += 1
         if self.requests > MAX_REQUESTS:
             raise InputError(f"stopped after {MAX_REQUESTS} requests for one hour; narrow the query")
+        return self.get_uncounted(path, parameters)
+
+    def get_uncounted(self, path: str, parameters: Mapping[str, Any] | None = None) -> Reply:
+        """For a poller with a limit of its own. All tries of a request share one deadline."""
         retrying = Retrying(
-            retry=retry_if_exception_type(_Unavailable),
+            retry=retry_if_exception_type(Unavailable),
             wait=_pause,
             stop=stop_after_attempt(TRIES) | stop_before_delay(self._source.timeout_seconds),
             reraise=True,
@@ -72,14 +109,17 @@ class Client:
     def _get_once(self, path: str, parameters: Mapping[str, Any] | None, deadline: float) -> Reply:
         try:
             response, body = self._fetch(path, parameters, deadline)
+        except (httpx.ConnectError, httpx.ConnectTimeout) as error:
+            raise Down(f"cannot be reached ({self._clean(str(error))})") from None
         except httpx.TimeoutException:
-            raise InputError(f"no full answer within {self._source.timeout_seconds:g} s") from None
+            raise TimedOut(f"no full answer within {self._source.timeout_seconds:g} s") from None
         except httpx.HTTPError as error:
-            raise _Unavailable(f"cannot be reached ({self._clean(str(error))})") from None
+            raise Unavailable(f"cannot be reached ({self._clean(str(error))})") from None
         # MediaWiki asks for a pause with a status of 200.
-        wait = response.headers.get("Retry-After", "")
-        if response.status_code in _BUSY or wait:
-            raise _Unavailable(self._describe(response, body), int(wait) if wait.isdecimal() else None)
+        if (wait := retry_after(response.headers)) is not None or response.status_code == 429:
+            raise Down(self._describe(response, body), wait)
+        if response.status_code in _BUSY:
+            raise Unavailable(self._describe(response, body))
         return self._reply(response, body)
 
     def _fetch(self, path: str, parameters: Mapping[str, Any] | None, deadline: float) -> tuple[httpx.Response, bytes]:
@@ -95,9 +135,9 @@ class Client:
 
     def _reply(self, response: httpx.Response, body: bytes) -> Reply:
         if not response.is_success:
-            raise (Refusal if response.status_code in (400, 422) else InputError)(self._describe(response, body))
+            raise _FAILURES.get(response.status_code, InputError)(self._describe(response, body))
         try:
-            return Reply(body, json.loads(body))
+            return Reply(body, response.headers, _documents(body.decode("utf-8-sig", errors="replace")))
         except ValueError:
             raise InputError("the reply is cut short, or is not JSON; check the URL") from None
 

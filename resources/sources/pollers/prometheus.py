@@ -5,12 +5,16 @@ from collections.abc import Iterator
 from datetime import timedelta
 
 from resources.config.clock import ceil
+from resources.config.errors import InputError
 from resources.config.source_settings import Prometheus
 from resources.lake.database import named_text
 from resources.sources import prometheus
-from resources.sources.pollers.client import Client, Refusal, Reply, TooLarge, connect
+from resources.sources.pollers.client import Client, Down, Refusal, Reply, TooLarge, connect
 from resources.sources.pollers.visit import Visit
 from resources.sources.reading import Reading
+
+# Some versions list remarks on a query's style among the warnings. The result is whole.
+_ADVICE = "PromQL info"
 
 
 def poll(source: Prometheus, visit: Visit) -> Iterator[Reading]:
@@ -18,15 +22,34 @@ def poll(source: Prometheus, visit: Visit) -> Iterator[Reading]:
     # On a fixed grid, so that overlapping polls give the same samples.
     step = timedelta(seconds=source.step_seconds)
     first, stop = (int(ceil(moment, step).timestamp()) for moment in (visit.window.start, visit.window.end))
+    times = range(first, stop, source.step_seconds)
     with connect(source) as client:
-        for name, query in queries.items():
+        for number, (name, query) in enumerate(queries.items(), 1):
             try:
-                for reply in _replies(client, query, range(first, stop, source.step_seconds)):
-                    visit.gaps += [f"{name}: {warning}" for warning in reply.value.get("warnings", [])]
+                for reply in _replies(client, query, times):
+                    warnings = reply.value.get("warnings") or []
+                    visit.gaps += [f"{name}: {each}" for each in warnings if not each.startswith(_ADVICE)]
+                    if reply.value.get("status") == "error":
+                        raise Refusal(str(reply.value.get("error")))
                     if reply.value["data"]["result"]:
                         yield prometheus.reading(visit.save(reply.body), visit.options, name)
+            except Down:
+                raise
             except Refusal as refusal:
                 visit.gaps.append(f"{name}: {refusal}")
+            except InputError as error:
+                if number == len(queries) or not _is_alive(client, times):
+                    raise InputError(f"{name}: {error}") from None
+                visit.gaps.append(f"{name}: {error}")
+
+
+def _is_alive(client: Client, times: range) -> bool:
+    """A query that reads nothing tells one heavy query from a server that would keep every one waiting."""
+    try:
+        next(_replies(client, "vector(1)", times[:1]))
+    except InputError as error:
+        return isinstance(error, Refusal)
+    return True
 
 
 def _replies(client: Client, query: str, times: range) -> Iterator[Reply]:

@@ -1,13 +1,17 @@
+import base64
+import json
 import os
 import subprocess
+import time
 from datetime import UTC, datetime
 
 import polars as pl
+import pytest
 
 from observability_assets.enrichers.coverage import of_record
-from resources.config.clock import iso, microseconds
+from resources.config.clock import iso, microseconds, parse_time
 from tests.servers import stand_in
-from tests.telemetry import T0, at, poll, prepare_for_ranking, stored, window, with_source
+from tests.telemetry import T0, at, configured, poll, prepare_for_ranking, stored, window, with_source
 
 
 def loki_with(entries):
@@ -36,24 +40,150 @@ def test_more_loki_lines_at_one_time_than_a_page_holds_is_partial(tenant):
     assert (status, "raise page_size" in note, len(stored(tenant, "logs"))) == ("partial", True, 5)
 
 
-def test_jaeger_windows_are_halved_until_they_fit_and_a_crowded_second_is_partial(tenant):
-    def trace(number, minute):
-        span = {"traceID": f"{number + 1:x}", "spanID": "1", "startTime": microseconds(at(minute)), "processID": "p"}
-        return {"traceID": span["traceID"], "spans": [span], "processes": {"p": {"serviceName": "web"}}}
+def jaeger_with(traces, api):
+    """`traces` has the services and start times of each one's spans. It searches as it does on Cassandra."""
 
-    traces = [trace(n, n * 3) for n in range(20)]
+    def found(service, start, end, limit):
+        index = [(time, n) for n, spans in enumerate(traces, 1) for own, time in spans if own == service]
+        rows = sorted((row for row in index if start < row[0] < end), reverse=True)[: 3 * limit]
+        return [(f"{n:032x}", list(enumerate(traces[n - 1], 1))) for n in dict.fromkeys(n for _, n in rows)][:limit]
+
+    def v3(path, query, headers):
+        if path != "/api/v3/traces":
+            return {"services": ["web", "db"]} if path == "/api/v3/services" else (404, {}, b"404 page not found")
+        start, end = (microseconds(parse_time(query[f"query.startTime{each}"])) for each in ("Min", "Max"))
+        documents = [
+            {"result": {"resourceSpans": [otlp_span(trace, f"{n:016x}", *span) for n, span in spans]}}
+            for trace, spans in found(query["query.serviceName"], start, end, int(query["query.searchDepth"]))
+        ]
+        none = 404, {}, b'{"error": {"httpCode": 404, "message": "No traces found"}}'
+        return (200, {}, "".join(map(json.dumps, documents)).encode()) if documents else none
+
+    def old(path, query, headers):
+        if path != "/api/traces":
+            return {"data": ["web", "db"]} if path == "/api/services" else (200, {}, b"<html>the UI</html>")
+        data = [
+            {
+                "traceID": trace,
+                "spans": [
+                    {"traceID": trace, "spanID": f"{n:x}", "startTime": t, "processID": p} for n, (p, t) in spans
+                ],
+                "processes": {name: {"serviceName": name} for name in ("web", "db")},
+            }
+            for trace, spans in found(query["service"], *(int(query[name]) for name in ("start", "end", "limit")))
+        ]
+        return {"data": data}
+
+    return stand_in({"v3": v3, "old": old}[api])
+
+
+def otlp_span(trace, span, service, time):
+    times = {"startTimeUnixNano": f"{time}000", "endTimeUnixNano": f"{time + 9}000"}
+    return {
+        "resource": {"attributes": [{"key": "service.name", "value": {"stringValue": service}}]},
+        "scopeSpans": [{"spans": [{"traceId": trace, "spanId": span, "name": "work", **times}]}],
+    }
+
+
+@pytest.mark.parametrize("api", ["v3", "old"])
+def test_a_short_page_from_jaeger_is_not_the_last_and_a_wide_trace_hides_no_other(tenant, api):
+    starts = [microseconds(at(minute)) for minute in (0, 10, 30, 50)]
+    traces = [[*(("web", start + n) for n in range(7)), ("db", start + 7)] for start in starts]
+    traces += [[("web", starts[1] + 100 + n) for n in range(20)]]
+    with jaeger_with(traces, api) as url:
+        assert poll(with_source(tenant, "jaeger", url=url, page_size=4), T0) == ("ok", "")
+    assert dict(stored(tenant, "spans").group_by("service").len().rows()) == {"web": 48, "db": 4}
+
+
+def test_a_second_with_more_traces_than_jaeger_returns_is_partial(tenant):
+    with jaeger_with([[("web", microseconds(at(1)) + n)] for n in range(3)], "v3") as url:
+        status, note = poll(with_source(tenant, "jaeger", url=url, page_size=2), T0)
+    assert (status, note) == ("partial", "web has more traces in a second than one reply holds")
+
+
+def tempo_with(minutes, version, troubles=None):
+    """A trace at each minute. `troubles` changes the replies for some, by number."""
 
     def answer(path, query, headers):
-        if path == "/api/services":
-            return {"data": ["web", "db"]}
-        inside = [each for each in traces if int(query["start"]) <= each["spans"][0]["startTime"] <= int(query["end"])]
-        return {"data": inside[: int(query["limit"])]}
+        if headers["X-Scope-OrgID"] != "shop":
+            return 401, {}, b"no org id"
+        if path == "/api/search":
+            start, end, limit = (int(query[name]) for name in ("start", "end", "limit"))
+            found = [{"traceID": f"{n:x}"} for n, each in enumerate(minutes, 1) if start <= at(each).timestamp() <= end]
+            return {"traces": found[:limit], "metrics": {"completedJobs": 2, "totalJobs": 2}}
+        if path.startswith("/api/v2/") != (version == 2):
+            return 404, {}, b"404 page not found"
+        number = int(path.rpartition("/")[2], 16)
+        ids = (base64.b64encode(number.to_bytes(size)).decode() for size in (16, 8))
+        spans = [otlp_span(*ids, "web", microseconds(at(minutes[number - 1])))]
+        reply = {"trace": {"resourceSpans": spans}} if version == 2 else {"batches": spans}
+        trouble = (troubles or {}).get(number, {})
+        return trouble if isinstance(trouble, tuple) else reply | trouble
 
-    with stand_in(answer) as url:
-        assert poll(with_source(tenant, "jaeger", url=url, page_size=5), T0) == ("ok", "")
-        assert len(stored(tenant, "spans")) == 20
-        traces += [trace(100 + n, 1) for n in range(9)]
-        assert poll(with_source(tenant, "jaeger", url=url, page_size=6), T0)[0] == "partial"
+    return stand_in(answer)
+
+
+def with_tempo(tenant, url, more=""):
+    return configured(tenant, f'sources.tempo = {{ url = "{url}", headers.X-Scope-OrgID = "shop"{more} }}')
+
+
+@pytest.mark.parametrize("version", [1, 2])
+def test_tempo_gives_each_trace_once_although_a_search_lists_a_few(tenant, version):
+    with tempo_with([1, 20, 30, 44, 59], version) as url:
+        assert poll(with_tempo(tenant, url, ", page_size = 4"), T0) == ("ok", "")
+    assert sorted(stored(tenant, "spans")["trace_id"]) == [f"{n:032x}" for n in range(1, 6)]
+
+
+@pytest.mark.parametrize(
+    ("troubles", "more", "why", "spans"),
+    [
+        ({1: (404, {}, b"")}, "", "trace 1: HTTP 404", 2),
+        ({2: {"status": "PARTIAL", "message": "too big"}}, "", "trace 2 is cut short: too big", 3),
+        ({2: (429, {"Retry-After": "900"}, b"")}, "", "HTTP 429", 1),
+        ({}, ", max_traces = 2", "stopped after 2 traces", 2),
+    ],
+)
+def test_what_tempo_does_not_give_is_partial_and_the_rest_lands(tenant, troubles, more, why, spans):
+    with tempo_with([1, 2, 3], 2, troubles) as url:
+        status, note = poll(with_tempo(tenant, url, more), T0)
+    assert (status, note[: len(why)], len(stored(tenant, "spans"))) == ("partial", why, spans)
+
+
+def prometheus_with(replies, asked):
+    def answer(path, query, headers):
+        asked.append(query["query"])
+        series = {"metric": {"service": "web"}, "values": [[int(query["start"]), "1"]]}
+        reply = replies.get(query["query"], {})
+        if reply == "slow":
+            time.sleep(0.7)
+            return {}
+        return reply if isinstance(reply, tuple) else {"data": {"resultType": "matrix", "result": [series]}, **reply}
+
+    return stand_in(answer)
+
+
+@pytest.mark.parametrize(
+    ("first", "status", "metrics"),
+    [
+        ("slow", "partial", ["b"]),
+        ((503, {}, b'{"status": "error", "errorType": "timeout"}'), "partial", ["b"]),
+        ({"warnings": ["PromQL info: metric might not be a counter"]}, "ok", ["a", "b"]),
+        ({"warnings": ["a remote store did not answer"]}, "partial", ["a", "b"]),
+    ],
+)
+def test_one_prometheus_query_costs_the_others_nothing(tenant, first, status, metrics):
+    with prometheus_with({"x": first}, []) as url:
+        tenant = with_source(tenant, "prometheus", url=url, timeout_seconds=0.5, queries='{ a = "x", b = "y" }')
+        assert poll(tenant, T0)[0] == status
+    assert sorted(stored(tenant, "metrics")["metric"]) == metrics
+
+
+def test_a_prometheus_that_answers_nothing_is_not_asked_every_query(tenant):
+    asked = []
+    with prometheus_with(dict.fromkeys(["x", "y", "vector(1)"], "slow"), asked) as url:
+        tenant = with_source(tenant, "prometheus", url=url, timeout_seconds=0.2, queries='{ a = "x", b = "y" }')
+        assert poll(tenant, T0) == ("missing", "a: no full answer within 0.2 s")
+    assert "y" not in asked
 
 
 def test_an_alert_that_leaves_alertmanagers_list_has_resolved_and_a_silenced_one_never_fired(tenant):
