@@ -40,6 +40,9 @@ class ModelSettings(Section):
     reply_tokens: int = Field(default=500, ge=50)
     cache_days: int = Field(default=30, ge=0)
     specialists: Literal["close", "always", "never"] = "close"
+    # What a model sees stand-ins for: the names of components and their places, and any other words.
+    hide_names: bool = False
+    hide_words: list[Annotated[str, Field(pattern=r"\p{L}|\d[.:]\d")]] = []
     roles: dict[Role, Annotated[str, Field(min_length=1)]] = {}
     budgets: Budgets = Budgets()
     prices: dict[str, Price] = {}

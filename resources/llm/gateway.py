@@ -18,6 +18,7 @@ from resources.llm import cache, ledger
 from resources.llm.breaker import Breaker
 from resources.llm.messages import ModelFailure, Reply, Request, tokens_in
 from resources.llm.server import Server, Unsupported, body_of
+from resources.llm.stand_ins import StandIns
 from resources.telemetry import counting, log, tracing
 from resources.telemetry.counting import Metric
 
@@ -94,7 +95,9 @@ class Account:
         with tracing.span(self._home, f"chat {model}", {**about, "ontoscope.role": request.role}) as span:
             asked = {"role": request.role, "input": request.messages[-1]["content"]}
             try:
-                reply, cached = self._reply(request, model, Server.from_environment())
+                stand_ins = StandIns(self.tenant, request)
+                reply, cached = self._reply(stand_ins.hidden(request), model, Server.from_environment())
+                reply = stand_ins.restored(reply)
             except (ModelFailure, InputError) as error:
                 log.write(self._home, "model failed", **asked, error=str(error))
                 # With no ledger nothing limits the spending, so nothing is asked.
@@ -102,6 +105,8 @@ class Account:
             calls = [f"{call.name}({call.arguments})" for call in reply.tool_calls]
             log.write(self._home, "model replied", **asked, output=" ".join([reply.text, *calls]).strip())
             self._note(span, reply, model, cached)
+            if reply.declined:
+                raise ModelFailure("declined", "the model's reply was a refusal to answer")
             return reply
 
     def _reply(self, request: Request, model: str, server: Server) -> tuple[Reply, bool]:

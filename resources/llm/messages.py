@@ -1,6 +1,6 @@
 """What goes to a model, what comes back, and how that can fail."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -23,6 +23,8 @@ class Request:
     temperature: float = 0
     # Tells apart the samples of one question.
     seed: int | None = None
+    # The names that it may hold. Where names are to be hidden, a request that does not say is not sent.
+    names: Collection[str] | None = None
 
 
 class ToolCall(BaseModel, frozen=True):
@@ -38,6 +40,8 @@ class Reply(BaseModel, frozen=True):
     finish_reason: str
     input_tokens: int
     output_tokens: int
+    # The model, or a filter in front of it, would not answer.
+    declined: bool = False
 
 
 class ModelFailure(Exception):

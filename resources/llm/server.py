@@ -11,19 +11,22 @@ from typing import Any
 from pydantic import BaseModel, Field, ValidationError
 
 from resources.config.errors import InputError
+from resources.config.retry_after import retry_after
 from resources.config.source_settings import checked_url, secret
 from resources.lake.scrubbing import scrub
 from resources.llm.messages import ModelFailure, Reply, Request, ToolCall, tokens_in
 
 # What a request can do without, and how a server names each when it refuses it.
 OPTIONAL = {
-    "response_format": r"response_format|json_schema|grammar|structured",
+    "response_format": r"response_format|json_schema|json.?mode|grammar|\bstructured|guided.?(json|decoding)",
     "tools": r"\btool",
     "max_tokens": r"max_completion_tokens",
     "temperature": r"temperature",
     "seed": r"\bseed",
 }
 _TOO_LONG = r"context[ _](length|size|window)|(prompt|input) is too long|too many tokens|maximum context"
+_ECHOES = ("input", "body", "request")
+_TEXT_PARTS = ("text", "output_text")
 MAX_REPLY = 20_000
 MAX_ERROR = 200
 
@@ -44,9 +47,29 @@ class _ToolCall(BaseModel):
     function: _Function
 
 
+class _Part(BaseModel):
+    type: str = "text"
+    text: Any = None
+
+
 class _Message(BaseModel):
-    content: str | None = None
+    content: str | list[_Part | str] | None = None
+    refusal: str | None = None
     tool_calls: list[_ToolCall] | None = None
+
+    @property
+    def parts(self) -> list[_Part]:
+        listed = [self.content] if isinstance(self.content, str) else self.content or []
+        return [_Part(text=part) if isinstance(part, str) else part for part in listed]
+
+    @property
+    def text(self) -> str:
+        """Without the parts that hold a model's thinking."""
+        return "".join(part.text for part in self.parts if part.type in _TEXT_PARTS and isinstance(part.text, str))
+
+    @property
+    def declines(self) -> bool:
+        return bool(self.refusal) or any(part.type == "refusal" for part in self.parts)
 
 
 class _Choice(BaseModel):
@@ -95,8 +118,9 @@ class Server:
             for n, call in enumerate(choice.message.tool_calls or [])
         ]
         return Reply(
-            text=scrub((choice.message.content or "")[:MAX_REPLY]),
+            text=scrub(choice.message.text[:MAX_REPLY]),
             tool_calls=calls,
+            declined=choice.message.declines or choice.finish_reason == "content_filter",
             finish_reason=choice.finish_reason or "",
             input_tokens=usage.prompt_tokens or tokens_in(json.dumps([body["messages"], body.get("tools", [])])),
             output_tokens=usage.completion_tokens or tokens_in(choice.message.model_dump_json(exclude_none=True)),
@@ -115,7 +139,7 @@ class Server:
             except TimeoutError:
                 raise ModelFailure("timeout", f"the model did not answer within {seconds:.3g} s") from None
             except openai.APIStatusError as error:
-                wait = error.response.headers.get("Retry-After", "")
+                wait = retry_after(error.response.headers) or 0
                 raise _failure(error.status_code, error.response.text, body.keys(), wait) from None
             except openai.OpenAIError:
                 raise ModelFailure("unreachable", "the model's server cannot be reached") from None
@@ -139,18 +163,24 @@ def _as_text(arguments: object) -> str:
     return scrub((arguments if isinstance(arguments, str) else json.dumps(arguments or {}))[:MAX_REPLY])
 
 
-def _failure(status: int, text: str, sent: Set[str], wait: str) -> ModelFailure:
-    text = scrub(text[:MAX_REPLY])
+def _failure(status: int, text: str, sent: Set[str], wait: float) -> ModelFailure:
+    complaint, text = _complaint(text), scrub(text[:MAX_REPLY])
     message = f"the model's server answered {status}: {' '.join(text.split())[:MAX_ERROR]}"
-    retry_after = float(wait) if re.fullmatch(r"[0-9]+(\.[0-9]+)?", wait) else 0
     if status == 429:
-        return ModelFailure("rate_limited", message, retry_after)
+        return ModelFailure("rate_limited", message, wait)
     # Some servers give these two a 500.
     if status == 413 or re.search(_TOO_LONG, text, re.IGNORECASE):
         return ModelFailure("context_overflow", message)
-    named = [name for name, words in OPTIONAL.items() if name in sent and re.search(words, text, re.IGNORECASE)]
+    named = [name for name, words in OPTIONAL.items() if name in sent and re.search(words, complaint, re.IGNORECASE)]
     if status in (400, 422, 500, 501) and named:
         return Unsupported(named[0], message)
-    if status in (400, 422) and "response_format" in sent:
-        return Unsupported("response_format", message)
-    return ModelFailure("server_error" if status >= 500 or status == 408 else "refused", message, retry_after)
+    return ModelFailure("server_error" if status >= 500 or status == 408 else "refused", message, wait)
+
+
+def _complaint(text: str) -> str:
+    """An error without its copy of the request, which would name every parameter."""
+    try:
+        error = json.loads(text, object_hook=lambda found: {k: v for k, v in found.items() if k not in _ECHOES})
+    except (ValueError, RecursionError):
+        return text
+    return json.dumps(error)

@@ -17,7 +17,7 @@ def try_models(gateway: Gateway) -> Iterator[tuple[str, str, str]]:
         # A question that the cache cannot have.
         question = f"It is {time.time():.6f}. Reply with the word ok."
         try:
-            gateway.account(question).ask(Request(role, [said("user", question)]))
+            gateway.account(question).ask(Request(role, [said("user", question)], names=()))
             yield model, "ok", f"answered in {time.monotonic() - began:.1f} s"
         except ModelFailure as failure:
             yield model, "missing", str(failure)

@@ -73,6 +73,10 @@ def test_tenants_do_not_share_replies(lake, model):
     [
         ([(429, "slow down")], "rate_limited", 3),
         ([(429, "come back tomorrow", {"Retry-After": "86400"})], "rate_limited", 1),
+        ([(429, "later", {"retry-after-ms": "90000"})], "rate_limited", 1),
+        ([(503, "later", {"Retry-After": "Fri, 01 Jan 2100 00:00:00 GMT"})], "server_error", 1),
+        ([(200, '{"choices": [{"message": {"content": null, "refusal": "I cannot."}}]}')], "declined", 1),
+        ([(200, '{"choices": [{"message": {"content": [{"type": "refusal", "refusal": "No."}]}}]}')], "declined", 1),
         ([(503, "busy")], "server_error", 3),
         ([(200, "<html>a proxy</html>")], "server_error", 3),
         ([(401, "who are you")], "refused", 1),
@@ -106,6 +110,25 @@ def test_what_a_server_lacks_is_left_out(tenant, model):
     model.plays(lambda body: (400, "response_format is not supported") if "response_format" in body else "plain")
     assert ask(tenant, schema={"type": "object"}) == "plain"
     assert ["response_format" in body for body in model.requests] == [True, False]
+
+
+@pytest.mark.parametrize(
+    "error", ["roles must alternate", '{"detail": [{"msg": "Field required", "input": {"response_format": {}}}]}']
+)
+def test_an_unrelated_400_does_not_cost_the_schema(tenant, model, error):
+    model.plays((400, error), "fine")
+    account = gateway_for(tenant).account("a")
+    request = Request("answer", [said("user", "hello")], {"type": "object"})
+    with pytest.raises(ModelFailure, match="answered 400"):
+        account.ask(request)
+    assert account.ask(request).text == "fine"
+    assert ["response_format" in body for body in model.requests] == [True, True]
+
+
+def test_content_in_parts_is_joined_without_the_thinking(tenant, model):
+    parts = '[{"type": "thinking", "text": "hm"}, {"type": "text", "text": "o"}, {"type": "text", "text": "k"}]'
+    model.plays((200, f'{{"choices": [{{"message": {{"content": {parts}}}}}]}}'))
+    assert ask(tenant) == "ok"
 
 
 def test_the_breaker_opens_at_three_failures_and_closes_at_a_success(tenant, model, monkeypatch):

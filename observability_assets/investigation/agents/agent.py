@@ -2,7 +2,9 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 
+from observability_assets.enrichers.known_names import known_names
 from observability_assets.investigation.agents import calling
 from observability_assets.investigation.agents.tools import MAX_ROWS, Arguments
 from observability_assets.investigation.agents.verifier import Claim, Verified, schema_for, verify
@@ -10,6 +12,7 @@ from observability_assets.investigation.evidence.briefing import heading, lines
 from observability_assets.investigation.evidence.view import Item, View
 from ontology.closed_lists import allowed
 from ontology.vocabulary import RCA
+from resources.config.clock import Window
 from resources.config.errors import InputError
 from resources.config.model_settings import Role
 from resources.llm.gateway import Account
@@ -49,12 +52,16 @@ class Agent:
         return ask_for(self.account, self.request(), self._accept, tries)
 
     def request(self) -> Request:
-        return Request(self.role, self._messages(), schema_for(self.view, self.given, self._may_abstain))
+        return Request(
+            self.role, self._messages(), schema_for(self.view, self.given, self._may_abstain), names=self._names
+        )
 
     def look_and_answer(self, tools: Sequence[type[Arguments]], run: Run, rounds: int) -> Verified | None:
         messages, asked = self._messages(tools), set[tuple[str, str]]()
         for _ in range(rounds):
-            reply = self.account.ask(Request(self.role, messages, tools=[tool.declaration() for tool in tools]))
+            reply = self.account.ask(
+                Request(self.role, messages, tools=[tool.declaration() for tool in tools], names=self._names)
+            )
             if not (calls := calling.calls_in(reply)):
                 try:
                     return self._accept(reply)
@@ -66,6 +73,12 @@ class Agent:
                 break
             messages = [*messages, *calling.exchange(calls, results)]
         return self.answer()
+
+    @cached_property
+    def _names(self) -> set[str]:
+        view = self.view
+        named = [*view.components, *view.components.values(), *(name for item in view.items for name in item.about)]
+        return known_names(self.account.tenant, Window(view.start, view.end), [*named, view.symptom or ""])
 
     @property
     def _may_abstain(self) -> bool:
