@@ -54,7 +54,8 @@ _JOBS = {
 }
 # The queue keeps a place that bulk work cannot take, so an investigation never waits for a backfill.
 _BULK, _URGENT = {"ontoscope/bulk": "true"}, {"dagster/priority": "10"}
-_duckdb = DuckDBResource(database=":memory:")
+# Dagster gives a run's config to a resource inside another only if it is configured at launch.
+_duckdb = DuckDBResource.configure_at_launch(database=":memory:")
 
 defs = dg.Definitions(
     assets=[definition_of(GRAPH, asset) for asset in GRAPH],

@@ -7,6 +7,7 @@ from observability_assets import on_demand, runs
 from observability_assets.definitions import defs
 from observability_assets.detection.signal import comparison_of
 from observability_assets.graph import own_turtle
+from observability_assets.lake import compaction
 from observability_assets.ranking.window import Question
 from observability_assets.registry import GRAPH
 from resources.config.clock import iso
@@ -158,11 +159,17 @@ def test_a_verdict_is_carried_to_the_priors_by_automation_conditions(tenant, ins
     assert {name: found for name, found in requested.items() if found} == {name: {"shop"} for name in carried}
 
 
-def test_a_runs_config_reaches_duckdb(tenant, instance):
+def test_a_runs_config_reaches_duckdb(tenant, instance, monkeypatch):
+    threads = []
+
+    def compact(table, inputs, place):
+        threads.append(inputs.db.count("SELECT current_setting('threads')"))
+
+    monkeypatch.setattr(compaction, "compact", compact)
     land(tenant, metrics=series("web", "cpu", [4]))
     instance.add_dynamic_partitions("tenants", ["shop"])
-    config = {"resources": {"duckdb": {"config": {"connection_config": {"memory_limit": "1KB"}}}}}
-    result = defs.resolve_job_def(HARVEST_JOB).execute_in_process(
-        config, instance, key_of("shop", T0), raise_on_error=False, asset_selection=[dg.AssetKey("metrics")]
+    config = {"resources": {"duckdb": {"config": {"database": ":memory:", "connection_config": {"threads": 7}}}}}
+    defs.resolve_job_def(HARVEST_JOB).execute_in_process(
+        config, instance, key_of("shop", T0), asset_selection=[dg.AssetKey("metrics")]
     )
-    assert "Out of Memory" in str([event.event_specific_data for event in result.all_events if event.is_failure])
+    assert threads == [7]
