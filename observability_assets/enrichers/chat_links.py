@@ -9,12 +9,13 @@ from rapidfuzz import fuzz, process
 from observability_assets.datasets.declaration import Output
 from observability_assets.datasets.inputs import Inputs
 from observability_assets.enrichers.conversations import TOPICAL, Message, alerting, conversations, messages_in
+from observability_assets.enrichers.known_names import known_names
 from observability_assets.enrichers.surroundings import ladder_for
 from observability_assets.identity.directory import Entity
 from observability_assets.identity.linking import Ladder
 from ontology.closed_lists import allowed
 from ontology.vocabulary import SLACK
-from resources.config.clock import iso
+from resources.config.clock import MINUTE, Window, iso
 from resources.lake.reader import Reader
 from resources.llm.gateway import Account
 from resources.llm.messages import ModelFailure, Reply, Request, said
@@ -72,7 +73,7 @@ def build(inputs: Inputs) -> Output:
                     readings[key] = reading
             except ModelFailure as failure:
                 problem = str(failure)
-                if failure.cause != "invalid_replies":
+                if failure.cause not in ("invalid_replies", "declined"):
                     break
     linked = sum(lines[-1].iri.value in readings for lines in openings)
     return Output(readings or None, metadata={"left_open": len(openings), "linked": linked, "problem": problem})
@@ -113,4 +114,6 @@ def _ask(account: Account, lines: Sequence[Message], candidates: Mapping[str, En
         __package__, "link", candidates=candidates, texts=texts, categories=categories, sentiments=sentiments
     )
     schema = schema_of(component=one_of([NONE, *candidates]), category=one_of(categories), sentiment=one_of(sentiments))
-    return ask_for(account, Request("linker", [said("user", question)], schema), accept)
+    said_in = Window(lines[0].row["time"], lines[-1].row["time"] + MINUTE)
+    names = known_names(account.tenant, said_in, (each.name for each in candidates.values()))
+    return ask_for(account, Request("linker", [said("user", question)], schema, names=names), accept)

@@ -9,13 +9,14 @@ from typing import Literal
 import polars as pl
 from pydantic import BaseModel
 
+from observability_assets.enrichers.known_names import known_names
 from observability_assets.enrichers.reports import reports_in
 from observability_assets.enrichers.surroundings import ladder_for
 from observability_assets.identity.linking import Line
 from observability_assets.incidents.incident import OPENING
 from ontology.closed_lists import allowed
 from ontology.vocabulary import RCA
-from resources.config.clock import iso
+from resources.config.clock import Window, iso
 from resources.config.errors import InputError
 from resources.config.model_settings import Role
 from resources.lake.tenant import Tenant
@@ -133,14 +134,21 @@ def _label(gateway: Gateway, role: Role, report: Report) -> Label:
     question = prompt(
         __package__, "label", report=report.text, labels={}, candidates=report.candidates, reasons=reasons
     )
-    request = Request(role, [said("user", question)], schema_of(component=one_of(ids), reason=one_of(reasons)))
+    schema = schema_of(component=one_of(ids), reason=one_of(reasons))
+    request = Request(role, [said("user", question)], schema, names=_names(gateway, report))
     return ask_for(gateway.account(f"label {report.start} {report.name}"), request, accept)
+
+
+def _names(gateway: Gateway, report: Report) -> set[str]:
+    return known_names(gateway.tenant, Window(report.start, report.end), report.candidates.values())
 
 
 def _ruling(gateway: Gateway, report: Report, one: Label, other: Label) -> Label | None:
     labels = {"A": one, "B": other}
     question = said("user", prompt(__package__, "label", report=report.text, labels=labels))
-    request = Request("adjudicator", [question], schema_of(right=one_of([*labels, "neither"])))
+    request = Request(
+        "adjudicator", [question], schema_of(right=one_of([*labels, "neither"])), names=_names(gateway, report)
+    )
     account = gateway.account(f"label {report.start} {report.name}")
     try:
         return labels.get(ask_for(account, request, lambda reply: parse(_Ruling, reply)).right)

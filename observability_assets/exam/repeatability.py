@@ -37,7 +37,7 @@ def sample(gateway: Gateway, view: View) -> Agreement | None:
     agent = Agent(gateway.account("repeatability"), view, "answer", "one prompt")
     agent.give(brief(view))
     closed = agent.request()
-    free = Request("answer", [said("system", prompt(__package__, "free")), closed.messages[-1]])
+    free = Request("answer", [said("system", prompt(__package__, "free")), closed.messages[-1]], names=closed.names)
 
     def replies(request: Request, kind: str) -> list[Reply]:
         accounts = {seed: gateway.account(f"exam {kind} {seed} {view.start} {view.end}") for seed in SEEDS}

@@ -16,7 +16,7 @@ _OF_ITSELF = ("process", "go", "promhttp", "scrape", "otelcol")
 _PROXIES = ("nginx", "ingress", "http", "traefik", "caddy", "haproxy", "envoy")
 CONSUMER_LAG = r"kafka_consumer_?group"
 # The beginnings of a metric's name that the rules ask about. Any other is OTHER, and an alert has none.
-PREFIX = "|".join([CONSUMER_LAG, "kube_pod", "kube_node", "container", "probe", *STORES, *_OF_ITSELF, *_PROXIES])
+PREFIX = "|".join([CONSUMER_LAG, "kube_pod", "kube_node", "container", "probe", "up", *STORES, *_OF_ITSELF, *_PROXIES])
 OTHER = "other"
 
 _REPORTER = re.compile(
@@ -24,6 +24,7 @@ _REPORTER = re.compile(
     rf"|^nodes?$|^kubernetes-|(node|windows|mysqld|{'|'.join(STORES.values())}|postgresql|kafka-lag)[-_]?exporter"
 )
 _NAMING = (*names.APPLICATION, *names.TARGET)
+_ON_NODES = ("node", "windows")
 _LOOPBACK = ("localhost", "127.0.0.1", "::1")
 
 
@@ -41,7 +42,9 @@ def scraped(labels: Labels, prefix: str) -> str | None:
 def without_reporter(labels: Labels, prefix: str) -> Labels:
     """The labels that are about the subject."""
     pod = first(labels, *names.POD)
-    if pod and prefix in _OF_ITSELF and EXPORTED + "pod" not in labels:
+    # That a node's exporter is not up is how a dead node shows.
+    is_own = prefix in _OF_ITSELF or (prefix == "up" and not (reporter_in(pod, "") or "").startswith(_ON_NODES))
+    if pod and is_own and EXPORTED + "pod" not in labels:
         return {key: value for key, value in labels.items() if key not in names.TARGET or not reporter_in(value, "")}
     reporters = {key: found for key in _NAMING if (found := reporter_in(labels.get(key), prefix))}
     exported = {key.removeprefix(EXPORTED): value for key, value in labels.items() if key.startswith(EXPORTED)}
@@ -52,7 +55,7 @@ def without_reporter(labels: Labels, prefix: str) -> Labels:
         gone |= {*_NAMING, *names.POD, *names.INSTANCE, "endpoint"}
         gone |= set() if prefix in ("kube_pod", "kube_node") and pod is None else set(names.NODE)
     elif (own := reporter_in(pod, prefix)) and prefix != "kube_pod" and (own in reporters.values() or prefix in STORES):
-        gone |= {*names.POD, *(() if own.startswith(("node", "windows")) else (*names.INSTANCE, *names.NODE))}
+        gone |= {*names.POD, *(() if own.startswith(_ON_NODES) else (*names.INSTANCE, *names.NODE))}
         gone -= set(names.NODE) if own == "kube-state-metrics" else set()
     else:
         exported = {}

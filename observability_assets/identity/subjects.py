@@ -83,8 +83,10 @@ def _placed(given: Labels, labels: Labels, prefix: str, is_pushed: bool, setting
         return Subject(f"{service}@{replica}" if replica and is_own else service, service, node)
     if machine := node or (instance if reporter != "kube-state-metrics" else None):
         return Subject(machine, None, machine)
-    # An alert that a reporter is down is about the reporter.
-    name = (first(given, "service_name") if prefix else first(given, *names.APPLICATION, "job", "service")) or UNKNOWN
+    # That a reporter is down is about the reporter.
+    name = (
+        first(given, *((*names.APPLICATION, "job", "service") if prefix in ("", "up") else ["service_name"])) or UNKNOWN
+    )
     return Subject(name, name, None)
 
 

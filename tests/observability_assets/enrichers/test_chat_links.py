@@ -4,6 +4,7 @@ import re
 import pytest
 
 from tests.building import refresh
+from tests.model import with_settings
 from tests.telemetry import at, land, select
 
 LINKS = """SELECT ?text ?name ?rung ?category {
@@ -45,6 +46,14 @@ def test_a_model_links_only_what_was_left_open_and_by_nothing_said_later(tenant,
     ]
     (asked,) = map(json.dumps, model.requests)
     assert [text for _, _, text in CHAT if text in asked] == [text for _, _, text in CHAT[:2]]
+
+
+def test_the_linker_sees_stand_ins(tenant, model, harvest):
+    tenant = with_settings(tenant, "model.hide_names = true")
+    model.plays({"component": "c1", "category": "incident", "sentiment": "urgent"})
+    refresh(tenant, "chat_links")
+    (asked,) = map(json.dumps, model.requests)
+    assert (asked.count("name-"), re.findall("payments|search", asked)) == (2, [])
 
 
 @pytest.mark.parametrize(

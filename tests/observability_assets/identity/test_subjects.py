@@ -56,6 +56,9 @@ def place(found):
         ("redis", f"service=cart pod={CART}", (CART, "cart", None)),
         ("probe", "job=blackbox instance=https://shop.example.org/up", ("shop.example.org", "shop.example.org", None)),
         ("mysql", "job=mysqld-exporter instance=db1:9104", ("mysqld@db1:9104", "mysqld", None)),
+        ("up", NODE_EXPORTER, ("10.0.0.4:9100", None, "10.0.0.4:9100")),
+        ("up", f"{KSM} pod={STATE}", (STATE, "mon-kube-state-metrics", None)),
+        ("up", KSM, ("kube-state-metrics", "kube-state-metrics", None)),
         # Alerts.
         ("", f"{KSM} pod={CART} container=app", (CART, "cart", None)),
         ("", f"{KSM} pod={STATE} deployment=cart", ("cart", "cart", None)),
