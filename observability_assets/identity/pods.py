@@ -19,7 +19,7 @@ POD_NAMING = ("naming", "pod_patterns")
 
 def is_cron_job(pod: str) -> bool:
     """A CronJob names each run for its minute since 1970."""
-    return bool(re.fullmatch(rf".+-[23]\d{{7}}-{_SAFE}{{5}}", pod))
+    return bool(re.fullmatch(r".+-[23]\d{7}-[0-9a-z]{5}", pod))
 
 
 def service_of(component: str, settings: TenantSettings | None = None) -> str:
