@@ -2,8 +2,10 @@
 
 import csv
 import re
+import tempfile
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Literal, TypeVar
 
@@ -13,7 +15,7 @@ import pyarrow.csv
 
 from resources.config.errors import InputError
 from resources.sources.columns import DURATIONS
-from resources.sources.text_file import CHUNK_BYTES, is_gzip, naming, open_text
+from resources.sources.text_file import CHUNK_BYTES, is_gzip, line_chunks, naming, open_text
 
 Record = TypeVar("Record")
 
@@ -33,15 +35,21 @@ class Header:
     names: list[str]
     line: int
     delimiter: str
+    # Whether a space follows each delimiter.
+    is_padded: bool = False
 
     def cell(self, name: str) -> pl.Expr:
         """The named column of a chunk; nulls if the file has no such column."""
         names = [plain(each) for each in self.names]
         return pl.col(str(names.index(plain(name)))) if plain(name) in names else pl.lit(None, pl.String)
 
-    def number(self, cell: pl.Expr) -> pl.Expr:
+    @property
+    def decimal_mark(self) -> str:
         """Spreadsheets separate with semicolons exactly where the comma is the decimal mark."""
-        return cell.str.replace(",", ".") if self.delimiter == ";" else cell
+        return "," if self.delimiter == ";" else "."
+
+    def number(self, cell: pl.Expr) -> pl.Expr:
+        return cell.str.replace(",", ".") if self.decimal_mark == "," else cell
 
     def ours(self, name: str, theirs: str) -> pl.Expr:
         """Their column, ready to be read as our column of that name."""
@@ -70,7 +78,7 @@ def find_header(path: Path, encoding: str, required: Collection[str]) -> Header:
         raise InputError(f"{path} is empty")
     with naming(path, encoding):
         candidates = [
-            Header(next(csv.reader([line], delimiter=delimiter), []), number, delimiter)
+            Header(next(csv.reader([line], delimiter=delimiter, skipinitialspace=True), []), number, delimiter)
             for number, line in enumerate(lines, 1)
             for delimiter in DELIMITERS
         ]
@@ -84,7 +92,12 @@ def find_header(path: Path, encoding: str, required: Collection[str]) -> Header:
     names = [plain(name) for name in best.names]
     if twice := [name for name in required if names.count(plain(name)) > 1]:
         raise InputError(f"{path}, line {best.line}: two columns are named {twice[0]!r}; rename one")
-    return best
+    return replace(best, is_padded=_is_padded(lines[best.line - 1 :], best.delimiter))
+
+
+def _is_padded(lines: list[str], delimiter: str) -> bool:
+    is_spaced = 0 < lines[0].count(f"{delimiter} ") == lines[0].count(delimiter)
+    return is_spaced or any(re.search(f'[{delimiter}] +"[^"{delimiter}\n]', line) for line in lines)
 
 
 def missing_columns(path: Path, missing: Collection[str], found: Collection[str]) -> str:
@@ -100,8 +113,8 @@ def read_cells(path: Path, encoding: str, header: Header) -> Iterator[pl.DataFra
     breaks = pl.sum_horizontal(pl.col(*cells, "raw").str.count_matches("\n", literal=True))
     filled = pl.any_horizontal(pl.col(*cells).str.contains(r"\S"), pl.col("raw").str.contains(r"[^\s,;|]"))
     earlier_breaks = 0
-    with naming(path, encoding):
-        for chunk in _records(path, encoding, header, cells):
+    with naming(path, encoding), _unpadded(path, encoding, header) as source:
+        for chunk in _records(*source, header, cells):
             # A quoted cell may hold line breaks, which push every later row down.
             yield chunk.with_columns(pl.col("line") + earlier_breaks + breaks.cum_sum() - breaks).filter(filled)
             earlier_breaks += chunk.select(breaks.sum()).item()
@@ -135,6 +148,20 @@ def read_records(
     if not records:
         raise InputError(f"{path} has no rows")
     return records
+
+
+@contextmanager
+def _unpadded(path: Path, encoding: str, header: Header) -> Iterator[tuple[Path, str]]:
+    """A file and its encoding. Arrow takes a quotation mark after a space for text, so it is given a copy."""
+    if not header.is_padded:
+        yield path, encoding
+        return
+    cell_start = f'(?m)([{header.delimiter}]|^) *("(?:[^"]|"")*")?'
+    with tempfile.TemporaryDirectory() as folder:
+        with (copy := Path(folder) / "unpadded.csv").open("w", encoding="utf-8") as file:
+            for lines in line_chunks(path, encoding):
+                file.write(lines["text"].str.join("\n").str.replace_all(cell_start, "${1}${2}").item() + "\n")
+        yield copy, "utf-8"
 
 
 def _records(path: Path, encoding: str, header: Header, cells: list[str]) -> Iterator[pl.DataFrame]:

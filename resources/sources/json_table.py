@@ -9,12 +9,11 @@ import polars as pl
 from resources.sources.csv_file import plain
 from resources.sources.decoding import select
 from resources.sources.reading import suffix
-from resources.sources.table_attributes import PREFIX, keys_among, with_attributes
+from resources.sources.table_attributes import keys_among, with_attributes, without_nulls
 from resources.sources.text_file import UNDECODED, line_chunks, read_text, wrong_encoding
 
 # Half of an emoji is what a logger leaves when it cuts a text short. The group holds the escapes that are whole.
 _HALF_A_PAIR = r"(\\\\|\\u(?i:d[89ab]\w\w)\\u(?i:d[c-f]\w\w))|\\u(?i:d[89a-f]\w\w)"
-_NULL_FIELD = r',"(?:[^"\\]|\\.)*":null'
 
 
 def records(file: Path, encoding: str) -> Iterator[pl.DataFrame]:
@@ -56,11 +55,10 @@ def cells_of(lines: pl.DataFrame, keys: Sequence[str], theirs: Mapping[str, str]
 
 
 def _without_prefix(objects: pl.Series, keys: set[str]) -> pl.Series:
-    prefixes = {key[: key.index(".") + 1] for key in keys} | {PREFIX}
-    pairs = "," + objects.str.strip_prefix("{")
-    for prefix in prefixes:
-        pairs = pairs.str.replace_all(f',"{prefix}', ',"', literal=True)
-    return ("{" + pairs.str.replace_all(_NULL_FIELD, "").str.strip_prefix(",")).replace("{}", None)
+    for prefix in {key[: key.index(".") + 1] for key in keys}:
+        objects = objects.str.replace_all(f',"{prefix}', ',"', literal=True)
+        objects = objects.str.replace(f'{{"{prefix}', '{"', literal=True)
+    return without_nulls(objects)
 
 
 def _first_character(texts: pl.Series) -> str:

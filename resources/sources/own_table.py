@@ -1,4 +1,4 @@
-"""A user's own table: CSV, JSON Lines or Parquet."""
+"""A user's own table: CSV, JSON or Parquet, and the exports that stand in for one."""
 
 from collections.abc import Collection, Iterator, Mapping
 from pathlib import Path
@@ -7,13 +7,16 @@ import polars as pl
 import pyarrow.parquet as pq
 
 from resources.config.errors import InputError
-from resources.sources import json_table, parquet_table
+from resources.sources import grafana, json_table, kubectl_logs, parquet_table
 from resources.sources.columns import COLUMNS, DURATIONS
 from resources.sources.csv_file import find_header, missing_columns, plain, read_cells
 from resources.sources.decoding import JSON_SUFFIXES
+from resources.sources.numbers import in_base_units, without_marks
 from resources.sources.reading import Reading, ReadOptions, files_under, suffix
 from resources.sources.table_attributes import keys_among, object_of, with_attributes, without_unrelated
-from resources.sources.text_file import is_gzip, naming
+from resources.sources.text_file import encoding_of, is_gzip, naming
+
+SUFFIXES = (".csv", ".tsv", ".parquet", *JSON_SUFFIXES)
 
 
 def read(table: str, path: Path, options: ReadOptions) -> Iterator[Reading]:
@@ -25,9 +28,14 @@ def read(table: str, path: Path, options: ReadOptions) -> Iterator[Reading]:
         )
     theirs = {name: mapping.get(name, name) for name in COLUMNS[table].names}
     required = [theirs[name] for name in theirs if name in COLUMNS[table].required or name in mapping]
-    for file in files_under(path, [".csv", ".tsv", ".parquet", *JSON_SUFFIXES]):
-        reader = _parquet if suffix(file) == ".parquet" else json_lines if suffix(file) in JSON_SUFFIXES else _csv
-        yield Reading(file, table, map(without_unrelated, reader(file, options.encoding, theirs, required)))
+    for file in files_under(path, [*SUFFIXES, *(kubectl_logs.SUFFIXES if table == "logs" else ())]):
+        encoding = encoding_of(file, options.encoding)
+        if table == "logs" and suffix(file) not in SUFFIXES and kubectl_logs.is_output(file, encoding):
+            yield Reading(file, table, kubectl_logs.chunks(file, encoding))
+        elif file == path or suffix(file) in SUFFIXES:
+            reader = _parquet if suffix(file) == ".parquet" else json_lines if suffix(file) in JSON_SUFFIXES else _csv
+            chunks = map(without_unrelated, reader(file, encoding, theirs, required))
+            yield Reading(file, table, map(in_base_units, chunks) if table == "metrics" else chunks)
 
 
 def _check_columns(file: Path, found: Collection[str], theirs: Mapping[str, str], required: list[str]) -> None:
@@ -40,14 +48,27 @@ def _check_columns(file: Path, found: Collection[str], theirs: Mapping[str, str]
 
 
 def _csv(file: Path, encoding: str, theirs: Mapping[str, str], required: list[str]) -> Iterator[pl.DataFrame]:
-    header = find_header(file, encoding, required)
+    try:
+        header = find_header(file, encoding, required)
+    except InputError:
+        kubectl_logs.check_has_times(file, encoding)
+        is_unmapped = theirs.get("metric") == "metric" and theirs["value"] == "value"
+        if not (is_unmapped and (wide := grafana.header_of(file, encoding, theirs["time"]))):
+            raise
+        for chunk in grafana.samples(file, encoding, wide, theirs["time"]):
+            yield without_marks(chunk, "value", wide.decimal_mark)
+        return
     _check_columns(file, header.names, theirs, required)
+    numbers = [name for name in ("value", *DURATIONS) if name in theirs]
     cells = {ours: header.ours(ours, name) for ours, name in theirs.items()}
+    cells |= {ours: header.cell(theirs[ours]).str.strip_chars() for ours in numbers}
     flat = keys_among(header.names) if "attributes" in theirs else {}
-    for chunk in read_cells(file, encoding, header):
+    for chunk in filter(len, read_cells(file, encoding, header)):
         rows = chunk.select("line", "problem", "raw", **cells)
+        for name in numbers:
+            rows = without_marks(rows, name, header.decimal_mark)
         attributes = {key: chunk[str(header.names.index(name))].str.strip_chars() for key, name in flat.items()}
-        yield with_attributes(rows, object_of(attributes)) if flat and len(rows) else rows
+        yield with_attributes(rows, object_of(attributes)) if flat else rows
 
 
 def _parquet(file: Path, encoding: str, theirs: Mapping[str, str], required: list[str]) -> Iterator[pl.DataFrame]:

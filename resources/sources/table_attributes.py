@@ -1,6 +1,5 @@
 """Attributes in a user's own table: one JSON object, columns named `attributes.<key>`, or both."""
 
-import json
 from collections.abc import Iterable, Mapping
 
 import polars as pl
@@ -20,15 +19,15 @@ def keys_among(names: Iterable[str]) -> dict[str, str]:
 
 
 def object_of(columns: Mapping[str, pl.Series]) -> pl.Series:
-    """Each row's filled cells as a JSON object. Pasting texts together is much faster than encoding them."""
-    parts: list[pl.Expr] = []
-    for key, cells in columns.items():
-        opening, values = f',{json.dumps(key, ensure_ascii=False)}:"', pl.lit(_escaped(cells))
-        if cells.null_count() or (cells == "").any():
-            parts.append(pl.when(values != "").then(pl.concat_str(pl.lit(opening), values, pl.lit('"'))))
-        else:
-            parts += [pl.lit(opening), values, pl.lit('"')]
-    pairs = pl.select(pl.concat_str(*parts, pl.lit("}"), ignore_nulls=True)).to_series()
+    """Each row's filled cells as a JSON object."""
+    filled = {key: cells.replace("", None) if (cells == "").any() else cells for key, cells in columns.items()}
+    objects = pl.DataFrame(filled).to_struct().struct.json_encode()
+    return without_nulls(objects) if any(cells.null_count() for cells in filled.values()) else objects
+
+
+def without_nulls(objects: pl.Series) -> pl.Series:
+    """For JSON with no spaces between its parts."""
+    pairs = ("," + objects.str.strip_prefix("{")).str.replace_all(r',"(?:[^"\\]|\\.)*":null', "")
     return ("{" + pairs.str.strip_prefix(",")).replace("{}", None)
 
 
@@ -45,10 +44,3 @@ def without_unrelated(chunk: pl.DataFrame) -> pl.DataFrame:
         word = pl.col(name).str.strip_chars().str.to_lowercase()
         checked.append(pl.when(word.is_in(_CHOICES[name])).then(word))
     return chunk.with_columns(checked)
-
-
-def _escaped(cells: pl.Series) -> pl.Series:
-    if not pl.select(pl.lit(cells).str.join().str.contains(r'["\\\x00-\x1f]')).item():
-        return cells
-    encoded = pl.struct("v").struct.json_encode().str.strip_prefix('{"v":"').str.strip_suffix('"}')
-    return cells.to_frame("v").select(pl.when(pl.col("v").is_not_null()).then(encoded)).to_series()

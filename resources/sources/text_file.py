@@ -47,6 +47,13 @@ def open_text(path: Path, encoding: str, marking: bool = False) -> TextIO:
     return path.open(encoding=codec, errors=errors)
 
 
+def encoding_of(path: Path, named: str) -> str:
+    """PowerShell and Grafana's export for Excel write UTF-16, which says so in its first bytes."""
+    with naming(path, named), gzip.open(path) if is_gzip(path) else path.open("rb") as file:
+        is_marked = file.read(2) in (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
+    return "utf-16" if is_marked and named == "utf-8" else named
+
+
 def is_gzip(path: Path) -> bool:
     return path.suffix.lower() == ".gz"
 
