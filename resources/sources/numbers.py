@@ -34,10 +34,10 @@ _EITHER = r"^[-+]?[1-9]\d{0,2}[.,]\d{3}$"
 
 def without_marks(chunk: pl.DataFrame, name: str, usual_mark: str) -> pl.DataFrame:
     """Rewrites a column's numbers with a decimal point. `1.500` is read as the column's other numbers suggest."""
-    if usual_mark == "." and not chunk[name].str.contains(r",|\d[\s'’]\d|\..*\.").any():
+    if usual_mark == "." and not chunk[name].str.contains(r",|\d[\s'\u2019]\d|\..*\.").any():
         return chunk
-    parts = chunk[name].str.extract_groups(r"^([-+]?\d{1,3}(?:[\s'’]\d{3})+\b[.,\d]*|[-+]?[\d.,]+)(.*)$")
-    digits, rest = parts.struct[0].str.replace_all(r"[\s'’]", ""), parts.struct[1]
+    parts = chunk[name].str.extract_groups(r"^([-+]?\d{1,3}(?:[\s'\u2019]\d{3})+\b[.,\d]*|[-+]?[\d.,]+)(.*)$")
+    digits, rest = parts.struct[0].str.replace_all(r"[\s'\u2019]", ""), parts.struct[1]
     is_either = digits.str.contains(_EITHER)
     fits = {mark: digits.str.contains(_written_with(mark)) for mark in ".,"}
     shown = [mark for mark, other in (".,", ",.") if (fits[mark] & ~fits[other]).any()]
