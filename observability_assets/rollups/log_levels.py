@@ -7,6 +7,8 @@ import polars as pl
 
 _ERROR = re.compile(r"(err|severe|crit|fatal|d?panic|emerg|alert).*|e|f|c|eror|ftl|fata|crt|pnc|fail|exception")
 _CALM = re.compile(r"(trace|debug|info|notice|warn|verbose|fine).*|[tdiwvn]|trc|dbg|dbug|inf|wrn|vrb|log|note|config")
+# Syslog, OpenTelemetry, pino and Bunyan, Monolog, and Logback.
+_ERROR_NUMBERS = (range(1, 4), range(17, 25), range(50, 100), range(400, 1000), range(40_000, 100_000))
 
 
 def in_ascii(pattern: str) -> str:
@@ -87,14 +89,8 @@ def _is_error_number(number: int, key: str) -> bool | None:
         return number >= 40
     if key.endswith("number"):
         return number >= 17 if number else None
-    # 40 is a warning to pino and an error to Python, as 400 is to Google and Monolog. 0 is often "not set".
-    if number in (0, 40, 400):
+    # Many loggers write 0 for "not set".
+    if number == 0:
         return None
-    # Syslog, OpenTelemetry (whose rare 20 is Python's info), pino and Python, Monolog and Google, Logback.
-    return (
-        number <= 3
-        or (17 <= number <= 24 and number != 20)
-        or 50 <= number < 100
-        or 500 <= number <= 800
-        or number >= 40_000
-    )
+    # Python's 20 and 40 are lost among the others' numbers: they are read as pino's debug and warning.
+    return number != 20 and any(number in numbers for numbers in _ERROR_NUMBERS)

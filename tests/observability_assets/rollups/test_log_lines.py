@@ -61,7 +61,12 @@ def test_a_line_is_judged_by_its_level_then_its_status_then_its_words():
 
 
 def test_the_level_column_wins_unless_it_is_unclear():
-    errors, calm, unclear = ["50", "60", "3", "17", "e", "ftl"], ["30", "20", "6", "9", "wrn"], ["40", "unknown"]
+    errors, calm, unclear = ["50", "60", "3", "17", "e", "ftl"], ["40", "30", "20", "6", "9", "wrn"], ["0", "unknown"]
     levels = errors + calm + unclear
     assert errors_among(["no room"] * len(levels), levels) == [level in errors for level in levels]
     assert errors_among(["it failed"] * len(levels), levels) == [level not in calm for level in levels]
+
+
+def test_no_lines_and_empty_lines_are_no_errors():
+    assert errors_among(pa.array([], pa.string()), []) == []
+    assert errors_among(["", ""], [None, None]) == [False, False]
