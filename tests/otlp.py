@@ -1,6 +1,13 @@
 """OTLP export requests, as JSON."""
 
+import base64
+import json
+import re
+
+from google.protobuf.json_format import Parse
+
 from resources.config.clock import microseconds
+from resources.sources.otlp_protobuf import REQUESTS
 
 
 def nanoseconds(moment):
@@ -27,3 +34,20 @@ def otlp_span(start, number, parent=None, ms=5, **fields):
         "endTimeUnixNano": str(int(nanoseconds(start)) + ms * 10**6),
         **fields,
     }
+
+
+def value(given):
+    if isinstance(given, dict):
+        return {"kvlistValue": {"values": pairs(given)}}
+    if isinstance(given, list):
+        return {"arrayValue": {"values": [value(each) for each in given]}}
+    return {{str: "stringValue", int: "intValue", float: "doubleValue", bool: "boolValue"}[type(given)]: given}
+
+
+def pairs(values):
+    return [{"key": key, "value": value(each)} for key, each in values.items()]
+
+
+def encoded(export, table):
+    text = re.sub(r'(Id": ")(\w+)', lambda m: m[1] + base64.b64encode(bytes.fromhex(m[2])).decode(), json.dumps(export))
+    return Parse(text, REQUESTS[table]()).SerializeToString()

@@ -61,11 +61,13 @@ def _json(file: Path, encoding: str, table: str, only: bool) -> Iterator[pl.Data
 
 def _protobuf(file: Path, table: str, only: bool) -> Iterator[pl.DataFrame]:
     # Imported only when needed, to keep it out of every command's start.
+    from google.protobuf.message import DecodeError
+
     from resources.sources.otlp_protobuf import decode, requests
 
     try:
         yield from (_rows(table, batch, decode) for batch in requests(file, table, only))
-    except ValueError as error:
+    except (ValueError, DecodeError) as error:
         raise InputError(f"{file} is not an OTLP export request for {table}: {error}") from None
 
 

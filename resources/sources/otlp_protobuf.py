@@ -14,6 +14,7 @@ from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTrace
 from opentelemetry.proto.common.v1.common_pb2 import AnyValue, KeyValue
 
 from resources.config.errors import InputError
+from resources.sources import otlp_repair
 from resources.sources.otlp_values import Array
 from resources.sources.text_file import CHUNK_BYTES, WHOLE_FILE_CHARACTERS, naming
 
@@ -57,13 +58,16 @@ def _messages(file: Path) -> Iterator[bytes]:
 def _table_of(file: Path, message: bytes) -> str:
     """A request does not say what it holds, so it is whichever kind understands the most of it."""
     understood = {}
-    for table, kind in REQUESTS.items():
-        try:
-            request = kind.FromString(message)
-        except DecodeError:
-            continue
-        request.DiscardUnknownFields()
-        understood[table] = request.ByteSize()
+    # A gauge can pass for a span with a badly encoded name, so metrics come first.
+    for table, kind in reversed(REQUESTS.items()):
+        for is_strict in (True, False):
+            try:
+                request = (kind if is_strict else otlp_repair.lenient(kind)).FromString(otlp_repair.upgraded(message, kind))
+            except DecodeError:
+                continue
+            request.DiscardUnknownFields()
+            understood[table] = (request.ByteSize(), is_strict)
+            break
     if not understood:
         raise InputError(f"{file} is cut short, or is not OTLP protobuf")
     return max(understood, key=understood.__getitem__)
@@ -76,12 +80,18 @@ def _handler(message: str) -> Any:
 
 
 def decode(encoded: Array, message: str) -> Array:
-    rows = _handler(message).array_to_record_batch(encoded.cast(pa.binary()).fill_null(b"")).to_struct_array()
+    encoded = encoded.cast(pa.binary()).fill_null(b"")
+    try:
+        batch = _handler(message).array_to_record_batch(encoded)
+    except ValueError:
+        repaired = [otlp_repair.repaired(each, _MESSAGES[message]) for each in encoded.to_pylist()]
+        batch = _handler(message).array_to_record_batch(pa.array(repaired, pa.binary()))
+    rows = batch.to_struct_array()
     return rows.view(_as_in_json(rows.type))
 
 
 def _arrow(table: str, messages: dict[int, bytes]) -> pa.Table:
-    encoded = pa.array(list(messages.values()), pa.binary())
+    encoded = pa.array([otlp_repair.upgraded(each, REQUESTS[table]) for each in messages.values()], pa.binary())
     return pa.table({"line": pa.array(list(messages), pa.uint32()), "request": decode(encoded, table)})
 
 

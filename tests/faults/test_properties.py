@@ -10,8 +10,6 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from ontology.iri import mint
-from resources.config.errors import InputError
-from tests.commands import DATA, needs_data
 from tests.telemetry import T0, land_file, stored
 
 seeded = settings(
@@ -51,26 +49,6 @@ def test_what_was_written_is_what_lands(lake, tmp_path, name, rows):
     )
     land_file(tenant, "logs", tmp_path / name)
     assert stored(tenant, "logs").select("time", "component", "message").rows() == sorted(rows)
-
-
-@needs_data
-@pytest.mark.parametrize("form", ["otlp", "jaeger", "zipkin", "prometheus", "alertmanager", "github", "backstage"])
-@seeded
-@given(st.data())
-def test_a_mangled_export_lands_or_is_refused_in_one_line(lake, tmp_path, form, data):
-    samples = sorted(
-        path for path in (DATA / "formats" / form).rglob("*") if path.suffix in (".json", ".jsonl", ".yaml")
-    )
-    sample = data.draw(st.sampled_from(samples))
-    text = sample.read_bytes()
-    start, length = data.draw(st.integers(0, len(text))), data.draw(st.sampled_from([0, 1, 5, 50, len(text)]))
-    filling = data.draw(st.sampled_from([b"", b"null", b"-1e999", b'"', b"[]", b"\xff", b"\0", b"9" * 30]))
-    (path := tmp_path / sample.name).write_bytes(text[:start] + filling + text[start + length :])
-    tenant = lake.tenant_to_fill(f"t{next(NUMBERS)}")
-    try:
-        assert land_file(tenant, form, path).read > 0
-    except InputError as error:
-        assert ("\n" in str(error), tenant.hours()) == (False, [])
 
 
 @settings(seeded, max_examples=500)

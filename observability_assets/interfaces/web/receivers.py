@@ -99,11 +99,12 @@ class Receivers:
         return _acknowledgement(receipt, receiver, kind)
 
     def _store(self, home: Home, name: str, receiver: Receiver, body: bytes, kind: str) -> Receipt:
-        if body in (b"", b"{}"):
+        if not body or (kind == JSON and body.strip() == b"{}"):
             return Receipt(0, 0, None, [])
         with open_lake(home) as lake, scratch_folder(home) as folder:
             tenant, path = lake.tenant(name), folder / ("body.pb" if kind == PROTOBUF else "body.json")
-            path.write_bytes(body)
+            # A text that was cut in the middle of a character must not cost its batch.
+            path.write_bytes(body if kind == PROTOBUF else body.decode(errors="replace").encode())
             options = ReadOptions(settings=tenant.settings)
             try:
                 (reading,) = receiver.read(path, options)

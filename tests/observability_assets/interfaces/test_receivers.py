@@ -79,6 +79,14 @@ def test_a_bad_record_is_reported_as_partial_success_and_a_retry_adds_nothing(cl
     assert len(received(tenant, "spans")) == 1
 
 
+def test_a_cut_character_lands_and_another_signal_in_the_request_is_counted(client, tenant):
+    spans = [otlp_span(at(1), 1, name="a\ud83d"), otlp_span(at(2), 2, name="b?")]
+    body = json.dumps({**request("Logs", []), **request("Spans", spans)}).encode().replace(b"?", b"\xf0\x9f")
+    reply = client.post("shop/v1/traces", content=body, headers=JSON)
+    assert "also holds logs" in reply.json()["partialSuccess"]["errorMessage"]
+    assert received(tenant, "spans")["operation"].to_list() == ["a�", "b�"]
+
+
 def test_an_acknowledged_change_is_on_disk_without_its_secret(client, tenant, home):
     assert client.post("shop/changes", json=[CHANGE]).json() == {"rows": 1, "rejected": 0, "first_reject": None}
     assert len(inbox.waiting(tenant)) == 1

@@ -1,9 +1,13 @@
+import json
+
 import pytest
 
 from observability_assets.rollups import rollups
 from resources.config.clock import microseconds
 from resources.config.errors import InputError
 from tests.commands import DATA, needs_data
+from tests.otlp import otlp_span, request
+from tests.readers import rows_read
 from tests.telemetry import at, land_file, land_texts, roll_up, stored, window
 
 US = microseconds(at(1))
@@ -105,3 +109,56 @@ def test_json_of_another_kind_is_said_to_be(tenant, name):
 def test_the_public_samples_land_whole(tenant, name, path, rows):
     landed = land_file(tenant, name, DATA / "formats" / path)
     assert (landed.read, landed.rejected) == (rows, 0)
+
+
+@pytest.fixture
+def read_back(tmp_path):
+    def read(format_name, *documents):
+        (tmp_path / "a.jsonl").write_text("\n".join(map(json.dumps, documents)))
+        return rows_read(format_name, tmp_path / "a.jsonl")
+
+    return read
+
+
+def test_a_jaeger_span_keeps_its_tags_and_logs_and_another_trace_is_only_a_link(read_back):
+    span = {
+        "traceID": "a1",
+        "spanID": "b",
+        "process": {"serviceName": "web", "tags": [{"key": "ip", "value": "10.0.0.1"}]},
+        "references": [{"refType": "CHILD_OF", "traceID": "a2", "spanID": "c"}],
+        "tags": [{"key": "n", "value": 5}, {"key": "otel.status_description", "value": "full"}],
+        "logs": [{"timestamp": 17 * 10**14, "fields": [{"key": "event", "value": "retry"}, {"key": "k", "value": 1}]}],
+    }
+    v3, old = read_back("jaeger", {"data": [{"spans": [span]}]}, {"result": request("Spans", [otlp_span(at(1), 1)])})
+    assert (v3["resource"], old["resource"]) == ({"service.name": "cart"}, {"ip": "10.0.0.1", "service.name": "web"})
+    assert (old["attributes"]["n"], old["status_message"], old.get("parent_id")) == (5, "full", None)
+    assert old["events"] == [{"time": "2023-11-14T22:13:20.000000Z", "name": "retry", "attributes": {"k": 1}}]
+    assert old["links"] == [{"trace_id": "a2".zfill(32), "span_id": "c".zfill(16), "attributes": {}}]
+
+
+def test_each_part_of_a_zipkin_span_has_the_tags_peer_and_annotations_of_all(read_back):
+    parts = [
+        zipkin("web", "1", remoteEndpoint={"serviceName": "db", "port": 5432}, tags={"a": "b"}),
+        zipkin("web", "1", tags={"error": "full"}, annotations=[{"timestamp": 17 * 10**14, "value": "ws"}]),
+    ]
+    first, second = read_back("zipkin", parts)
+    assert (first, first["resource"], first["status_message"]) == (second, {"service.name": "web"}, "full")
+    assert first["attributes"] == {"peer.service": "db", "network.peer.port": 5432, "a": "b", "error": "full"}
+    assert first["events"] == [{"time": "2023-11-14T22:13:20.000000Z", "name": "ws", "attributes": {}}]
+
+
+def test_a_loki_lines_metadata_is_sorted_into_place_attributes_and_columns(read_back):
+    metadata = {"k8s_pod_name": "cart-0", "order": "7", "severity_text": "ERROR", "traceID": "a1"}
+    entries = [[str(US), "x", metadata], [str(US), "x", {"structuredMetadata": metadata, "parsed": {}}]]
+    pushed, replied = read_back(
+        "loki", {"streams": [{"stream": {"app": "cart", "detected_level": "info"}, "values": entries}]}
+    )
+    assert (pushed, pushed["level"], pushed["trace_id"]) == (replied, "ERROR", "a1".zfill(32))
+    assert (pushed["resource"], pushed["attributes"]) == ({"app": "cart", "k8s_pod_name": "cart-0"}, {"order": "7"})
+
+
+def test_each_native_histogram_sample_is_a_reject_beside_the_plain_ones(read_back):
+    series = {"metric": {"__name__": "wait", "a": "b"}, "values": [[1, "1"]], "histograms": [[2, {}], [3, {}]]}
+    rows = read_back("prometheus", {"data": {"resultType": "matrix", "result": [series]}})
+    assert sorted((row["time"], "problem" in row) for row in rows) == [("1", False), ("2", True), ("3", True)]
+    assert (rows[0]["metric"], rows[0]["resource"], rows[0]["attributes"]) == ("wait", {}, {"a": "b"})
