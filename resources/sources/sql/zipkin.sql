@@ -39,7 +39,7 @@ SELECT
     CASE WHEN service = '' THEN '{}' ELSE json_object('service.name', service)::VARCHAR END AS resource,
     coalesce(
         min(nullif(timestamp, '0')) OVER span,
-        annotations[1].timestamp,
+        min(annotations[1].timestamp) OVER span,
         min(nullif(timestamp, '0')) OVER (PARTITION BY trace)
     ) AS time,
     max(nullif(duration, '0')) OVER span AS duration_us,
