@@ -20,11 +20,12 @@ TABLES = ("spans", "logs", "metrics")
 def read(path: Path, options: ReadOptions, only: str | None = None) -> Iterator[Reading]:
     """With `only`, every request is taken to be for that table."""
     for file in files_under(path, [*JSON_SUFFIXES, *PROTOBUF_SUFFIXES]):
+        absent: set[str] = set()
         for table in [only] if only else TABLES:
             if suffix(file) in PROTOBUF_SUFFIXES:
                 yield Reading(file, table, _protobuf(file, table, bool(only)))
             else:
-                yield Reading(file, table, _json(file, options.encoding, table, bool(only)))
+                yield Reading(file, table, _json(file, options.encoding, table, bool(only), absent))
 
 
 def json_rows(chunk: pl.DataFrame, table: str, only: bool) -> pl.DataFrame:
@@ -35,39 +36,39 @@ def json_rows(chunk: pl.DataFrame, table: str, only: bool) -> pl.DataFrame:
         requests.filter("own"),
         pl.concat([requests.filter(~pl.col("own")).drop("own"), chunk.filter(~pl.col("valid"))]),
     )
-    parts = (
-        [_rows(table, otlp_json.requests(own, table), otlp_json.decode), otlp_json.misshapen(own, table)]
-        if len(own)
-        else []
-    )
+    parts = []
+    if len(own):
+        parts += [_rows(table, otlp_json.requests(own, table), otlp_json.decode), otlp_json.misshapen(own, table)]
     if only:
         for other in (each for each in TABLES if each != table):
             problem = f"the request also holds {other}, which were left out; send them on their own"
             parts.append(own.filter(holds(other)).select("line", problem=pl.lit(problem)))
     else:
         # What is none of the three is rejected once, with the spans.
-        others = (
-            others.filter(~pl.col("valid") | ~pl.any_horizontal(map(holds, TABLES)))
-            if table == TABLES[0]
-            else others.clear()
-        )
+        is_foreign = ~pl.col("valid") | ~pl.any_horizontal(map(holds, TABLES))
+        others = others.filter(is_foreign) if table == TABLES[0] else others.clear()
     return pl.concat([*parts, rejected(others, expected)], how="diagonal_relaxed")
 
 
-def _json(file: Path, encoding: str, table: str, only: bool) -> Iterator[pl.DataFrame]:
-    wanted = None if only or table == TABLES[0] else holds(table)
-    return (json_rows(chunk, table, only) for chunk in documents(file, encoding, wanted) if len(chunk))
+def _json(file: Path, encoding: str, table: str, only: bool, absent: set[str]) -> Iterator[pl.DataFrame]:
+    """Reading the spans notes the tables that are `absent`, so that most files are read only once."""
+    if table in absent:
+        return
+    sees_all, unseen = only or table == TABLES[0], set(TABLES[1:])
+    for chunk in filter(len, documents(file, encoding, None if sees_all else holds(table))):
+        unseen = {other for other in unseen if not chunk.select(holds(other).any()).item()}
+        yield json_rows(chunk, table, only)
+    if sees_all:
+        absent.update(unseen)
 
 
 def _protobuf(file: Path, table: str, only: bool) -> Iterator[pl.DataFrame]:
     # Imported only when needed, to keep it out of every command's start.
-    from google.protobuf.message import DecodeError
-
     from resources.sources.otlp_protobuf import decode, requests
 
     try:
         yield from (_rows(table, batch, decode) for batch in requests(file, table, only))
-    except (ValueError, DecodeError) as error:
+    except ValueError as error:
         raise InputError(f"{file} is not an OTLP export request for {table}: {error}") from None
 
 

@@ -1,7 +1,9 @@
 """OTLP protobuf as Arrow, in the shape of its JSON, so that one query reads both."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 from functools import cache
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -12,9 +14,12 @@ from opentelemetry.proto.collector.logs.v1.logs_service_pb2 import ExportLogsSer
 from opentelemetry.proto.collector.metrics.v1.metrics_service_pb2 import ExportMetricsServiceRequest
 from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceRequest
 from opentelemetry.proto.common.v1.common_pb2 import AnyValue, KeyValue
+from opentelemetry.proto.logs.v1.logs_pb2 import LogRecord
+from opentelemetry.proto.metrics.v1.metrics_pb2 import Metric
+from opentelemetry.proto.trace.v1.trace_pb2 import Span
 
 from resources.config.errors import InputError
-from resources.sources import otlp_repair
+from resources.sources import otlp_wire
 from resources.sources.otlp_values import Array
 from resources.sources.text_file import CHUNK_BYTES, WHOLE_FILE_CHARACTERS, naming
 
@@ -24,6 +29,9 @@ REQUESTS: dict[str, type[Message]] = {
     "metrics": ExportMetricsServiceRequest,
 }
 _MESSAGES: dict[str, type[Message]] = {**REQUESTS, "AnyValue": AnyValue, "KeyValue": KeyValue}
+# A gauge can pass for a span with a badly encoded name, so metrics win a tie.
+_RECORDS: dict[str, type[Message]] = {"metrics": Metric, "spans": Span, "logs": LogRecord}
+_RECORDS_TO_JUDGE = 8
 
 
 def requests(file: Path, table: str, only: bool) -> Iterator[pa.Table]:
@@ -56,21 +64,22 @@ def _messages(file: Path) -> Iterator[bytes]:
 
 
 def _table_of(file: Path, message: bytes) -> str:
-    """A request does not say what it holds, so it is whichever kind understands the most of it."""
-    understood = {}
-    # A gauge can pass for a span with a badly encoded name, so metrics come first.
-    for table, kind in reversed(REQUESTS.items()):
-        for is_strict in (True, False):
-            try:
-                request = (kind if is_strict else otlp_repair.lenient(kind)).FromString(otlp_repair.upgraded(message, kind))
-            except DecodeError:
-                continue
-            request.DiscardUnknownFields()
-            understood[table] = (request.ByteSize(), is_strict)
-            break
-    if not understood:
-        raise InputError(f"{file} is cut short, or is not OTLP protobuf")
-    return max(understood, key=understood.__getitem__)
+    """A request does not say what it holds, so it is whichever kind understands the most of its first records."""
+    try:
+        records = list(islice(otlp_wire.records(message), _RECORDS_TO_JUDGE))
+    except DecodeError:
+        raise InputError(f"{file} is cut short, or is not OTLP protobuf") from None
+    return max(_RECORDS, key=lambda table: sum(_understood(record, _RECORDS[table]) for record in records))
+
+
+def _understood(record: bytes, kind: type[Message]) -> float:
+    # Text that is not UTF-8 counts a little against a kind.
+    for reading, doubt in ((kind, 0), (otlp_wire.lenient(kind), 0.5)):
+        with suppress(DecodeError):
+            parsed = reading.FromString(record)
+            parsed.DiscardUnknownFields()
+            return parsed.ByteSize() - doubt
+    return 0
 
 
 @cache
@@ -84,14 +93,14 @@ def decode(encoded: Array, message: str) -> Array:
     try:
         batch = _handler(message).array_to_record_batch(encoded)
     except ValueError:
-        repaired = [otlp_repair.repaired(each, _MESSAGES[message]) for each in encoded.to_pylist()]
+        repaired = [otlp_wire.repaired(each, _MESSAGES[message]) for each in encoded.to_pylist()]
         batch = _handler(message).array_to_record_batch(pa.array(repaired, pa.binary()))
     rows = batch.to_struct_array()
     return rows.view(_as_in_json(rows.type))
 
 
 def _arrow(table: str, messages: dict[int, bytes]) -> pa.Table:
-    encoded = pa.array([otlp_repair.upgraded(each, REQUESTS[table]) for each in messages.values()], pa.binary())
+    encoded = pa.array([otlp_wire.upgraded(each, REQUESTS[table]) for each in messages.values()], pa.binary())
     return pa.table({"line": pa.array(list(messages), pa.uint32()), "request": decode(encoded, table)})
 
 

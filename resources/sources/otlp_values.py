@@ -52,21 +52,31 @@ def _objects(lists: Array, decode: Decode, depth: int = 0) -> Array:
         return pa.nulls(len(lists), _TEXT)
     pairs = _decoded(lists.values, "KeyValue", decode)
     values = _values(_decoded(pairs["value"], "AnyValue", decode), decode, depth)
-    return _joined(lists, _quoted(pl.Series(pairs["key"]).fill_null("")) + ":" + values.fill_null("null"), "{}")
+    keys = _escaped(pl.Series(pairs["key"]).fill_null(""))
+    return _joined(lists, _concatenated('"', keys, '":', values.fill_null("null")), "{}")
 
 
 def _arrays(lists: Array, decode: Decode, depth: int) -> Array:
     if not len(lists.values):
         return pa.nulls(len(lists), _TEXT)
-    return _joined(lists, _values(_decoded(lists.values, "AnyValue", decode), decode, depth).fill_null("null"), "[]")
+    return _joined(
+        lists, _values(_decoded(lists.values, "AnyValue", decode), decode, depth).fill_null("null").to_arrow(), "[]"
+    )
 
 
-def _joined(lists: Array, items: pl.Series, brackets: str) -> Array:
+def _joined(lists: Array, items: Array, brackets: str) -> Array:
     """Null for a list that is empty."""
-    opening, closing, comma, nothing = (pa.scalar(text, _TEXT) for text in (*brackets, ",", ""))
     is_empty = pc.equal(lists.value_lengths().fill_null(0), pa.scalar(0))
-    texts: Array = pc.binary_join(_refilled(lists, items.to_arrow(), is_empty), comma)
-    return pc.binary_join_element_wise(opening, texts, closing, nothing)
+    comma: Array = pa.scalar(",", _TEXT)
+    return _concatenated(brackets[0], pc.binary_join(_refilled(lists, items, is_empty), comma), brackets[1])
+
+
+def _concatenated(*parts: Array) -> Array:
+    columns: list[Array] = [
+        pa.scalar(part, _TEXT) if isinstance(part, str) else part.to_arrow() if isinstance(part, pl.Series) else part
+        for part in (*parts, "")
+    ]
+    return pc.binary_join_element_wise(*columns)
 
 
 def _values(kinds: dict[str, Array], decode: Decode, depth: int) -> pl.Series:
@@ -102,9 +112,12 @@ def _base64(array: Array) -> pl.Series:
 
 
 def _quoted(texts: pl.Series) -> pl.Series:
-    quoted = '"' + texts + '"'
-    # Few texts need escaping, and it costs several times as much.
-    if len(rows := texts.str.contains(r'["\\\x00-\x1f]').arg_true()):
-        escaped = texts.gather(rows).to_frame("v").to_struct().struct.json_encode()
-        quoted.scatter(rows, escaped.str.strip_prefix('{"v":').str.strip_suffix("}"))
-    return quoted
+    return pl.Series(_concatenated('"', _escaped(texts), '"'))
+
+
+def _escaped(texts: pl.Series) -> pl.Series:
+    # Few texts need escaping, and it costs several times as much as looking.
+    if not len(rows := texts.str.contains(r'["\\\x00-\x1f]').arg_true()):
+        return texts
+    encoded = texts.gather(rows).to_frame("v").to_struct().struct.json_encode()
+    return texts.clone().scatter(rows, encoded.str.strip_prefix('{"v":"').str.strip_suffix('"}'))

@@ -97,7 +97,7 @@ def check(lake, path, format_name, data):
     return landed.read
 
 
-@pytest.fixture(params=[(1, 40), pytest.param((12, 1000), marks=pytest.mark.long)], ids=["quick", "long"])
+@pytest.fixture(params=[(1, 40), pytest.param((20, 1000), marks=pytest.mark.long)], ids=["quick", "long"])
 def size(request):
     """How many mutated files there are of each sample, and how many lines in its file of mutated lines."""
     return request.param

@@ -1,20 +1,33 @@
-"""Protobuf that today's schema refuses or passes over: text that is not UTF-8, and scopes in their old place."""
+"""OTLP protobuf without today's schema: its records unparsed, text that is not UTF-8, and scopes in their old place."""
 
+from collections.abc import Iterator
 from functools import cache
 from typing import Any
 
 from google.protobuf.descriptor_pb2 import FieldDescriptorProto, FileDescriptorProto
 from google.protobuf.descriptor_pool import DescriptorPool
+from google.protobuf.empty_pb2 import Empty
 from google.protobuf.message import DecodeError, Message
 from google.protobuf.message_factory import GetMessageClass
 from google.protobuf.unknown_fields import UnknownFieldSet
 
+_SENDERS, _SCOPES, _RECORDS = 1, 2, 2
 # OTLP 0.15 to 0.18 had `instrumentation_library_spans` and its like at this number, with the layout of a scope.
-_OLD_SCOPES, _OLD_SCOPES_TAG = 1000, b"\xc2\x3e"
+_OLD_SCOPES = 1000
 _POOL = DescriptorPool()
 
 
-@cache
+def records(request: bytes) -> Iterator[bytes]:
+    for sender in _parts(request, _SENDERS):
+        for scope in _parts(sender, _SCOPES) or _parts(sender, _OLD_SCOPES):
+            yield from _parts(scope, _RECORDS)
+
+
+def _parts(encoded: bytes, number: int) -> list[bytes]:
+    fields: Any = UnknownFieldSet(Empty.FromString(encoded))
+    return [field.data for field in fields if field.field_number == number and isinstance(field.data, bytes)]
+
+
 def lenient(kind: type[Message]) -> type[Message]:
     """The same message with bytes in place of text."""
     _add(kind.DESCRIPTOR.file)
@@ -55,16 +68,16 @@ def _repair(message: Message, strict: Any) -> None:
 
 def upgraded(encoded: bytes, kind: type[Message]) -> bytes:
     """An export request with its scopes where they are today."""
-    if _OLD_SCOPES_TAG not in encoded:
-        return encoded
     try:
-        request = lenient(kind).FromString(encoded)
+        old = [_parts(sender, _OLD_SCOPES) for sender in _parts(encoded, _SENDERS)]
+        if not any(old):
+            return encoded
+        ((_, senders),) = (request := lenient(kind).FromString(encoded)).ListFields()
+        for sender, old_scopes in zip(senders, old, strict=True):
+            scopes = getattr(sender, sender.DESCRIPTOR.fields_by_number[_SCOPES].name)
+            # A sender that fills both places repeats itself.
+            for scope in [] if scopes else old_scopes:
+                scopes.add().ParseFromString(scope)
     except DecodeError:
         return encoded
-    for sender in (each for _, senders in request.ListFields() for each in senders):
-        scopes = getattr(sender, sender.DESCRIPTOR.fields_by_number[2].name)
-        old = [field.data for field in UnknownFieldSet(sender) if field.field_number == _OLD_SCOPES]
-        # A sender that fills both places repeats itself.
-        for scope in [] if scopes else old:
-            scopes.add().ParseFromString(scope if isinstance(scope, bytes) else b"")
     return request.SerializeToString()
