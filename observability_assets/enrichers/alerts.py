@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from datetime import datetime, timedelta
+from datetime import datetime
 from functools import cache
 
 from pyoxigraph import Triple
@@ -15,11 +15,10 @@ from observability_assets.graph.facts import About, dated, event_iri, linked
 from observability_assets.identity.directory import directory_of
 from observability_assets.identity.linking import Line
 from observability_assets.identity.pods import POD_NAMING
+from observability_assets.incidents.notices import REOPEN_WITHIN, resolutions
 from ontology.vocabulary import ALERT, CORR
 from resources.config.clock import HOUR
 
-# An alert that fires again this soon after it resolved is flapping, and is still in the same episode.
-MAX_LULL = timedelta(minutes=10)
 HOURS_BACK = 24
 
 
@@ -27,8 +26,8 @@ HOURS_BACK = 24
 class Firing:
     row: Row
     known_at: datetime
-    end: datetime | None
-    end_known_at: datetime | None
+    # Each end that a notice gave, and when that was known.
+    ends: dict[datetime, datetime]
 
 
 def facts(inputs: Inputs) -> Iterator[Triple]:
@@ -38,6 +37,7 @@ def facts(inputs: Inputs) -> Iterator[Triple]:
     def firings_in(hour: datetime) -> dict[str, list[Firing]]:
         return _firings(rows_of(inputs, "alerts", [hour]))
 
+    resolved = resolutions(inputs, [inputs.hour])
     for labels, firings in firings_in(inputs.hour).items():
         history = [
             each for back in range(HOURS_BACK, -1, -1) for each in firings_in(inputs.hour - back * HOUR).get(labels, [])
@@ -59,27 +59,29 @@ def facts(inputs: Inputs) -> Iterator[Triple]:
             )
             yield from dated(episode, ALERT.Episode, first.row["time"], first.known_at, {ALERT.name: row["name"]})
             yield from linked(directory, iri, ladder.link(Line(firing.known_at, summary, row["component"])), summary)
-            if firing.end and firing.end_known_at:
+            last = resolved.get((labels, row["time"]))
+            if last and last.end in firing.ends and not (last.withdrawn and firing is firings[-1]):
                 resolution = event_iri(directory, "resolution", labels, row["time"])
                 ends: About = {ALERT.resolves: iri, ALERT.status: "resolved"}
-                yield from dated(resolution, ALERT.Resolution, firing.end, firing.end_known_at, ends)
+                yield from dated(resolution, ALERT.Resolution, last.end, firing.ends[last.end], ends)
 
 
 def _firings(rows: list[Row]) -> dict[str, list[Firing]]:
     by_labels: dict[str, dict[datetime, Firing]] = {}
-    # Firing notices first, so that what a firing says was known when it fired.
+    # Firing notices first, so that what a firing says was known when it fired. Silenced ones are left out.
     for row in sorted(rows, key=lambda row: (row["time"], row["status"])):
-        known = by_labels.setdefault(row["labels"], {})
-        first = known.get(row["time"]) or Firing(row, row["known_at"], None, None)
-        end = row["end_time"] if row["status"] == "resolved" else None
-        known[row["time"]] = Firing(first.row, first.known_at, end, end and max(end, row["known_at"], first.known_at))
+        if row["status"] == "firing" and not row["fired"]:
+            continue
+        firing = by_labels.setdefault(row["labels"], {}).setdefault(row["time"], Firing(row, row["known_at"], {}))
+        if row["status"] == "resolved":
+            firing.ends.setdefault(row["end_time"], max(row["end_time"], row["known_at"], firing.known_at))
     return {labels: list(firings.values()) for labels, firings in by_labels.items()}
 
 
 def _first_of_episode(firing: Firing, history: list[Firing]) -> Firing:
     first = firing
     for earlier in reversed(history[: history.index(firing)]):
-        if first.row["time"] - (earlier.end or earlier.row["time"]) > MAX_LULL:
+        if first.row["time"] - max(earlier.ends, default=earlier.row["time"]) > REOPEN_WITHIN:
             break
         first = earlier
     return first
@@ -90,5 +92,6 @@ ENRICHER = Enricher(
     description="Each firing with its components and its resolution. Firings that follow closely share an episode.",
     inputs=(Input("alerts").main(), Input("alerts").hours(HOURS_BACK), *SIGHTED),
     settings=POD_NAMING,
+    version="2",
     facts=facts,
 )

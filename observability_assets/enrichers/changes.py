@@ -13,10 +13,12 @@ from observability_assets.enrichers.surroundings import SIGHTED, Row, ladder_for
 from observability_assets.graph.facts import authored, dated, event_iri, linked
 from observability_assets.identity.directory import directory_of
 from observability_assets.identity.linking import Line
+from observability_assets.identity.location import Location
 from observability_assets.identity.pods import POD_NAMING
 from ontology.iri import mint
 from ontology.vocabulary import CODE, CORR
 from resources.config.clock import HOUR
+from resources.sources import github
 
 # The first match wins. A source's own word for the kind is tried before the summary.
 KINDS = {
@@ -59,7 +61,8 @@ def facts(inputs: Inputs) -> Iterator[Triple]:
         return fitting.pop() if len(fitting) == 1 else short
 
     for row in rows_of(inputs, "changes", [inputs.hour], order=["known_at", "time"]):
-        kind, sha = kind_of(row["kind"], row["summary"]), _hash_of(row)
+        is_elsewhere = _is_before_production(row, inputs.settings.environment)
+        kind, sha = "other" if is_elsewhere else kind_of(row["kind"], row["summary"]), _hash_of(row)
         ships = in_full(sha) if sha and CLASSES.get(kind) == CODE.Deployment else None
         own = sha if kind == "commit" else None
         iri = (
@@ -71,6 +74,11 @@ def facts(inputs: Inputs) -> Iterator[Triple]:
         if iri in told:
             continue
         told.add(iri)
+        if is_elsewhere:
+            # It is on record, but it changed no running component.
+            yield from dated(iri, CODE.Change, row["time"], row["known_at"], {CODE.kind: kind, CORR.summary: row["summary"]})
+            yield from authored(directory, iri, row["author"])
+            continue
         text = " ".join(filter(None, [row["summary"], row["tickets"]]))
         # A file named for a host or service, such as hosts/db1127.yaml, says what a commit is for.
         stems = re.findall(r"([^\s/]+)\.\w+(?:\s|$)", row["files"] or "")
@@ -84,6 +92,10 @@ def facts(inputs: Inputs) -> Iterator[Triple]:
         yield from authored(directory, iri, row["author"])
 
 
+def _is_before_production(row: Row, own_environment: str) -> bool:
+    return row["kind"] == github.PREVIEW or bool(Location(github.environment_in(row["summary"])).stage(own_environment))
+
+
 def _hash_of(row: Row) -> str | None:
     return row["commit"] or next(iter(_HASH.findall(row["summary"])), None)
 
@@ -92,6 +104,7 @@ ENRICHER = Enricher(
     name="changes",
     description="Each change with its kind and components, and the commit that a deployment ships.",
     inputs=(Input("changes").main(), Input("changes").hours(HOURS_BACK), *SIGHTED),
-    settings=POD_NAMING,
+    settings=(*POD_NAMING, "environment"),
+    version="2",
     facts=facts,
 )

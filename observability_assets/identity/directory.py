@@ -120,11 +120,11 @@ def directory_of(reader: Reader) -> Directory:
 
 @lru_cache(maxsize=8)
 def _read(tenant: str, path: Path | None, presets: tuple[str, ...] | None, patterns: tuple[str, ...]) -> Directory:
-    rows = (
-        pl.read_parquet(path, glob=False).sort("segment", maintain_order=True).drop("segment").to_dicts()
-        if path
-        else []
-    )
+    rows = []
+    if path:
+        # A later row wins: one from a later file, and within a file one that begins later.
+        table = pl.read_parquet(path, glob=False).sort("segment", "valid_from", maintain_order=True)
+        rows = table.drop("segment").to_dicts()
     if presets is None:
         is_wikimedia = any(row["name"].endswith(".wmnet") for row in rows)
         presets = ("kubernetes", "fqdn", "wikimedia") if is_wikimedia else ("kubernetes", "fqdn")

@@ -39,6 +39,7 @@ ASSETS = [
         scope=Scope.TENANT,
         inputs=(*(each.every_hour() for each in _HOURLY), CATALOGUE, CATALOGUE_GRAPH),
         settings=(*ALERT_SETTINGS, "refresh_seconds"),
+        version="2",
         clock=_clock,
         schema=Json(list[Incident]),
         kinds=("polars",),

@@ -12,10 +12,10 @@ from observability_assets.graph.topology import Topology, statements_in, topolog
 from observability_assets.identity.directory import directory_of
 from observability_assets.incidents.episodes import MAX_LULL, Episode, episodes
 from observability_assets.incidents.firings import firings
-from observability_assets.incidents.grouping import Group, below, groups
+from observability_assets.incidents.grouping import MAX_GAP, Group, below, groups
 from observability_assets.incidents.incident import LEAD, OPENING, Incident
 from observability_assets.rollups import rollups
-from resources.config.clock import HOUR, MINUTE, floor, minute_start
+from resources.config.clock import HOUR, LATEST, MINUTE, floor, minute_start
 from resources.graph.named import graphs_of
 from resources.graph.store import GraphStore
 from resources.lake.reader import Reader
@@ -85,7 +85,10 @@ def _of_alerts(group: Group, around: Sequence[Episode], calm_until: datetime) ->
 def _goes_with(episode: Episode, group: Group, reader: Reader, topology_at: Callable[[datetime], Topology]) -> bool:
     if episode.stage != group.firings[0].stage:
         return False
-    if not (episode.start <= group.start <= episode.end + MAX_LULL or group.takes(episode.start)):
+    is_at_start = episode.start <= group.start <= episode.end + MAX_LULL
+    repeats = (each for each in group.firings if each.follows and each.start <= episode.end + MAX_LULL)
+    is_at_repeat = any(episode.start <= min(each.end or LATEST, each.start + MAX_GAP) for each in repeats)
+    if not (is_at_start or is_at_repeat or group.takes(episode.start)):
         return False
     directory, topology = directory_of(reader), topology_at(group.start)
     troubled, alerted = {directory.seen(name, "service").name for name in episode.components}, set(group.owners)

@@ -8,6 +8,7 @@ import polars as pl
 
 from observability_assets.datasets.declaration import Input
 from observability_assets.incidents.alert_owners import OWNER_SETTINGS, with_owners
+from observability_assets.incidents.notices import REOPEN_WITHIN, resolutions
 from observability_assets.lake.tables import TABLES, landed
 from observability_assets.rollups.tallies import PLACE
 from resources.lake.reader import Reader
@@ -18,6 +19,8 @@ ABANDONED = timedelta(hours=24)
 ALERTS = (Input("alerts"), landed("alerts"))
 ALERT_SETTINGS = ("switched_off", "watchdogs", *OWNER_SETTINGS)
 _IDENTITY = ["labels", "time"]
+# Once an alert has fired with a later start, a firing notice with the old start is only a late one.
+_IS_LATEST = pl.col("labels").is_last_distinct().alias("is_latest")
 
 
 @dataclass(frozen=True)
@@ -32,6 +35,8 @@ class Firing:
     labels: str = "{}"
     # Its environment, if that is one before production.
     stage: str = ""
+    # The start of the same alert's last firing, if that had only just ended.
+    follows: datetime | None = None
 
 
 def firings(reader: Reader, hours: Sequence[datetime]) -> list[Firing]:
@@ -43,19 +48,34 @@ def firings(reader: Reader, hours: Sequence[datetime]) -> list[Firing]:
     schema = pl.DataFrame(TABLES["alerts"].schema.empty_table()).schema
     notices = pl.scan_parquet(files, glob=False, schema=schema, missing_columns="insert", extra_columns="ignore")
     notices = notices.filter(~_is_watchdog(reader))
+    resolved = pl.col("end_time").filter(status="resolved")
     alerts = (
         notices.group_by(_IDENTITY)
-        .agg(pl.max("fired"), pl.min("name", *PLACE), end=pl.col("end_time").filter(status="resolved").min())
+        .agg(pl.max("fired"), pl.min("name", *PLACE), end=resolved.min(), notices=pl.len())
         .filter("fired")
         .sort("time", "labels")
         .collect()
     )
+    alerts = _by_last_notice(reader, alerts)
+    is_flapping = pl.col("time") <= pl.col("end").shift() + REOPEN_WITHIN
+    alerts = alerts.with_columns(follows=pl.when(is_flapping).then(pl.col("time").shift()).over("labels"))
     if alerts["end"].has_nulls():
         # A later firing of the same alert shows that this one ended, although the notice was lost.
         alerts = alerts.join(_abandoned(reader, hours), on=_IDENTITY, how="left", maintain_order="left")
         alerts = alerts.with_columns(end=pl.coalesce("end", pl.col("time").shift(-1).over("labels"), "heard"))
-    rows = with_owners(reader, alerts).select("name", "time", "end", "owner", "node", "labels", "stage")
+    rows = with_owners(reader, alerts).select("name", "time", "end", "owner", "node", "labels", "stage", "follows")
     return [Firing(*row) for row in rows.rows()]
+
+
+def _by_last_notice(reader: Reader, alerts: pl.DataFrame) -> pl.DataFrame:
+    in_doubt = alerts.filter(pl.col("end").is_not_null(), pl.col("notices") > 1)
+    found = resolutions(reader, in_doubt["time"].dt.truncate("1h").unique())
+    ends = []
+    for labels, start, end, is_latest in alerts.select(*_IDENTITY, "end", _IS_LATEST).rows():
+        if resolution := found.get((labels, start)):
+            end = None if resolution.withdrawn and is_latest else resolution.end
+        ends.append(end)
+    return alerts.with_columns(end=pl.Series(ends, dtype=alerts["end"].dtype))
 
 
 def _is_watchdog(reader: Reader) -> pl.Expr:

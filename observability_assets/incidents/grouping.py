@@ -37,19 +37,24 @@ class Group:
         return list(dict.fromkeys(each.owner for each in self.firings if each.owner))
 
     def takes(self, start: datetime) -> bool:
+        # Firing again does not count, or a flapping alert would gather everything that happens near it all day.
+        last = next((each for each in reversed(self.firings) if not each.follows), self.firings[0])
         still_firing = self.end is None or start <= self.end
-        return still_firing and self.start <= start <= self.firings[-1].start + MAX_GAP
+        return still_firing and self.start <= start <= last.start + MAX_GAP
 
 
 def groups(firings: Sequence[Firing], topology_at: Callable[[datetime], Topology]) -> list[Group]:
     by_owner: dict[Hashable, list[Group]] = defaultdict(list)
+    group_of: dict[tuple[str, datetime | None], Group] = {}
     for firing in firings:
         stretches = by_owner[firing.owner or (firing.name,)]
-        if stretches and (last := stretches[-1]).takes(firing.start):
-            last.firings.append(firing)
-            last.end = last.end and firing.end and max(last.end, firing.end)
+        group = group_of.get((firing.labels, firing.follows))
+        if group := group or next((each for each in stretches[-1:] if each.takes(firing.start)), None):
+            group.firings.append(firing)
+            group.end = group.end and firing.end and max(group.end, firing.end)
         else:
-            stretches.append(Group([firing], firing.end))
+            stretches.append(group := Group([firing], firing.end))
+        group_of[firing.labels, firing.start] = group
     every = sorted((each for stretches in by_owner.values() for each in stretches), key=lambda each: each.start)
     if len(by_owner) < 2:
         return every

@@ -1,7 +1,7 @@
 """The competency questions: named queries that the graph must be able to answer."""
 
 from dataclasses import dataclass
-from datetime import datetime, timedelta
+from datetime import UTC, datetime, timedelta
 from importlib.resources import files
 from typing import Literal
 
@@ -41,7 +41,8 @@ def ask(tenant: Tenant, name: str, scope: Scope) -> QuerySolutions:
         raise InputError(f"the question {name!r} needs --component")
     window, (before, after) = scope.window or Window(EARLIEST, LATEST), MARGINS.get(name, (timedelta(), timedelta()))
     hours = tenant.hours(Window(window.start - before, window.end + after))
-    store, directory = GraphStore(all_graphs(tenant, hours), scope.as_of), directory_of(tenant)
+    owners_at = min(window.end - timedelta.resolution, scope.as_of or datetime.now(UTC))
+    store, directory = GraphStore(all_graphs(tenant, hours), scope.as_of, owners_at), directory_of(tenant)
     store.ask_about({TL.start: moment(window.start), TL.end: moment(window.end)})
     if spelling := scope.component:
         at = scope.window.start if scope.window else scope.as_of

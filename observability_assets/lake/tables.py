@@ -71,7 +71,7 @@ TABLES = {
     ),
     "alerts": Table(
         _schema("time end_time known_at", f"status name {_WHERE} severity summary labels", fired=pa.bool_()),
-        "labels, time, status",
+        "labels, time, status, fired, CASE WHEN status = 'resolved' THEN end_time END",
         record=True,
     ),
     "chat": Table(_schema("time", "channel thread author message"), "time, channel, author, message", record=True),

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from observability_assets.datasets.inputs import Inputs
 from observability_assets.identity.directory import directory_of
+from observability_assets.identity.ownership import team_of
 from observability_assets.incidents import register
 from observability_assets.incidents.incident import Incident
 from observability_assets.investigation import live
@@ -29,7 +30,8 @@ def propose(reader: Reader, answer: Answer, incident: Incident | None) -> Card:
     for cause in answer.causes[:1] if answer.likeliest else []:
         evidence = [answer.evidence[key].summary for key in cause.evidence[:EVIDENCE_SHOWN]]
         about = {"component": cause.owner, "reason": cause.reason, "probability": cause.probability}
-        card = card.model_copy(update={**about, "evidence": evidence, "owner": _team(reader, cause.owner)})
+        team = team_of(directory_of(reader), cause.service or cause.component, answer.end)
+        card = card.model_copy(update={**about, "evidence": evidence, "owner": team})
         values = {"component": cause.component} | ({"service": cause.service} if cause.service else {})
     past = reviews.history(reader)
     fitting = [hit for hit in answer.similar if _fits(hit, card) and not _turned_down(hit, card, past)]
@@ -80,10 +82,3 @@ def _is_verified(reader: Reader, hit: Hit, answer: Answer) -> bool:
         for each in reviews.standing(reader)
         if each.lesson and each.worked and each.known_at <= answer.end
     )
-
-
-def _team(reader: Reader, name: str) -> str | None:
-    directory = directory_of(reader)
-    entity = directory.listed(name)
-    teams = [row.team for row in directory.listings if row.team and directory.entity_of(row) == entity]
-    return teams[-1] if teams else None

@@ -2,12 +2,12 @@
 
 import re
 from collections.abc import Iterable, Mapping
-from datetime import datetime
+from datetime import UTC, datetime
 from itertools import accumulate
 
 from pyoxigraph import Literal, NamedNode, Quad, QueryBoolean, QuerySolutions, QueryTriples, RdfFormat, Store
 
-from ontology.vocabulary import CORR, ONTOLOGY, PREFIXES, moment
+from ontology.vocabulary import CORR, ONTOLOGY, OPS, PREFIXES, moment
 from resources.config.errors import InputError
 from resources.graph.named import NamedGraph
 from resources.lake.database import named_text
@@ -17,10 +17,12 @@ DEEPEST_QUERY = 100
 ONTOLOGY_GRAPH = NamedNode("urn:ontoscope:ontology")
 _QUESTION = NamedNode("urn:ontoscope:question")
 _AS_OF = NamedNode("urn:ontoscope:as-of")
+_OWNERS = NamedNode("urn:ontoscope:owners")
 
 
 class GraphStore:
-    def __init__(self, graphs: Iterable[NamedGraph], as_of: datetime | None = None) -> None:
+    def __init__(self, graphs: Iterable[NamedGraph], as_of: datetime | None = None, owners_at: datetime | None = None) -> None:
+        """`ops:ownedBy` gives the teams at `owners_at`, or else at `as_of`, or else now."""
         self._store = Store()
         for graph in graphs:
             if not (as_of and graph.hour and graph.hour > as_of):
@@ -29,6 +31,9 @@ class GraphStore:
         if as_of:
             self._store.add(Quad(_AS_OF, CORR.at, moment(as_of)))
             self._store.update(named_text(__package__, "as_of.ru"), prefixes=PREFIXES)
+        if any(True for _ in self._store.quads_for_pattern(None, OPS.ownership, None)):
+            self._store.add(Quad(_OWNERS, CORR.at, moment(owners_at or as_of or datetime.now(UTC))))
+            self._store.update(named_text(__package__, "owners.ru"), prefixes=PREFIXES)
         self._store.extend(Quad(t.subject, t.predicate, t.object, ONTOLOGY_GRAPH) for t in ONTOLOGY)
         # Oxigraph's own union would repeat a triple for every hour that states it.
         self._store.update("INSERT { ?s ?p ?o } WHERE { GRAPH ?g { ?s ?p ?o } }")

@@ -1,6 +1,8 @@
 """GitHub's `push`, `deployment` and `deployment_status` webhook payloads."""
 
+import re
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 
 from pydantic import BaseModel
@@ -9,6 +11,10 @@ from resources.sources.reading import Reading, ReadOptions, files_under
 from resources.sources.records import Row, chunk_of, json_documents, parsed
 
 OUTCOMES = {"success": "deployment", "failure": "other", "error": "other"}
+# The kind of a deployment to an environment that will be thrown away.
+PREVIEW = "preview"
+PRODUCTION_MARK = " (production)"
+_SUMMARY = re.compile(r"Deployment of \w* to (.+?): (?:started|success|failure|error)\.")
 
 
 class _Person(BaseModel):
@@ -34,6 +40,9 @@ class _Step(BaseModel):
     creator: _Person | None = None
     sha: str = ""
     state: str = ""
+    transient_environment: bool | None = None
+    # False says nothing, because it is the default for every name but "production".
+    production_environment: bool | None = None
 
 
 class _Repository(BaseModel):
@@ -49,12 +58,21 @@ class _Event(BaseModel):
 
 
 def read(path: Path, options: ReadOptions) -> Iterator[Reading]:
+    rows_of = partial(_rows, own_environment=options.settings.environment)
     for file in files_under(path, [".json", ".jsonl"]):
         documents = json_documents(file, options.encoding)
-        yield Reading(file, "changes", chunk_of(row for each in documents for row in parsed(_Event, *each, _rows)))
+        yield Reading(file, "changes", chunk_of(row for each in documents for row in parsed(_Event, *each, rows_of)))
 
 
-def _rows(event: _Event) -> Iterator[Row]:
+def environment_in(summary: str) -> str:
+    """Where a deployment that was read here went, unless that is known to be production."""
+    found = _SUMMARY.match(summary)
+    if not found or found[1].lower().startswith("prod") or found[1].endswith(PRODUCTION_MARK):
+        return ""
+    return found[1]
+
+
+def _rows(event: _Event, own_environment: str) -> Iterator[Row]:
     name, deployment, status = event.repository.name, event.deployment, event.deployment_status
     if event.commits is None and not deployment:
         yield {"problem": "not a push, deployment or deployment_status event"}
@@ -71,11 +89,15 @@ def _rows(event: _Event) -> Iterator[Row]:
         }
     if deployment and (not status or status.state in OUTCOMES):
         step, outcome = status or deployment, status.state if status else "started"
-        summary = f"Deployment of {deployment.sha[:7]} to {deployment.environment}: {outcome}."
+        environment = step.environment or deployment.environment
+        is_lasting = deployment.production_environment or environment.lower() == own_environment.lower()
+        if deployment.production_environment and not environment.lower().startswith("prod"):
+            environment += PRODUCTION_MARK
+        summary = f"Deployment of {deployment.sha[:7]} to {environment}: {outcome}."
         yield {
             "time": step.created_at,
             "component": name,
-            "kind": OUTCOMES.get(outcome, "deployment"),
+            "kind": PREVIEW if deployment.transient_environment and not is_lasting else OUTCOMES.get(outcome, "deployment"),
             "summary": f"{summary} {step.description or ''}",
             "author": step.creator and step.creator.login,
             "commit": deployment.sha,

@@ -1,6 +1,7 @@
 """For formats made of JSON or YAML documents, which are few and small beside telemetry."""
 
 import json
+import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any, TypeVar
@@ -14,11 +15,25 @@ from resources.sources.text_file import read_text
 
 Row = Mapping[str, object]
 Model = TypeVar("Model", bound=BaseModel)
+# Half of a character, as when a sender cuts text in the middle of an emoji. UTF-8 cannot hold it.
+_SURROGATE, _ESCAPED_SURROGATE = re.compile("[\ud800-\udfff]"), re.compile(r"\\u[dD][89a-fA-F]")
+
+
+class _BrokenLine(str):
+    """A line of JSON Lines that is not JSON."""
 
 
 def json_documents(path: Path, encoding: str) -> Iterator[tuple[int, Any]]:
     """Each with its line. A file may hold one document, several in a row, or a list of them."""
-    for line, document, _ in documents_in(path, encoding):
+    try:
+        documents = [(line, document) for line, document, _ in documents_in(path, encoding)]
+    except InputError:
+        lines = enumerate(read_text(path, encoding).split("\n"), 1)
+        documents = [(line, _from_line(text)) for line, text in lines if text.strip()]
+        # In JSON Lines, a broken line costs only itself.
+        if not any(isinstance(document, dict) for _, document in documents[:2]):
+            raise
+    for line, document in documents:
         yield from ((line, each) for each in (document if isinstance(document, list) else [document]))
 
 
@@ -37,7 +52,8 @@ def documents_in(path: Path, encoding: str) -> Iterator[tuple[int, Any, str]]:
         line, counted = line + text.count("\n", counted, position), position
         try:
             document, position = decoder.raw_decode(text, position)
-        except (json.JSONDecodeError, RecursionError) as error:
+            document = _with_whole_characters(document, text[counted:position])
+        except (ValueError, RecursionError) as error:
             raise InputError(f"{path} is not valid JSON: {error}") from None
         yield line, document, text[counted:position]
 
@@ -45,12 +61,14 @@ def documents_in(path: Path, encoding: str) -> Iterator[tuple[int, Any, str]]:
 def yaml_documents(path: Path, encoding: str) -> list[Any]:
     try:
         return [document for document in yaml.safe_load_all(read_text(path, encoding)) if document is not None]
-    except (yaml.YAMLError, RecursionError) as error:
+    except (yaml.YAMLError, ValueError, RecursionError) as error:
         raise InputError(f"{path} is not valid YAML: {' '.join(str(error).split())}") from None
 
 
 def parsed(model: type[Model], line: int, document: object, rows_of: Callable[[Model], Iterable[Row]]) -> list[Row]:
     """The document's rows, or one rejected row if it is not of the expected shape."""
+    if isinstance(document, _BrokenLine):
+        return [{"line": line, "problem": "not valid JSON"}]
     try:
         return [{"line": line, **row} for row in rows_of(model.model_validate(document))]
     except ValidationError as error:
@@ -59,9 +77,24 @@ def parsed(model: type[Model], line: int, document: object, rows_of: Callable[[M
 
 
 def chunk_of(rows: Iterable[Row]) -> Iterator[pl.DataFrame]:
-    text = [{name: value if value is None else str(value) for name, value in row.items()} for row in rows]
+    text = [{name: value if value is None else _whole(str(value)) for name, value in row.items()} for row in rows]
     if text:
         yield pl.DataFrame(text, dict.fromkeys({name for row in text for name in row}, pl.String))
+
+
+def _from_line(text: str) -> Any:
+    try:
+        return _with_whole_characters(json.loads(text), text)
+    except (ValueError, RecursionError):
+        return _BrokenLine(text)
+
+
+def _with_whole_characters(document: Any, text: str) -> Any:
+    return json.loads(_whole(json.dumps(document, ensure_ascii=False))) if _ESCAPED_SURROGATE.search(text) else document
+
+
+def _whole(text: str) -> str:
+    return _SURROGATE.sub("\N{REPLACEMENT CHARACTER}", text)
 
 
 def _after_space(text: str, position: int) -> int:

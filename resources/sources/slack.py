@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator, Mapping
 from pathlib import Path
+from typing import Any
 
 import polars as pl
 from pydantic import BaseModel, ValidationError
@@ -12,6 +13,9 @@ from resources.sources.reading import Reading, ReadOptions, files_under
 from resources.sources.records import Row, chunk_of, json_documents, parsed
 
 _NOT_SAID = ("channel_join", "channel_leave", "channel_purpose", "channel_topic", "channel_name", "pinned_item")
+# Where attachments and blocks keep their words, in reading order.
+_PARTS = ("pretext", "title", "text", "value", "fields", "elements", "blocks")
+_MAX_DEPTH = 10
 
 
 class _User(BaseModel):
@@ -22,7 +26,12 @@ class _User(BaseModel):
 
 class _Message(BaseModel):
     ts: str | float
-    text: str = ""
+    text: str | None = None
+    attachments: list[dict[str, Any]] | None = None
+    blocks: list[dict[str, Any]] | None = None
+    bot_id: str | None = None
+    bot_profile: dict[str, Any] | None = None
+    username: str | None = None
     user: str | None = None
     subtype: str | None = None
     thread_ts: str | None = None
@@ -44,11 +53,39 @@ def _users(export: Path, options: ReadOptions) -> dict[str, _User]:
     return {user.id: user for user in users}
 
 
+def _author(said: _Message, users: Mapping[str, _User]) -> str | None:
+    if said.user in users:
+        return users[said.user].name
+    bot = said.username or (said.bot_profile or {}).get("name") or said.bot_id
+    # An author's name is hidden wherever it occurs, and a bot is often named after the service that it reports on.
+    return f"{bot} (bot)" if bot else said.user
+
+
+def _text(said: _Message) -> str:
+    is_bot = said.bot_id or said.subtype == "bot_message"
+    # A person's blocks repeat their text, and their attachments are previews of links.
+    if said.text and not is_bot:
+        return said.text
+    parts = [said.text or "", *_words(said.blocks)]
+    for attachment in said.attachments or []:
+        parts += list(_words(attachment)) or _words(attachment.get("fallback"))
+    return "\n".join(dict.fromkeys(filter(None, parts)))
+
+
+def _words(part: object, depth: int = 0) -> Iterator[str]:
+    if isinstance(part, str) and part.strip():
+        yield part.strip()
+    elif isinstance(part, list) and depth < _MAX_DEPTH:
+        yield from (text for each in part for text in _words(each, depth + 1))
+    elif isinstance(part, dict) and part.get("type") != "actions":
+        words = _words([part.get(key) for key in _PARTS], depth)
+        yield from [" ".join(words)] if part.get("type") == "rich_text_section" else words
+
+
 def _messages(file: Path, options: ReadOptions, users: Mapping[str, _User]) -> Iterator[pl.DataFrame]:
     def rows_of(said: _Message) -> Iterator[Row]:
         if said.subtype not in _NOT_SAID:
-            author = users[said.user].name if said.user and said.user in users else said.user
-            yield {"time": said.ts, "author": author, "message": said.text, "thread": said.thread_ts}
+            yield {"time": said.ts, "author": _author(said, users), "message": _text(said), "thread": said.thread_ts}
 
     # Every way of naming somebody becomes their handle, so that they get one pseudonym.
     handles = {f"<@{user.id}>": f"@{user.name}" for user in users.values()}

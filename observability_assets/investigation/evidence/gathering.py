@@ -87,7 +87,7 @@ def _reasons(signal: Signal) -> list[str]:
 
 
 def _surroundings(reader: Reader, found: Findings, answer: Answer, owners: dict[str, Component]) -> Iterator[Item]:
-    declared = GraphStore([*graphs_of(reader, "catalogue"), *graphs_of(reader, OWN + "*")])
+    declared = GraphStore([*graphs_of(reader, "catalogue"), *graphs_of(reader, OWN + "*")], owners_at=answer.end)
     teams = {found.spelling.get(name, name): team for name, team in declared.rows(_TEAMS)}
     topology = found.context.topology
     for name, owner in sorted(owners.items()):
@@ -97,8 +97,9 @@ def _surroundings(reader: Reader, found: Findings, answer: Answer, owners: dict[
             "runs on": topology.nodes_of(owner),
             "hosts": topology.services_on(name),
         }
+        team = teams.get(name) or teams.get(found.telemetry.namesakes[name].name)
         told: dict[Source, str] = {
-            "owners": f"is owned by {teams[name]}" if name in teams else "",
+            "owners": f"is owned by {team}" if team else "",
             "neighbours": "; ".join(f"{verb} {_some(names)}" for verb, names in beside.items() if names),
         }
         for source, text in told.items():

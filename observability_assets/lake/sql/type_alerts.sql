@@ -1,12 +1,17 @@
 WITH given AS (
     -- Alertmanager writes "no end" as the year 1.
     SELECT * REPLACE (CASE WHEN end_time NOT LIKE '0001-%' THEN end_time END AS end_time) FROM chunk
+    -- Only live notices have this column.
+    UNION ALL BY NAME SELECT NULL::VARCHAR AS received_at WHERE false
 ), parsed AS (
     SELECT
         *,
         time_us(time) AS start_us,
         time_us(end_time) AS end_us,
-        coalesce(lower(status), CASE WHEN end_time IS NULL THEN 'firing' ELSE 'resolved' END) AS state
+        CASE
+            WHEN lower(status) = 'suppressed' THEN 'firing'
+            ELSE coalesce(lower(status), CASE WHEN end_time IS NULL THEN 'firing' ELSE 'resolved' END)
+        END AS state
     FROM given
 )
 SELECT
@@ -14,9 +19,11 @@ SELECT
     start_us AS time,
     moment(end_us) AS end_time,
     moment(greatest(time_us(known_at), start_us)) AS known_at,
+    moment(time_us(received_at)) AS received_at,
     state AS status,
     -- A row with an end and no status is a whole firing. A notice of resolution does not say that anything fired.
-    lower(parsed.status) IS DISTINCT FROM 'resolved' AS fired,
+    -- Nor does a silenced or inhibited alert, for which nobody was paged.
+    coalesce(lower(parsed.status), '') NOT IN ('resolved', 'suppressed') AS fired,
     name,
     component,
     severity,

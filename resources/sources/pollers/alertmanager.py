@@ -33,7 +33,8 @@ def poll(source: Alertmanager, visit: Visit) -> Iterator[Reading]:
         for labels, start in map(json.loads, sorted(gone))
     ]
     if news or resolved:
-        yield from alertmanager.read(visit.save(json.dumps([*news.values(), *resolved]).encode()), visit.options)
+        reply = visit.save(json.dumps([*news.values(), *resolved]).encode())
+        yield from alertmanager.read_live(reply, visit.options)
     known |= dict.fromkeys(news, time.time())
     for key in gone:
         del known[key]

@@ -51,6 +51,27 @@ def test_a_deployment_ships_the_commit_that_its_short_hash_names(tenant):
     assert (select(tenant, lineage, at(204)), select(tenant, lineage, at(205))) == ([], [("Fix it",)])
 
 
+def test_only_a_deployment_to_production_or_to_the_tenants_own_environment_changes_the_service(tenant):
+    flags = {
+        "eu-west": {},
+        "prod": {},
+        "qa": {},
+        "integration": {"production_environment": True},
+        "staging": {},
+        "Preview": {},
+        "feature-x": {"transient_environment": True},
+    }
+    step = {"sha": SHA, "created_at": iso(at(5)), "production_environment": False}
+    events = [
+        {"repository": {"name": "cart"}, "deployment": {**step, "environment": name, **more}} for name, more in flags.items()
+    ]
+    land_texts(tenant := configured(tenant, 'environment = "qa"'), "github", {"events.json": events})
+    prepare_for_ranking(tenant, catalogue=[{"name": "cart", "kind": "service"}])
+    on_cart = select(tenant, 'SELECT ?summary { [] corr:component/ops:name "cart" ; corr:summary ?summary }')
+    assert [summary.split()[4].rstrip(":") for (summary,) in on_cart] == ["eu-west", "integration", "prod", "qa"]
+    assert len(select(tenant, 'SELECT ?change { ?change code:kind "other" }')) == 3
+
+
 def test_flapping_firings_share_an_episode_and_an_end_is_unknown_until_it_comes(tenant):
     spans = [(50, 55), (62, 64), (100, 110)]
     prepare_for_ranking(

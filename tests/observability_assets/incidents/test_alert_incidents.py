@@ -6,13 +6,18 @@ import pytest
 from observability_assets import on_demand
 from observability_assets.incidents import firings, register
 from observability_assets.lake.deliveries import deliver
+from resources.config.clock import iso
 from resources.config.errors import InputError
 from resources.lake.incident_files import outcomes
 from resources.sources import alertmanager
 from resources.sources.reading import ReadOptions
 from tests import building
 from tests.alerts import alert, webhook
+from tests.building import refresh
+from tests.servers import stand_in
 from tests.telemetry import (
+    poll,
+    with_source,
     at,
     call,
     configured,
@@ -20,6 +25,7 @@ from tests.telemetry import (
     land,
     land_texts,
     prepare_for_ranking,
+    select,
     series,
     sweep_hours,
 )
@@ -36,7 +42,7 @@ def incidents_after(tenant, *alerts, **tables):
 
 def receive(tenant, tmp_path, *alerts):
     (tmp_path / "hook.json").write_text(json.dumps(webhook(*alerts)))
-    deliver(tenant, "hook", *alertmanager.read(tmp_path / "hook.json", ReadOptions()), ReadOptions())
+    deliver(tenant, "hook", *alertmanager.read_live(tmp_path / "hook.json", ReadOptions()), ReadOptions())
     on_demand.received_alerts(tenant, "")
     return register.stored(tenant)
 
@@ -56,13 +62,70 @@ def test_a_row_with_a_start_an_end_and_no_status_is_a_whole_firing(tenant):
     assert [(each.start, each.end) for each in building.incidents(tenant)] == [(at(10), at(20))]
 
 
-def test_a_repeat_adds_nothing_and_a_firing_after_resolution_is_a_new_incident(tenant):
+def test_a_repeat_adds_nothing_and_a_firing_long_after_resolution_is_a_new_incident(tenant):
     (opened,) = incidents_after(tenant, alert(at(10), service="cart"))
     repeat = {**alert(at(10), service="cart"), "annotations": {"summary": "now 12%"}}
     assert incidents_after(tenant, repeat) == [opened]
-    first, second = incidents_after(tenant, alert(at(10), at(20), service="cart"), alert(at(21), service="cart"))
+    first, second = incidents_after(tenant, alert(at(10), at(20), service="cart"), alert(at(36), service="cart"))
     assert (first.id, first.end, first.alerts) == (opened.id, at(20), 1)
-    assert (second.start, second.status, second.id == first.id) == (at(21), "open", False)
+    assert (second.start, second.status, second.id == first.id) == (at(36), "open", False)
+
+
+FIRING, RESOLVED = alert(at(10), service="cart"), alert(at(10), at(16), service="cart")
+
+
+@pytest.mark.parametrize(
+    ("notices", "end"),
+    [
+        ([FIRING, RESOLVED, FIRING], None),
+        ([FIRING, RESOLVED, FIRING, alert(at(10), at(50), service="cart"), RESOLVED], at(50)),
+        ([RESOLVED, FIRING], at(16)),
+        ([FIRING, RESOLVED, alert(at(40), at(45), service="cart"), alert(at(40), service="cart"), FIRING], at(16)),
+    ],
+)
+def test_the_last_notice_decides_unless_it_is_plainly_late(tenant, notices, end):
+    assert incidents_after(tenant, *notices)[0].end == end
+    ended = select(tenant, "SELECT ?start ?end { [] corr:at ?end ; alert:resolves/corr:at ?start }")
+    assert dict(ended).get(iso(at(10))) == (end and iso(end))
+
+
+def test_a_file_that_is_ingested_again_reopens_nothing_and_the_same_webhook_does(tenant, tmp_path):
+    for notice in (FIRING, RESOLVED, FIRING):
+        land_texts(tenant, "alertmanager", {"hook.json": webhook(notice)})
+    (closed,) = incidents_after(tenant, FIRING)
+    assert closed.end == at(16)
+    for notice in (FIRING, RESOLVED):
+        (tmp_path / "hook.json").write_text(json.dumps(webhook(notice)))
+        deliver(tenant, "hook", *alertmanager.read_live(tmp_path / "hook.json", ReadOptions()), ReadOptions())
+    assert [(each.id, each.status) for each in receive(tenant, tmp_path, FIRING)] == [(closed.id, "open")]
+
+
+def test_an_alert_that_alertmanager_forgets_in_a_restart_is_open_once_it_is_listed_again(tenant):
+    listed = {**FIRING, "status": {"state": "active"}}
+    replies = [[listed], [], [listed]]
+    with stand_in(lambda *_: replies.pop(0)) as url:
+        tenant = with_source(tenant, "alertmanager", url=url)
+        for _ in range(3):
+            poll(tenant)
+    refresh(tenant, "alerts")
+    assert [each.end for each in firings.firings(tenant, [at(0)])] == [None]
+
+
+def test_a_flapping_alert_keeps_one_incident_and_does_not_gather_later_alerts(tenant):
+    def flaps(starts):
+        return [alert(at(start), end, service="cart") for start in starts for end in (None, at(start + 10))]
+
+    (first,) = incidents_after(tenant, *flaps([0, 25]))
+    flapping, other = incidents_after(tenant, *flaps(range(50, 151, 25)), alert(at(127), name="Full", service="cart"))
+    assert (flapping.id, flapping.start, flapping.end, flapping.alerts) == (first.id, at(0), at(160), 7)
+    assert other.alert_names == ["Full"]
+    assert len(select(tenant, 'SELECT ?episode { ?episode a alert:Episode ; alert:name "HighErrors" }')) == 1
+
+
+def test_a_silenced_alert_opens_nothing_until_the_silence_ends(tenant):
+    assert incidents_after(tenant, {**FIRING, "status": {"state": "suppressed"}}) == []
+    assert select(tenant, "SELECT ?firing { ?firing a alert:Firing }") == []
+    assert len(incidents_after(tenant, {**FIRING, "status": {"state": "active"}})) == 1
 
 
 def test_alerts_that_differ_in_one_label_are_two_and_both_must_resolve(tenant):

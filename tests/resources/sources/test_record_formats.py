@@ -1,5 +1,6 @@
 """Made-up files in the formats of the operations record."""
 
+import json
 import subprocess
 
 import polars as pl
@@ -30,6 +31,20 @@ def test_alertmanager_keeps_firing_and_resolved_and_loses_only_a_bad_alert(tenan
         ("21 21:04", "resolved", "db:9100", 9),
         ("21 21:04", "firing", "db:9100", None),
     ]
+
+
+def test_a_wrapped_and_truncated_webhook_lands_and_says_what_is_missing(tenant):
+    payload = {"truncatedAlerts": 7, "alerts": [{"labels": {"alertname": "Down"}, "startsAt": WHEN}]}
+    landed = land_texts(tenant, "alertmanager", {"a.json": {"id": 1, "event": {"body": payload}}})
+    assert "left out 7 alerts" in landed.first_reject
+    assert clock(tenant, "alerts", "name") == [("21 21:04", "Down")]
+
+
+def test_half_an_emoji_costs_nothing_and_a_broken_line_only_itself(tenant):
+    line = json.dumps({"labels": {"alertname": "Down \ud83d"}, "annotations": {"summary": "\U0001f525"}, "startsAt": WHEN})
+    landed = land_texts(tenant, "alertmanager", {"a.jsonl": f"{line}\n{line[:30]}\n{line}"})
+    assert (landed.read, landed.rejected) == (3, 1)
+    assert clock(tenant, "alerts", "name", "summary") == [("21 21:04", "Down \ufffd", "\U0001f525")]
 
 
 def test_github_gives_commits_and_deployments(tenant):
@@ -91,6 +106,20 @@ def test_slack_names_a_user_one_way(tenant):
     assert (time, channel, message) == ("21 21:04", "ops", f"@{author} @{author} <3")
 
 
+def test_a_slack_bot_speaks_in_attachments_and_blocks_and_its_name_stays_in_its_text(tenant):
+    bot = {"subtype": "bot_message", "username": "cart", "text": ""}
+    day = [
+        {**bot, "ts": "1721595840", "attachments": [{"fallback": "x", "title": "cart is out", "fields": [{"value": "v2"}]}]},
+        {**bot, "ts": "1721595841", "attachments": [{"fallback": "rolled back"}]},
+        {**bot, "ts": "1721595842", "blocks": [{"type": "section", "text": {"type": "mrkdwn", "text": "all well"}}]},
+        {"ts": "1721595843", "user": "U1", "text": "see this", "attachments": [{"title": "A preview"}]},
+    ]
+    land_texts(tenant, "slack", {"ops/2024-07-21.json": day})
+    rows = stored(tenant, "chat")
+    assert list(rows["message"]) == ["cart is out\nv2", "rolled back", "all well", "see this"]
+    assert rows["author"].drop_nulls().n_unique() == 2
+
+
 def test_pageviews(tenant):
     item = {"project": "en.wikipedia", "granularity": "hourly", "timestamp": "2024072121", "views": 7}
     assert (
@@ -107,6 +136,24 @@ def test_backstage(tenant):
         {"catalog-info.yaml": text + "spec: {owner: 'group:default/buying', dependsOn: ['resource:db']}"},
     )
     assert catalogue(tenant, "name", "team", "calls") == {("cart", "buying", None), ("cart", None, "db")}
+
+
+def test_backstage_relations_cross_files_and_people_and_other_yaml_are_left_out(tenant):
+    def entity(kind, name, **spec):
+        return {"apiVersion": "backstage.io/v1alpha1", "kind": kind, "metadata": {"name": name}, "spec": spec}
+
+    files = {
+        "db.yaml": entity("Resource", "db", owner="USER:default/someone", dependencyOf=["component:default/cart"]),
+        "pay.yaml": entity("Component", "pay", owner="someone", providesApis=["pay-api"]),
+        "cart.yaml": entity("Component", "cart", consumesApis=["api:pay-api", "mail-api"]),
+        "people.yaml": entity("User", "someone"),
+        "chart.yaml": "name: {{ .Values.name }}",
+        "broken.yaml": "apiVersion: backstage.io/v1alpha1\nspec: [",
+    }
+    landed = land_texts(tenant, "backstage", files)
+    assert (landed.rejected, "broken.yaml is not valid YAML" in landed.first_reject) == (1, True)
+    assert {calls for name, calls in catalogue(tenant, "name", "calls") if name == "cart"} == {None, "db", "pay", "mail-api"}
+    assert catalogue(tenant, "team") == {(None,)}
 
 
 def test_conftool(tenant):
