@@ -15,7 +15,7 @@ from observability_assets.graph.facts import About, dated, event_iri, linked
 from observability_assets.identity.directory import directory_of
 from observability_assets.identity.linking import Line
 from observability_assets.identity.pods import POD_NAMING
-from observability_assets.incidents.notices import REOPEN_WITHIN, resolutions
+from observability_assets.lake.alert_notices import REOPEN_WITHIN, resolutions
 from ontology.vocabulary import ALERT, CORR
 from resources.config.clock import HOUR
 

@@ -76,7 +76,9 @@ def facts(inputs: Inputs) -> Iterator[Triple]:
         told.add(iri)
         if is_elsewhere:
             # It is on record, but it changed no running component.
-            yield from dated(iri, CODE.Change, row["time"], row["known_at"], {CODE.kind: kind, CORR.summary: row["summary"]})
+            yield from dated(
+                iri, CODE.Change, row["time"], row["known_at"], {CODE.kind: kind, CORR.summary: row["summary"]}
+            )
             yield from authored(directory, iri, row["author"])
             continue
         text = " ".join(filter(None, [row["summary"], row["tickets"]]))

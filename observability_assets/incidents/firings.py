@@ -8,7 +8,7 @@ import polars as pl
 
 from observability_assets.datasets.declaration import Input
 from observability_assets.incidents.alert_owners import OWNER_SETTINGS, with_owners
-from observability_assets.incidents.notices import REOPEN_WITHIN, resolutions
+from observability_assets.lake.alert_notices import REOPEN_WITHIN, resolutions
 from observability_assets.lake.tables import TABLES, landed
 from observability_assets.rollups.tallies import PLACE
 from resources.lake.reader import Reader

@@ -21,7 +21,9 @@ _OWNERS = NamedNode("urn:ontoscope:owners")
 
 
 class GraphStore:
-    def __init__(self, graphs: Iterable[NamedGraph], as_of: datetime | None = None, owners_at: datetime | None = None) -> None:
+    def __init__(
+        self, graphs: Iterable[NamedGraph], as_of: datetime | None = None, owners_at: datetime | None = None
+    ) -> None:
         """`ops:ownedBy` gives the teams at `owners_at`, or else at `as_of`, or else now."""
         self._store = Store()
         for graph in graphs:

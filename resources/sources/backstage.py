@@ -104,7 +104,9 @@ def read(path: Path, options: ReadOptions) -> Iterator[Reading]:
 
 def _entities(file: Path, encoding: str) -> list[tuple[int, Any]]:
     documents = enumerate(yaml_documents(file, encoding), 1)
-    return [(n, each) for n, each in documents if isinstance(each, dict) and "backstage.io" in str(each.get("apiVersion"))]
+    return [
+        (n, each) for n, each in documents if isinstance(each, dict) and "backstage.io" in str(each.get("apiVersion"))
+    ]
 
 
 def _is_meant_for_backstage(file: Path) -> bool:

@@ -97,7 +97,9 @@ def _rows(event: _Event, own_environment: str) -> Iterator[Row]:
         yield {
             "time": step.created_at,
             "component": name,
-            "kind": PREVIEW if deployment.transient_environment and not is_lasting else OUTCOMES.get(outcome, "deployment"),
+            "kind": PREVIEW
+            if deployment.transient_environment and not is_lasting
+            else OUTCOMES.get(outcome, "deployment"),
             "summary": f"{summary} {step.description or ''}",
             "author": step.creator and step.creator.login,
             "commit": deployment.sha,

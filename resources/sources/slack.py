@@ -54,7 +54,7 @@ def _users(export: Path, options: ReadOptions) -> dict[str, _User]:
 
 
 def _author(said: _Message, users: Mapping[str, _User]) -> str | None:
-    if said.user in users:
+    if said.user and said.user in users:
         return users[said.user].name
     bot = said.username or (said.bot_profile or {}).get("name") or said.bot_id
     # An author's name is hidden wherever it occurs, and a bot is often named after the service that it reports on.

@@ -63,7 +63,8 @@ def test_only_a_deployment_to_production_or_to_the_tenants_own_environment_chang
     }
     step = {"sha": SHA, "created_at": iso(at(5)), "production_environment": False}
     events = [
-        {"repository": {"name": "cart"}, "deployment": {**step, "environment": name, **more}} for name, more in flags.items()
+        {"repository": {"name": "cart"}, "deployment": {**step, "environment": name, **more}}
+        for name, more in flags.items()
     ]
     land_texts(tenant := configured(tenant, 'environment = "qa"'), "github", {"events.json": events})
     prepare_for_ranking(tenant, catalogue=[{"name": "cart", "kind": "service"}])

@@ -16,18 +16,18 @@ from tests.alerts import alert, webhook
 from tests.building import refresh
 from tests.servers import stand_in
 from tests.telemetry import (
-    poll,
-    with_source,
     at,
     call,
     configured,
     investigated,
     land,
     land_texts,
+    poll,
     prepare_for_ranking,
     select,
     series,
     sweep_hours,
+    with_source,
 )
 
 CALLS = [("web", "cart"), ("web", "search"), ("cart", "db"), ("billing", "db")]

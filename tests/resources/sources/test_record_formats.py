@@ -41,7 +41,9 @@ def test_a_wrapped_and_truncated_webhook_lands_and_says_what_is_missing(tenant):
 
 
 def test_half_an_emoji_costs_nothing_and_a_broken_line_only_itself(tenant):
-    line = json.dumps({"labels": {"alertname": "Down \ud83d"}, "annotations": {"summary": "\U0001f525"}, "startsAt": WHEN})
+    line = json.dumps(
+        {"labels": {"alertname": "Down \ud83d"}, "annotations": {"summary": "\U0001f525"}, "startsAt": WHEN}
+    )
     landed = land_texts(tenant, "alertmanager", {"a.jsonl": f"{line}\n{line[:30]}\n{line}"})
     assert (landed.read, landed.rejected) == (3, 1)
     assert clock(tenant, "alerts", "name", "summary") == [("21 21:04", "Down \ufffd", "\U0001f525")]
@@ -109,7 +111,11 @@ def test_slack_names_a_user_one_way(tenant):
 def test_a_slack_bot_speaks_in_attachments_and_blocks_and_its_name_stays_in_its_text(tenant):
     bot = {"subtype": "bot_message", "username": "cart", "text": ""}
     day = [
-        {**bot, "ts": "1721595840", "attachments": [{"fallback": "x", "title": "cart is out", "fields": [{"value": "v2"}]}]},
+        {
+            **bot,
+            "ts": "1721595840",
+            "attachments": [{"fallback": "x", "title": "cart is out", "fields": [{"value": "v2"}]}],
+        },
         {**bot, "ts": "1721595841", "attachments": [{"fallback": "rolled back"}]},
         {**bot, "ts": "1721595842", "blocks": [{"type": "section", "text": {"type": "mrkdwn", "text": "all well"}}]},
         {"ts": "1721595843", "user": "U1", "text": "see this", "attachments": [{"title": "A preview"}]},
@@ -152,7 +158,12 @@ def test_backstage_relations_cross_files_and_people_and_other_yaml_are_left_out(
     }
     landed = land_texts(tenant, "backstage", files)
     assert (landed.rejected, "broken.yaml is not valid YAML" in landed.first_reject) == (1, True)
-    assert {calls for name, calls in catalogue(tenant, "name", "calls") if name == "cart"} == {None, "db", "pay", "mail-api"}
+    assert {calls for name, calls in catalogue(tenant, "name", "calls") if name == "cart"} == {
+        None,
+        "db",
+        "pay",
+        "mail-api",
+    }
     assert catalogue(tenant, "team") == {(None,)}
 
 
