@@ -54,7 +54,7 @@ RECEIVERS = {
     "v1/traces": _otlp("spans", "rejectedSpans"),
     "v1/logs": _otlp("logs", "rejectedLogRecords"),
     "v1/metrics": _otlp("metrics", "rejectedDataPoints"),
-    "alertmanager": Receiver("alertmanager-webhook", alertmanager.read),
+    "alertmanager": Receiver("alertmanager-webhook", alertmanager.read_live),
     "changes": Receiver("changes-webhook", _changes),
     "github": Receiver("github-webhook", github.read),
 }

@@ -24,7 +24,7 @@ def poll(source: Prometheus, visit: Visit) -> Iterator[Reading]:
     first, stop = (int(ceil(moment, step).timestamp()) for moment in (visit.window.start, visit.window.end))
     times = range(first, stop, source.step_seconds)
     with connect(source) as client:
-        for number, (name, query) in enumerate(queries.items(), 1):
+        for name, query in queries.items():
             try:
                 for reply in _replies(client, query, times):
                     warnings = reply.value.get("warnings") or []
@@ -38,8 +38,8 @@ def poll(source: Prometheus, visit: Visit) -> Iterator[Reading]:
             except Refusal as refusal:
                 visit.gaps.append(f"{name}: {refusal}")
             except InputError as error:
-                if number == len(queries) or not _is_alive(client, times):
-                    raise InputError(f"{name}: {error}") from None
+                if not _is_alive(client, times):
+                    raise
                 visit.gaps.append(f"{name}: {error}")
 
 

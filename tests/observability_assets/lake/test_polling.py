@@ -105,7 +105,9 @@ def test_a_dead_source_does_not_cost_the_harvest(tenant):
 def test_doctor_tries_each_source_and_lands_nothing(tenant):
     with stand_in(samples) as url:
         with_source(tenant, "prometheus", url=url, queries=QUERY)
-        assert json_lines("doctor") == [[{"tenant": "shop", "source": "prometheus", "status": "ok", "note": "10 rows"}]]
+        ((found,),) = json_lines("doctor")
+        assert found.pop("placement")["components"] == ["cart"]
+        assert found == {"tenant": "shop", "source": "prometheus", "status": "ok", "note": "10 rows"}
         with_source(tenant, "prometheus", url=url, token_env="UNSET_TOKEN")
         failed = run("doctor")
     assert (failed.returncode, tenant.hours()) == (1, [])
