@@ -59,7 +59,10 @@ def close_call():
     highs += [("mail", "cpu", 130), ("mail", "latency_ms", 800)]
     return {
         "metrics": [row for *name, high in highs for row in series(*name, [None] * 300 + [4] * 31 + [high] * 9)],
-        "alerts": [{"time": at(333.5), "name": "Stuck"}, {"time": at(358), "name": "Jammed", "component": "printer"}],
+        "alerts": [
+            {"time": at(333.5), "name": "Stuck"},
+            {"time": at(358), "name": "Jammed", "component": "printer-6f7c9d8b5-k2x9p"},
+        ],
         "chat": [{"time": at(330), "message": "started a bulk export on mail"}],
     }
 

@@ -14,7 +14,7 @@ from observability_assets.incidents.firings import ALERT_SETTINGS, ALERTS
 from observability_assets.incidents.incident import Incident
 from resources.lake.incident_files import REGISTER
 
-_HOURLY = (*ALERTS, *map(Input, (sweep.DATASET, "topology_graph", "changes", *COUNTED)))
+_HOURLY = dict.fromkeys([*ALERTS, *map(Input, (sweep.DATASET, "topology_graph", "changes", *COUNTED))])
 
 
 def _clock(inputs: Inputs) -> datetime | None:

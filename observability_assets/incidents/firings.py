@@ -10,13 +10,14 @@ from observability_assets.datasets.declaration import Input
 from observability_assets.incidents.alert_owners import OWNER_SETTINGS, with_owners
 from observability_assets.lake.alert_notices import REOPEN_WITHIN, resolutions
 from observability_assets.lake.tables import TABLES, landed
+from observability_assets.rollups.sightings import SIGHTINGS
 from observability_assets.rollups.tallies import PLACE
 from resources.lake.reader import Reader
 
 # Alertmanager repeats itself every few hours. A live alert that nobody has mentioned for this long is over.
 ABANDONED = timedelta(hours=24)
-# What `firings` reads: inputs in its hours, and settings. It reads the catalogue and the minute rollups too.
-ALERTS = (Input("alerts"), landed("alerts"))
+# What `firings` reads: inputs in its hours, and settings. It reads the catalogue too.
+ALERTS = (Input("alerts"), landed("alerts"), *(Input(rollup.name) for rollup in SIGHTINGS))
 ALERT_SETTINGS = ("switched_off", "watchdogs", *OWNER_SETTINGS)
 _IDENTITY = ["labels", "time"]
 # Once an alert has fired with a later start, a firing notice with the old start is only a late one.

@@ -23,6 +23,7 @@ from resources.sources.reading import Reading, ReadOptions
 # Clocks drift, but a row further ahead than this has the wrong zone or unit.
 CLOCK_SKEW = HOUR
 MAX_NAME = 16_384
+_TIMES = "^(time|end_time|known_at|entry_time|valid_from|valid_until)$"
 _NAMES = "^(component|service|node|metric|name|calls|aliases)$"
 
 
@@ -91,13 +92,23 @@ def _typed(tenant: Tenant, table: str, chunk: pl.DataFrame, zone: str) -> tuple[
     too_long = pl.any_horizontal(pl.lit(False), pl.col(_NAMES).str.len_bytes() > MAX_NAME)
     problem = pl.col("problem").fill_null(pl.when(too_long).then(pl.lit(f"a name is over {MAX_NAME:,} bytes")))
     cells = chunk.drop(name for name in KEPT.get(table, ()) if name != "resource")
-    db.bind("chunk", cells.with_columns(pl.when(trimmed != "").then(trimmed), problem).with_columns(names))
+    cells = cells.with_columns(pl.when(trimmed != "").then(trimmed), problem).with_columns(names)
+    db.bind("chunk", cells.with_columns(_year_first(db, each) for each in cells.select(_TIMES)))
     db.run("SET TimeZone = $zone", {"zone": zone})
     try:
         typed = db.frame(named_text(__package__, f"sql/type_{table}.sql"))
     finally:
         db.run("SET TimeZone = 'UTC'")
     return chunk, typed.hstack(_kept_columns(table, chunk)) if table in KEPT else typed
+
+
+def _year_first(db: Database, times: pl.Series) -> pl.Series:
+    """Other forms of date are rare, and the query that reads them is slow to plan."""
+    is_usual = times.cast(pl.Float64, strict=False).is_not_null() | times.str.contains(r"^[0-9]{4}[-/]")
+    if is_usual.all():
+        return times
+    db.bind("dates", times.to_frame("text"))
+    return db.frame(named_text(__package__, "sql/year_first.sql")).to_series().alias(times.name)
 
 
 def _kept_columns(table: str, chunk: pl.DataFrame) -> list[pl.Series]:

@@ -1,6 +1,7 @@
 """What a secret looks like. Nothing of the kind is stored, logged or sent to a model."""
 
 import os
+import re
 
 import polars as pl
 
@@ -52,5 +53,8 @@ def scrub(text: str) -> str:
     """For text that leaves the lake. Log lines keep their e-mail addresses there, so those go too."""
     key = os.environ.get("LLM_API_KEY", "").strip()
     text = text.replace(key, SCRUBBED) if len(key) >= MIN_KEY else text
-    column = pl.Series([text.encode(errors="replace").decode()])
-    return str(scrub_column(column).str.replace_all(EMAIL, "[address]").item())
+    text = text.encode(errors="replace").decode()
+    # Polars takes longer to compile a pattern than to search one text.
+    if not re.search(_HINT, text):
+        return text
+    return str(scrub_column(pl.Series([text])).str.replace_all(EMAIL, "[address]").item())

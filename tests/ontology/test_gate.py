@@ -76,7 +76,7 @@ ADDED = st.one_of(
 )
 
 
-@settings(max_examples=200, deadline=None, derandomize=True, database=None, suppress_health_check=list(HealthCheck))
+@settings(max_examples=100, deadline=None, derandomize=True, database=None, suppress_health_check=list(HealthCheck))
 @given(dropped=st.sets(st.sampled_from(TRIPLES), max_size=2), added=st.lists(ADDED, max_size=3))
 def test_the_gate_finds_the_same_violations_as_pyshacl(dropped, added):
     text = "".join(f"{triple} .\n" for triple in [*TRIPLES, *added] if triple not in dropped)

@@ -72,7 +72,7 @@ def files_of(tenant):
     return found, [each.model_dump(exclude={"id", "merged"}) for each in register.stored(tenant)]
 
 
-@pytest.mark.parametrize("seed", [0, 1, *(pytest.param(seed, marks=pytest.mark.long) for seed in range(2, 6))])
+@pytest.mark.parametrize("seed", [0, *(pytest.param(seed, marks=pytest.mark.long) for seed in range(1, 6))])
 def test_any_order_of_late_data_settings_and_builds_ends_as_one_clean_build(tenant, tmp_path, monkeypatch, seed):
     dice, settings, cursor = random.Random(seed), "", ""
     files = late_files(dice, tmp_path)

@@ -48,6 +48,7 @@ def test_kappa_is_agreement_beyond_chance():
     assert (kappa([("y", "y")] * 3), kappa([])) == (None, None)
 
 
+@pytest.mark.system
 def test_reports_are_labelled_twice_judged_blind_and_left_out_if_disputed(tenant, model, tmp_path):
     def play(body):
         text = body["messages"][0]["content"]

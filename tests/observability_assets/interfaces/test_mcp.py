@@ -15,6 +15,7 @@ TOOLS = "incidents investigate query search_memory top_anomalies component_signa
 TOOLS += " owners search_chat search_commits"
 
 
+@pytest.mark.system
 def test_the_sdks_client_investigates_one_tenant_and_cannot_approve(lake, tenant):
     tenant, incident = failing_database(tenant)
     busy_database(lake.tenant_to_fill("bank"))

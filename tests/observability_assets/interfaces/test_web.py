@@ -55,6 +55,7 @@ def test_the_api_serves_what_the_pages_show(tenant):
         assert [client.get(f"/api/t/shop/{each}").status_code for each in wrong] == [404, 404, 404, 404, 400, 400]
 
 
+@pytest.mark.system
 def test_a_verdict_needs_the_card_that_was_read_and_reaches_the_memory(tenant):
     tenant, incident = failing_database(tenant)
     card, here = reported(tenant, incident).card.id, f"/api/t/shop/incidents/{incident}/verdict"

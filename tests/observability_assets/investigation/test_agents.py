@@ -26,6 +26,13 @@ RECORD = {
 }
 
 
+@pytest.fixture(autouse=True)
+def no_certificates(monkeypatch, tmp_path):
+    """The model is on plain HTTP, and loading them takes longer than a call."""
+    monkeypatch.delenv("SSL_CERT_FILE", raising=False)
+    monkeypatch.setenv("SSL_CERT_DIR", str(tmp_path))
+
+
 def ask(tenant, **options):
     return investigate_window(tenant, QUESTION, **options)
 

@@ -37,6 +37,7 @@ def ranking(tmp_path_factory):
     return original, after
 
 
+@pytest.mark.long
 def test_renaming_every_service_changes_nothing(ranking):
     original, after = ranking
     renamed = after(lambda rows: rows.with_columns(pl.col("^(component|operation|message)$").str.replace_many(NAMES)))
