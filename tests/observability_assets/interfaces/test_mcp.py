@@ -1,6 +1,7 @@
 import os
 
 import anyio
+import pytest
 from mcp import Client, StdioServerParameters
 
 from observability_assets.remediation import reviews
