@@ -15,7 +15,8 @@ from resources.config.settings import Cluster, Settings, read_settings
 from resources.lake.storage.local import LocalStore
 from resources.lake.storage.store import Store
 
-FORMAT_VERSION = 1
+# In format 2 a landed row may have labels in place of a component. Format 1 is read as it is.
+FORMAT_VERSION = 2
 HOUR_FOLDER = "%Y-%m-%dT%H"
 # Dagster's UI slows with every hourly partition, so history starts recently unless there is older data.
 DEFAULT_HISTORY = timedelta(days=7)
@@ -93,4 +94,7 @@ def _stamp(store: Store) -> _Stamp:
             f"{store.root} is in format {stamp.format_version}, and this version reads up to {FORMAT_VERSION}; "
             "upgrade Ontoscope"
         )
+    if stamp.format_version < FORMAT_VERSION:
+        # An older release must refuse the home from now on, or it would leave out the rows that it cannot read.
+        store.write(stamp_file, _Stamp(format_version=FORMAT_VERSION, created=stamp.created).model_dump_json())
     return stamp

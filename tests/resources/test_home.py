@@ -42,3 +42,10 @@ def test_a_name_that_would_break_a_key_or_path_is_refused(lake, name):
 def test_tenants_keep_their_own_hours(lake):
     land(lake.tenant_to_fill("a"), metrics=series("web", "cpu", [1]))
     assert (len(lake.tenant("a").hours()), lake.tenant_to_fill("b").hours()) == (1, [])
+
+
+def test_a_home_of_an_earlier_format_is_marked_as_todays_and_keeps_its_age(home):
+    stamp = home.path / "store.json"
+    stamp.write_text('{"format_version": 1, "created": "2024-05-17T09:00:00Z"}')
+    assert open_home().created.year == 2024
+    assert stamp.read_text() == '{"format_version":2,"created":"2024-05-17T09:00:00Z"}'
