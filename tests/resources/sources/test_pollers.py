@@ -182,7 +182,7 @@ def test_a_prometheus_that_answers_nothing_is_not_asked_every_query(tenant):
     asked = []
     with prometheus_with(dict.fromkeys(["x", "y", "vector(1)"], "slow"), asked) as url:
         tenant = with_source(tenant, "prometheus", url=url, timeout_seconds=0.2, queries='{ a = "x", b = "y" }')
-        assert poll(tenant, T0) == ("missing", "a: no full answer within 0.2 s")
+        assert poll(tenant, T0) == ("missing", "no full answer within 0.2 s")
     assert "y" not in asked
 
 
