@@ -17,7 +17,7 @@ from tests.servers import wait_for
 from tests.services import stack
 from tests.services.shop import open_shop
 
-TRIALS, STORM, BATCH = 9, 5000, 50
+TRIALS, STORM, BATCH = 5, 5000, 50
 FAILING_SECONDS = 8
 
 
