@@ -6,10 +6,12 @@ from resources.lake.database import as_text
 
 # Anchored, so that a label's value is never taken for the suffix.
 _PART = r"^([^{]*)_(sum|count)($|\{)"
+_BUCKET = r'^(?P<name>[^{]*)_bucket\{(?P<before>(?:.*,)?)le="(?P<bound>[^"]*)",?(?P<after>.*)\}$'
 
 
 def with_means(minutes: pl.DataFrame) -> pl.DataFrame:
     """The metric minutes, with each `_sum` that has a `_count` replaced by the mean, under the histogram's own name."""
+    minutes = _with_estimated_parts(minutes)
     names = minutes["metric"].unique()
     is_part = pl.col("metric").is_in(names.filter(names.cast(pl.String).str.contains(_PART)).implode())
     parts = as_text(minutes.filter(is_part)).with_columns(
@@ -39,3 +41,37 @@ def with_means(minutes: pl.DataFrame) -> pl.DataFrame:
             .cast(minutes.schema),
         ]
     )
+
+
+def _with_estimated_parts(minutes: pl.DataFrame) -> pl.DataFrame:
+    """Adds a `_sum` and a `_count` for each histogram that has only buckets.
+
+    An observation is taken to be in the middle of its bucket, or at the highest bound if it is above them all.
+    """
+    names = minutes["metric"].unique().cast(pl.String)
+    labels = pl.format("{{{}}}", (pl.col("before") + pl.col("after")).str.strip_suffix(",")).replace("{}", "")
+    bounds = (
+        names.str.extract_groups(_BUCKET)
+        .struct.unnest()
+        .with_columns(pl.col("bound").cast(pl.Float64, strict=False), metric=names)
+        .drop_nulls("bound")
+        .select("metric", "bound", sum=pl.col("name") + "_sum" + labels, count=pl.col("name") + "_count" + labels)
+        .filter(~pl.col("sum").is_in(names.implode()))
+    )
+    if bounds.is_empty():
+        return minutes
+    rows = as_text(minutes.filter(pl.col("metric").is_in(bounds["metric"].implode()))).join(bounds, on="metric")
+    histogram = ["component", "service", "sum", "count"]
+    minute, values = [*histogram, "from_us"], pl.col("mean", "last")
+    others = [name for name in minutes.columns if name not in (*minute, "mean", "last")]
+    buckets = rows.group_by(*minute, "bound").agg(values.sum(), pl.col(others).first()).sort("bound")
+    # A minute that lacks a bucket would look like a change.
+    buckets = buckets.filter(pl.len().over(minute) == pl.col("bound").n_unique().over(histogram))
+    lower = pl.col("bound").shift(fill_value=0)
+    middle = pl.when(pl.col("bound").is_finite()).then((lower + pl.col("bound")) / 2).otherwise(lower)
+    totals = {"sum": ((values - values.shift(fill_value=0)) * middle).sum(), "count": values.last()}
+    parts = (
+        buckets.group_by(minute).agg(total, pl.col(others).first()).with_columns(metric=part, series=pl.lit("buckets"))
+        for part, total in totals.items()
+    )
+    return pl.concat([minutes, *(each.select(minutes.columns).cast(minutes.schema) for each in parts)])

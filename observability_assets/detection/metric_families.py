@@ -47,7 +47,7 @@ KINDS: dict[FamilyName, Kind] = {
         Family.DISK,
         UP,
         0.25,
-        r"disk|dsk|\bfs\b|file ?system|(?<!network.)(?<!net.)\b(blk)?io|\bi o\b|storage|inode"
+        r"disk|dsk|\bfs\b|file ?system|(?<!network.)(?<!net.)\b(blk)?io(?!redis|t\b)|\bi o\b|storage|inode"
         r"|volume (stats|available|usage)",
     ),
     "cpu": Kind(Family.CPU, UP, 0.25, r"cpu|(?<!otelcol.)processor|\bload ?(avg|average|1|5|15)\b"),
@@ -66,7 +66,9 @@ KINDS: dict[FamilyName, Kind] = {
         0.25,
         r"\b(conn\w*|thread|db|worker|jdbc|sql) ?pool|hikari|\bdb client connection|pgbouncer pools|\bgo sql\b"
         r"|(?<!buffer )\bpool (wait|us|in use|util|active|busy|pending|idle|free|avail|exhaust|conn|acqui|timeout)"
-        r"|(threads|workers) busy|busy (threads|workers)|executor active|jdbc connections",
+        r"|(threads|workers) busy|busy (threads|workers)|executor active|jdbc connections"
+        r"|\bpgxpool|\bpool (checked out|overflow)"
+        r"|\bpg stat activity count|threads (connected|running)|\brq pending",
         few=1,
     ),
     "queue": Kind(
@@ -75,7 +77,8 @@ KINDS: dict[FamilyName, Kind] = {
         0.25,
         r"\blag\b|backlog|\bbehind\b|oldest (\w+ )?message|queue (depth|size|len)|\bqueued\b(?! total)"
         r"|\bqueue( messages)?$|pending (tasks|messages|jobs|requests)"
-        r"|(messages|tasks|jobs) (pending|ready|visible|waiting|unack)",
+        r"|(messages|tasks|jobs) (pending|ready|visible|waiting|unack)"
+        r"|\b(num|consumer) (ack )?pending|undelivered messages|\bqueue enqueued|\benqueued jobs$",
         few=2,
     ),
     "success": Kind(Family.ERRORS, DOWN, 0.002, r"succe.*(rate|ratio|percent|pct)|success$|availability"),
@@ -93,7 +96,7 @@ KINDS: dict[FamilyName, Kind] = {
         EITHER,
         0.25,
         r"request|load|\b([qrt]ps|ops|cnt|num|net)\b|throughput|calls|count|traffic|network|packets|bytes"
-        r"|responses|invocations|\b(server|client) (handled|started)",
+        r"|responses|invocations|\brq\b|\b(server|client) (handled|started)",
     ),
     "other": Kind(Family.OTHER, EITHER, 0.25, r""),
     "ignored": Kind(None, EITHER, 0, r""),

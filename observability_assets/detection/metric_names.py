@@ -9,7 +9,6 @@ from observability_assets.detection.metric_families import DOWN, EITHER, KINDS, 
 from observability_assets.detection.metric_labels import is_failure, is_spare
 from observability_assets.detection.signal import RESOURCES, Family
 from resources.config.settings import OwnFamily
-from resources.sources.abbreviations import ABBREVIATIONS
 
 OwnFamilies = Mapping[str, Sequence[str] | OwnFamily]
 
@@ -53,8 +52,13 @@ class Meaning:
     own_family: str | None = None
 
 
-def meaning_of(metric: str, families: OwnFamilies, unit: str | None = None, type_: str | None = None) -> Meaning:
-    """`families` are the tenant's own. They come first, and see the name as it is spelt, with its labels."""
+def meaning_of(
+    metric: str, families: OwnFamilies, unit: str | None = None, type_: str | None = None, in_full: str | None = None
+) -> Meaning:
+    """`families` are the tenant's own. They come first, and see the name as it is spelt, with its labels.
+
+    `in_full` is what the name stands for, if it is an abbreviation.
+    """
     name, _, labels = metric.partition("{")
     for family, own in families.items():
         if any(re.search(pattern, metric) for pattern in (own.patterns if isinstance(own, OwnFamily) else own)):
@@ -64,8 +68,9 @@ def meaning_of(metric: str, families: OwnFamilies, unit: str | None = None, type
             kind = KINDS[own.means]
             meaning = _of_name(name, unit, type_, kind)
             return replace(meaning, direction=_DIRECTIONS[own.direction], own_family=family)
-    meaning = _of_name(ABBREVIATIONS.get(metric, name), unit, type_, None)
-    if meaning.family == Family.TRAFFIC and is_failure(labels) and not _is_size(name, unit):
+    meaning = _of_name(in_full or name, unit, type_, None)
+    is_count = meaning.family == Family.TRAFFIC or (meaning.family == Family.OTHER and meaning.counter)
+    if is_count and not meaning.seconds and is_failure(labels) and not _is_size(name, unit):
         return replace(meaning, family=Family.ERRORS.value, direction=UP)
     return _in_state(meaning, labels)
 

@@ -7,6 +7,7 @@ from observability_assets.detection.metric_names import OwnFamilies, meaning_of
 from observability_assets.detection.panel import Panel
 from observability_assets.lake.tables import OVERFLOW
 from resources.lake.database import as_text
+from resources.sources.abbreviations import abbreviations_among
 
 _DESCRIPTION = ["metric", "unit", "type"]
 _MEANING = pl.Schema(
@@ -22,7 +23,8 @@ def metric_panel(minutes: pl.DataFrame, families: OwnFamilies) -> Panel:
     """Leaves out the metrics that are not judged."""
     rows = with_means(minutes.filter(pl.col("series").ne_missing(OVERFLOW)))
     described = rows.select(_DESCRIPTION).unique()
-    found = [vars(meaning_of(metric, families, unit, type_)) for metric, unit, type_ in described.rows()]
+    in_full = abbreviations_among(set(described["metric"]))
+    found = [vars(meaning_of(name, families, unit, type_, in_full.get(name))) for name, unit, type_ in described.rows()]
     meanings = described.hstack(pl.DataFrame(found, _MEANING)).drop_nulls("family")
     if len(meanings) < len(described):
         rows = rows.join(meanings, on=_DESCRIPTION, how="semi", nulls_equal=True)
@@ -32,8 +34,9 @@ def metric_panel(minutes: pl.DataFrame, families: OwnFamilies) -> Panel:
     panel.keys = panel.keys.join(as_text(meanings), on=_DESCRIPTION, nulls_equal=True, maintain_order="left")
     panel.keys = panel.keys.with_columns(
         untyped=pl.col("type").is_null(),
-        # Numbers for the series of one name, and for a service's series of one name with any labels.
+        # Numbers for the series of one name, for those of one name with any labels, and for those of one service.
         name_group=pl.col("metric").rank("dense"),
-        bare_group=pl.struct("service", pl.col("metric").str.replace(r"\{.*", "")).rank("dense"),
+        bare_group=pl.col("metric").str.replace(r"\{.*", "").rank("dense"),
+        owner_group=pl.coalesce("service", "component").rank("dense"),
     )
     return panel

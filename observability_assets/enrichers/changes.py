@@ -61,8 +61,8 @@ def facts(inputs: Inputs) -> Iterator[Triple]:
         return fitting.pop() if len(fitting) == 1 else short
 
     for row in rows_of(inputs, "changes", [inputs.hour], order=["known_at", "time"]):
-        is_elsewhere = _is_before_production(row, inputs.settings.environment)
-        kind, sha = "other" if is_elsewhere else kind_of(row["kind"], row["summary"]), _hash_of(row)
+        is_inert = _is_before_production(row, inputs.settings.environment) or github.is_failure(row["summary"])
+        kind, sha = "other" if is_inert else kind_of(row["kind"], row["summary"]), _hash_of(row)
         ships = in_full(sha) if sha and CLASSES.get(kind) == CODE.Deployment else None
         own = sha if kind == "commit" else None
         iri = (
@@ -74,7 +74,7 @@ def facts(inputs: Inputs) -> Iterator[Triple]:
         if iri in told:
             continue
         told.add(iri)
-        if is_elsewhere:
+        if is_inert:
             # It is on record, but it changed no running component.
             yield from dated(
                 iri, CODE.Change, row["time"], row["known_at"], {CODE.kind: kind, CORR.summary: row["summary"]}
@@ -107,6 +107,6 @@ ENRICHER = Enricher(
     description="Each change with its kind and components, and the commit that a deployment ships.",
     inputs=(Input("changes").main(), Input("changes").hours(HOURS_BACK), *SIGHTED),
     settings=(*POD_NAMING, "environment"),
-    version="2",
+    version="3",
     facts=facts,
 )

@@ -20,6 +20,7 @@ from observability_assets.knowledge.fields import environment_named
 from observability_assets.ranking.window import Question
 from observability_assets.remediation.card import Lesson, Notes
 from observability_assets.rollups import log_lines, rollups
+from observability_assets.rollups.sightings import namesakes_among, sighted_in
 from resources.config.clock import Window, iso
 from resources.lake.reader import Reader
 from resources.lake.scrubbing import scrub
@@ -27,6 +28,7 @@ from resources.lake.scrubbing import scrub
 AROUND = timedelta(minutes=15)
 MAX_LINES = 15
 MAX_LINE = 300
+_SENDER = ["component", "service", "location"]
 
 
 @dataclass(frozen=True)
@@ -104,8 +106,16 @@ def _templates(reader: Reader, component: str, window: Window) -> list[str]:
     if not (files := reader.files("logs", window.hours())):
         return []
     own = pl.coalesce("service", "component") == component
-    errors = rollups.read(rollups.LOG_MINUTES, reader, window).filter(own, "is_error")["pattern"].unique()
-    lines = pl.scan_parquet(files, glob=False).filter(own, pl.col("time").is_between(window.start, window.end, "left"))
+    namesakes = namesakes_among(sighted_in(reader, window.hours()), reader)
+    minutes = namesakes.renamed(rollups.read(rollups.LOG_MINUTES, reader, window))
+    errors = minutes.filter(own, "is_error")["pattern"].unique()
+    # An hour that an earlier release built has no locations until it is built again.
+    schema = {**dict.fromkeys([*_SENDER, "message"], pl.String()), "time": pl.Datetime("us", "UTC")}
+    lines = pl.scan_parquet(files, glob=False, schema=schema, missing_columns="insert", extra_columns="ignore")
+    lines = lines.filter(pl.col("time").is_between(window.start, window.end, "left"))
+    senders = lines.select(_SENDER).unique().collect()
+    senders = senders.filter(namesakes.renamed(senders).select(own).to_series())
+    lines = lines.join(senders.lazy(), on=_SENDER, how="semi", nulls_equal=True)
     counts = lines.group_by(pattern=log_lines.PATTERN).len().collect()
     counts = counts.sort(pl.col("pattern").is_in(errors.implode()), "len", "pattern", descending=True)
     return [f"{pattern} (×{count})" for pattern, count in counts.head(MAX_LINES).rows()]

@@ -7,7 +7,7 @@ from resources.config.settings import TenantSettings
 
 Labels = Mapping[str, str]
 
-POD = ("pod", "pod_name", "k8s_pod_name", "kubernetes_pod_name")
+POD = ("pod", "pod_name", "k8s_pod_name", "kubernetes_pod_name", "container_label_io_kubernetes_pod_name")
 APPLICATION = ("service_name", "app", "app_kubernetes_io_name", "k8s_app")
 # What Prometheus calls the target that it scraped.
 TARGET = ("service", "job")
@@ -17,18 +17,28 @@ WORKLOAD = (*_KINDS, *(f"k8s_{kind}_name" for kind in _KINDS), "horizontalpodaut
 JOB, REPLICA_SET = ("job_name", "k8s_job_name"), ("replicaset", "k8s_replicaset_name")
 BATCH = (*JOB, "cronjob", "k8s_cronjob_name")
 OWNER_KIND = ("created_by_kind", "owner_kind")
-OUTSIDE_KUBERNETES = ("compose_service", "container_label_com_docker_compose_service", "faas_name", "container_name")
+OUTSIDE_KUBERNETES = (
+    *("compose_service", "container_label_com_docker_compose_service", "container_label_com_docker_swarm_service_name"),
+    *("aws_ecs_task_family", "faas_name", "container_name"),
+)
 CLAIM = ("persistentvolumeclaim", "k8s_persistentvolumeclaim_name")
-CONSUMER_GROUP = ("consumergroup", "consumer_group", "group")
+CONSUMER_GROUP = ("consumergroup", "consumer_group", "group", "group_id")
 # What an exporter was pointed at.
 ADDRESS = ("target", "server", "addr", "server_address")
-NODE = ("node", "k8s_node_name", "node_name", "kubernetes_node", "nodename")
+NODE = (
+    *("node", "k8s_node_name", "node_name", "kubernetes_node", "nodename"),
+    *("kubernetes_io_hostname", "kubernetes_host", "kubernetes_node_name", "kubernetes_pod_node_name"),
+)
+NODE_ADDRESS = "internal_ip"
 HOST = ("host_name", "hostname", "host")
 INSTANCE = ("instance", "service_instance_id")
 LOCATION = {
     "environment": ("deployment_environment_name", "deployment_environment", "environment", "env"),
     "cluster": ("k8s_cluster_name", "cluster"),
-    "namespace": ("namespace", "k8s_namespace_name", "kubernetes_namespace", "namespace_name"),
+    "namespace": (
+        *("namespace", "k8s_namespace_name", "kubernetes_namespace", "namespace_name", "kubernetes_namespace_name"),
+        *("kubernetes_pod_namespace", "container_label_io_kubernetes_pod_namespace"),
+    ),
     "service_namespace": ("service_namespace",),
 }
 LOCATING = tuple(name for names in LOCATION.values() for name in names)
@@ -36,7 +46,7 @@ LOCATING = tuple(name for names in LOCATION.values() for name in names)
 PER_REPLICA = (*POD, *INSTANCE, *HOST, "name")
 PLACING = (
     *(*PER_REPLICA, *APPLICATION, *TARGET, *WORKLOAD, *JOB, *REPLICA_SET, *OWNER_KIND, *OUTSIDE_KUBERNETES, *CLAIM),
-    *(*CONSUMER_GROUP, *ADDRESS, *NODE, *LOCATING, "endpoint", "container", "ingress"),
+    *(*CONSUMER_GROUP, *ADDRESS, *NODE, NODE_ADDRESS, *LOCATING, "endpoint", "container", "ingress"),
 )
 EXPORTED = "exported_"
 # Between the words of a label's name.

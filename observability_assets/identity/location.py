@@ -21,12 +21,19 @@ class Location:
     service_namespace: str = ""
     # "job" for a pod that is meant to end.
     workload: str = ""
+    # Of a machine, in a row that gives its name too.
+    address: str = ""
 
     @property
     def text(self) -> str | None:
         """As the lake keeps it."""
         known = {name: value for name, value in vars(self).items() if value}
         return json.dumps(known, ensure_ascii=False, separators=(",", ":")) if known else None
+
+    def fits(self, other: "Location") -> bool:
+        """Whether the two may be in one environment and cluster."""
+        is_near = not (self.environment and other.environment) or self.is_in(other.environment)
+        return is_near and (not (self.cluster and other.cluster) or self.cluster == other.cluster)
 
     def is_in(self, environment: str) -> bool:
         ours, theirs = self.environment.lower(), environment.lower()

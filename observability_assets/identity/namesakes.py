@@ -1,6 +1,7 @@
 """Components that share a name but run in different places are told apart, as `api (billing)` and `api (search)`.
 
-A name that only one component has stays as it is, and so does production's beside staging's.
+A name that only one component has stays as it is, and so does production's beside staging's. A machine that is known
+by its address takes its name, if any row gives both.
 """
 
 from collections import defaultdict
@@ -12,6 +13,7 @@ import polars as pl
 import pyarrow as pa
 
 from observability_assets.identity.location import ANYWHERE, Location, location_of
+from observability_assets.identity.reporters import without_port
 from resources.lake.database import Database
 
 # A row's component, service and location, as the lake has them.
@@ -38,19 +40,27 @@ class Namesakes:
     def __init__(self, traced: Iterable[Sighting], others: Iterable[Sighting], environment: str) -> None:
         """`traced` were seen in spans, and `environment` is the tenant's own."""
         traced = set(traced)
-        found = _by_pod(traced, {each for each in (*traced, *others) if each[1]})
+        seen = {*traced, *others}
+        found = _by_pod(traced, {each for each in seen if each[1]})
+        found |= _by_address({each for each in seen if each[0] and not each[1]})
         found = _with_qualifiers(_with_stages(found, environment), environment)
         qualifiers = defaultdict(set)
         for (component, _, _), service in found.items():
             qualifiers[component].add(service.qualifier)
-        self._names: dict[Sighting, tuple[str, str]] = {}
+        self._names: dict[Sighting, tuple[str, str | None]] = {}
+        self._machines: dict[str, set[tuple[str, Location]]] = defaultdict(set)
         known: dict[str, list[Identity]] = defaultdict(list)
         for sighting, service in found.items():
+            if not sighting[1]:
+                self._names[sighting] = (name := qualified(service.name, service.qualifier)), None
+                self._machines[sighting[0]].add((name, service.location))
+                known[name].append(service)
+                continue
             # Most pods' names are their own already.
             is_shared = len(qualifiers[component := sighting[0]]) > 1 or component == service.name
             own = replace(service, name=component, qualifier=service.qualifier if is_shared else "")
-            self._names[sighting] = qualified(own.name, own.qualifier), qualified(service.name, service.qualifier)
-            for name, identity in zip(self._names[sighting], (own, service), strict=True):
+            self._names[sighting] = new = qualified(own.name, own.qualifier), qualified(service.name, service.qualifier)
+            for name, identity in zip(new, (own, service), strict=True):
                 known[name].append(identity)
         self._identities = {
             name: replace(each[0], location=_agreed([one.location for one in each])) for name, each in known.items()
@@ -61,8 +71,10 @@ class Namesakes:
     def __getitem__(self, name: str) -> Identity:
         return self._identities.get(name, Identity(name))
 
-    def service_of(self, sighting: Sighting) -> str | None:
-        return self._names.get(sighting, sighting)[1]
+    def owner_of(self, sighting: Sighting) -> str:
+        """Its service, or the machine that it is."""
+        component, service = self._names.get(sighting, sighting[:2])
+        return service or component
 
     def meant_by(self, name: str) -> list[str]:
         """A catalogue or a change says no more than the name, and so means each that has it in production."""
@@ -73,6 +85,8 @@ class Namesakes:
         self, rows: pl.DataFrame, component: str = "component", service: str = "service", location: str = "location"
     ) -> pl.DataFrame:
         """Without the column `location`."""
+        if "node" in rows.columns and self._renames["service"].has_nulls():
+            rows = self._with_nodes_renamed(rows)
         if len(self._renames):
             kind = rows.schema[component]
             renames = self._renames.cast(kind).rename(
@@ -90,6 +104,21 @@ class Namesakes:
             )
         return rows.drop(location)
 
+    def _with_nodes_renamed(self, rows: pl.DataFrame) -> pl.DataFrame:
+        places = rows.select("node", "location").unique()
+        names = pl.Series([self.node_of(*place) for place in places.rows()], dtype=pl.String).cast(rows.schema["node"])
+        joined = rows.join(
+            places.with_columns(new_node=names), on=places.columns, how="left", nulls_equal=True, maintain_order="left"
+        )
+        return joined.with_columns(node="new_node").drop("new_node")
+
+    def node_of(self, name: str | None, location: str | None) -> str | None:
+        """Of the machines with that name, the one that is where the row is."""
+        if name and (own := self._names.get((name, None, location))):
+            return own[0]
+        fitting = {new for new, where in self._machines.get(name or "", ()) if where.fits(location_of(location))}
+        return fitting.pop() if len(fitting) == 1 else name
+
     def bind_files(self, db: Database, table: str, paths: Sequence[Path], schema: pa.Schema) -> None:
         """Make a lake table readable under these names."""
         db.bind_files(f"stored_{table}", paths, schema)
@@ -98,7 +127,8 @@ class Namesakes:
             table,
             "SELECT stored.* REPLACE (coalesce(new_component, stored.component) AS component, "
             f"coalesce(new_service, stored.service) AS service) FROM stored_{table} AS stored "
-            "LEFT JOIN renames ON stored.component = renames.component AND stored.service = renames.service "
+            "LEFT JOIN renames ON stored.component = renames.component "
+            "AND stored.service IS NOT DISTINCT FROM renames.service "
             "AND stored.location IS NOT DISTINCT FROM renames.location",
         )
 
@@ -125,6 +155,21 @@ def _by_pod(traced: set[Sighting], sightings: set[Sighting]) -> dict[Sighting, I
         if component.startswith(f"{service}-") and len(services[component]) == 1:
             (service,) = services[component]
         found[sighting] = Identity(service, location)
+    return found
+
+
+def _by_address(machines: set[Sighting]) -> dict[Sighting, Identity]:
+    """Each one's name. An address that two machines have had stays an address."""
+    found = {each: Identity(each[0], location_of(each[2])) for each in sorted(machines, key=str)}
+    named = defaultdict(list)
+    for each in found.values():
+        named[each.location.address].append(each)
+    for sighting, each in found.items():
+        address = each.location.address or without_port(each.name)
+        names = {other.name for other in named.get(address, ()) if other.location.fits(each.location)}
+        # The kernel may know a machine as `n1`, and Kubernetes as `n1.internal`.
+        if len({name.partition(".")[0] for name in names}) == 1:
+            found[sighting] = replace(each, name=max(sorted(names), key=len))
     return found
 
 

@@ -40,12 +40,15 @@ def subject_of(resource: Labels, attributes: Labels, prefix: str, settings: Tena
     if sender and not sender.startswith(UNKNOWN) and not reporters.reporter_in(sender, prefix):
         # A service that sends its own metrics labels them with whatever it works on.
         attributes = {key: attributes[key] for key in own_names(settings) if key in attributes}
-    given = {**resource, **attributes}
+    given = reporters.with_known_job({**resource, **attributes}, prefix)
     labels = _about_subject(given, prefix)
     subject = _placed(given, labels, prefix, bool(resource), settings)
     location = _location(labels, subject.component, settings, given)
     if not subject.service:
-        location = Location(location.environment, location.cluster)
+        # A node exporter in a container takes the container's id for the machine's name.
+        is_named = subject.component != given.get("instance") and not re.fullmatch(_CONTAINER_ID, subject.component)
+        address = reporters.machine_address(given, prefix) if is_named else ""
+        location = Location(location.environment, location.cluster, address=address)
     return replace(subject, location=location, spent=_spent(attributes, subject, prefix, settings))
 
 
@@ -67,7 +70,8 @@ def _placed(given: Labels, labels: Labels, prefix: str, is_pushed: bool, setting
     service = service or (None if pod else reporters.reported_on(given, prefix))
     host = first(labels, *(key for key in names.HOST if key != "host" or not reporters.is_virtual_host(given, prefix)))
     instance = first(labels, *names.INSTANCE)
-    if host and service and _is_pod(host, service, labels, settings):
+    # An SDK that was given no name for its service still runs in one.
+    if host and (sender := service or given.get("service_name")) and _is_pod(host, sender, labels, settings):
         pod, host = pod or host, None
     elif host and (host in (pod, service) or re.fullmatch(_CONTAINER_ID, host)):
         # A container's host name is its own.
@@ -84,9 +88,8 @@ def _placed(given: Labels, labels: Labels, prefix: str, is_pushed: bool, setting
     if machine := node or (instance if reporter != "kube-state-metrics" else None):
         return Subject(machine, None, machine)
     # That a reporter is down is about the reporter.
-    name = (
-        first(given, *((*names.APPLICATION, "job", "service") if prefix in ("", "up") else ["service_name"])) or UNKNOWN
-    )
+    name = first(given, *((*names.APPLICATION, "job", "service") if prefix in ("", "up") else ["service_name"]))
+    name = name or (None if reporter else labels.get("container")) or UNKNOWN
     return Subject(name, name, None)
 
 
@@ -113,7 +116,7 @@ def _workload_of(pod: str, settings: TenantSettings) -> str:
 
 
 def _is_pod(host: str, service: str, labels: Labels, settings: TenantSettings) -> bool:
-    in_kubernetes = first(labels, *names.LOCATION["namespace"])
+    in_kubernetes = first(labels, *names.LOCATION["namespace"], *names.NODE, "k8s_cluster_name", *names.WORKLOAD)
     return service_of(host, settings) != host or bool(in_kubernetes and host.startswith(f"{service}-"))
 
 

@@ -22,7 +22,7 @@ def with_owners(reader: Reader, alerts: pl.DataFrame) -> pl.DataFrame:
         assumed = [] if any(seen.values()) else [("", " ", Location(reader.settings.environment).text)]
         namesakes = namesakes_among(seen, reader, [*sighted(own), *assumed])
         for component, service, node, location in own.select("component", "service", "node", "location").rows():
-            owner = namesakes.service_of((component, service, location)) or component
+            owner, node = namesakes.owner_of((component, service, location)), namesakes.node_of(node, location)
             names = (name and directory.seen(name, "service").name for name in (owner, node))
             found.append((*names, namesakes[owner].stage))
     return alerts.drop("node").hstack(pl.DataFrame(found, _OWNERS, orient="row"))

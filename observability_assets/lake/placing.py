@@ -60,7 +60,8 @@ def _sql(name: str) -> str:
 
 def _subjects(table: str, origins: pl.DataFrame, settings: TenantSettings) -> pl.DataFrame:
     name = pl.col("prefix").str.replace_all(labels.SEPARATOR, "_")
-    prefix = name.str.extract(f"^({reporters.PREFIX})(_|$)").fill_null(reporters.OTHER)
+    requests = pl.when(name.str.contains(reporters.REQUEST_WORDS)).then(pl.lit(reporters.REQUESTS))
+    prefix = pl.coalesce(name.str.extract(f"^({reporters.PREFIX})(_|$)"), requests, pl.lit(reporters.OTHER))
     origins = origins.with_columns(prefix=pl.when(name.is_not_null()).then(prefix).otherwise(pl.lit("")))
     wanted = [*labels.PLACING, *labels.own_names(settings)]
     clues = _clues(origins, wanted)

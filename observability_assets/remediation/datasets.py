@@ -35,6 +35,7 @@ ASSETS = [
         scope=Scope.INCIDENT,
         inputs=(Input(live.DATASET).main(), bundle.BUNDLE, Input(REGISTER), Input(reviews.DATASET), CATALOGUE, *ALERTS),
         settings=ALERT_SETTINGS,
+        version="2",
         period=bundle.period_bundled,
         schema=Json(Card),
         kinds=("python",),

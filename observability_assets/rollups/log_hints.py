@@ -13,7 +13,7 @@ _SUSPECT_FIELDS = (
     r"""(?:level|lvl|severity|priority)[a-z_]*\\?["']?[:=] ?\\?["']?(?:[1-3](?:[^0]|$)|[efc]|al|[4-8]0)"""
     r"""|(?:status|code)\\?["']?[:=] ?\\?["']?5[0-9][0-9]|" 5[0-9][0-9]| 50[0-4] [-0-9(|i]"""
 )
-_SUSPECT_HEAD = r'err[^o]|erro[^r]|ftl|fata|crit|crt[ \]]|emerg|alert\]|\[[ef]\]| [ef] |"[ef]"'
+_SUSPECT_HEAD = r'err[^o]|erro[^r]|ftl|fata|crit|crt[ \]]|emerg|alert[\]:]|\[[ef]\]|\[[ec] | [ef][ !]|"[ef]"'
 _HEAD_BYTES = 64
 _BLOCK_LINES = 16
 

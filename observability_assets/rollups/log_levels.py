@@ -6,7 +6,9 @@ from functools import lru_cache
 import polars as pl
 
 _ERROR = re.compile(r"(err|severe|crit|fatal|d?panic|emerg|alert).*|e|f|c|eror|ftl|fata|crt|pnc|fail|exception")
-_CALM = re.compile(r"(trace|debug|info|notice|warn|verbose|fine).*|[tdiwvn]|trc|dbg|dbug|inf|wrn|vrb|log|note|config")
+_CALM = re.compile(
+    r"(trace|debug|info|notice|warn|verbose|fine).*|[tdiwvn]|trce?|dbg|dbug|debu|inf|wrn|vrb|log|note|config"
+)
 # Syslog, OpenTelemetry, pino and Bunyan, Monolog, and Logback.
 _ERROR_NUMBERS = (range(1, 4), range(17, 25), range(50, 100), range(400, 1000), range(40_000, 100_000))
 
@@ -22,15 +24,23 @@ _KEY = r"(?i-u:(?:log[._]?|@)?level(?:_?name|no)?|lvl|severity(?:_?text|_?number
 # In JSON, which may itself be quoted in JSON, and in logfmt. The group keeps the key, which names a number's scale.
 _JSON_FIELD = rf"""["']((?:{_KEY}|PRIORITY|s)\\?["']\s*:\s*\\?["']?\w+)"""
 _LOGFMT_FIELD = rf"""(?:^|\s)({_KEY}=\\?["']?\w+)"""
+# Datadog's name for the level. Only these words, since any other status is not one.
+_JSON_STATUS = r'"status"\s*:\s*"(?i-u:debug|info|notice|warn|warning|critical|emergency)\b'
+_NESTED = r""":\s*\{[^{}]*\}|="(?:[^"\\]|\\.)* (?:[^"\\]|\\.)*\""""
 _IS_STRUCTURED = r"(?-u)^\s*(\{|[\w.@]+=)"
-_CAPITALS = "TRACE|DEBUG|INFO|NOTICE|WARN|WARNING|ERROR|SEVERE|CRITICAL|FATAL|PANIC"
-_SHORT = "TRC|DBG|INF|WRN|ERR|FTL|CRT|CRIT|EMERG|ERRO|FATA"
+_CAPITALS = "TRACE|DEBUG|INFO|NOTICE|WARN|WARNING|ERROR|SEVERE|CRITICAL|FATAL|D?PANIC"
+_SHORT = "TRC|VRB|DBG|DEBU|INF|WRN|ERR|FTL|CRT|CRIT|EMERG|ERRO|FATA"
 _WORDS = "(?i-u:trace|debug|dbug|info|information|notice|note|warn|warning|err|error|crit|critical|fatal|panic|emerg)"
 # The first of these in a line of plain text counts.
 _PLACES_IN_TEXT = [
-    r"^([IWEF])(?:\d{4} |, \[)",  # klog, and Ruby
+    r"^([IWEF])(?:\d{4} |\d{8} |, \[)",  # klog, glog and Ruby
+    r"^([VDIWEF])/[\w.-]+ *[(:]",  # Android
+    r"^\[([DIWEC]) \d",  # Tornado
+    r"^[\d:.TZ+-]+ ([DIWE])! ",  # Telegraf
+    rf"\] [\w-]+\.({_CAPITALS}|ALERT|EMERGENCY): ",  # Monolog
+    rf": ({_CAPITALS})/\w",  # Celery
     r"^(<\d{1,3})>",  # syslog
-    rf"^({_WORDS}|fail|[DIWEF])(?:[:\t]|\s+[-|\[])",
+    rf"^({_WORDS}|fail|trce|FINE[RST]*|CONFIG|[DIWEF])(?:[:\t]|\s+[-|\[])",
     rf"^[\d\[][\d\s:.,/TZ+\]-]{{7,}}\s({_WORDS}|[DIWEF])[\s:]",  # after the time
     rf"(?:^|[^[:word:]/=?&.%-])({_CAPITALS}|{_SHORT})(?:$|[^[:word:]/=.-]|\.(?:\s|$))",
     rf"[\[<|](?:\w+:)?\s*({_WORDS}|alert|[DIWEF])\s*[\]>|]",
@@ -46,15 +56,25 @@ def stated_in(messages: pl.Series) -> pl.Series:
     """Whether each line's own text says that it is an error. Null if it has no level."""
     is_structured = messages.str.contains(_IS_STRUCTURED)
     found = pl.repeat(None, len(messages), dtype=pl.Boolean, eager=True)
-    for field in (_JSON_FIELD, _LOGFMT_FIELD):
+    for field in (_JSON_FIELD, _LOGFMT_FIELD, _JSON_STATUS):
         if len(rows := (is_structured & found.is_null()).arg_true()):
-            found.scatter(rows, verdicts(messages.gather(rows).str.extract(_whole(f"(?-u){field}"), 0)))
+            found.scatter(rows, verdicts(_own_field(messages.gather(rows), field)))
     if len(rows := found.is_null().arg_true()):
         # Finding a match is fast and finding its groups is slow, so that is done once for each distinct match.
         matches = messages.gather(rows).str.slice(0, HEAD_CHARACTERS).str.extract(_whole(_IN_TEXT), 0)
         distinct = matches.unique()
         levels = distinct.str.extract_groups(_IN_TEXT).struct.unnest().select(pl.coalesce(pl.all())).to_series()
         found.scatter(rows, matches.replace_strict(distinct, verdicts(levels), return_dtype=pl.Boolean))
+    return found
+
+
+def _own_field(messages: pl.Series, field: str) -> pl.Series:
+    """Where a line has two, the one in a nested object or a quoted text is not its own."""
+    pattern = _whole(f"(?-u){field}")
+    found = messages.str.extract(pattern, 0)
+    if len(rows := (messages.str.count_matches(pattern) > 1).arg_true()):
+        outer = messages.gather(rows).str.replace_all(_NESTED, "").str.extract(pattern, 0)
+        found.scatter(rows, outer.fill_null(found.gather(rows)))
     return found
 
 

@@ -5,4 +5,7 @@ The lake keeps the short name. A stored row is known by its name, so a renamed o
 
 from resources.sources import openrca
 
-ABBREVIATIONS = {**openrca.ABBREVIATIONS}
+
+def abbreviations_among(metrics: set[str]) -> dict[str, str]:
+    """A stored row does not say which reader it came from. A format is known by having all of its names together."""
+    return openrca.ABBREVIATIONS if openrca.ABBREVIATIONS.keys() <= metrics else {}

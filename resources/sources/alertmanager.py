@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import replace
 from datetime import UTC, datetime
 from pathlib import Path
@@ -22,7 +23,7 @@ class _Status(BaseModel):
     state: str = "active"
 
 
-class _Alert(BaseModel):
+class _Alert(BaseModel, coerce_numbers_to_str=True):
     labels: dict[str, str]
     annotations: dict[str, str | None] | None = None
     startsAt: str
@@ -62,6 +63,10 @@ def _payloads(document: object, depth: int = 0) -> Iterator[dict[str, Any]]:
     elif isinstance(document, dict | list) and depth < MAX_ENVELOPES:
         for inner in document.values() if isinstance(document, dict) else document:
             yield from _payloads(inner, depth + 1)
+    elif isinstance(document, str) and "startsAt" in document:
+        # A queue or a gateway keeps the body as text.
+        with suppress(ValueError, RecursionError):
+            yield from _payloads(json.loads(document), depth)
 
 
 def _row(alert: _Alert) -> Iterator[Row]:

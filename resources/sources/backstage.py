@@ -76,7 +76,7 @@ class _Catalog:
 
     def _team(self, owner: str | None) -> str | None:
         """An owner may be a person, whose name must not be stored."""
-        if not owner or _kind(owner) == "user":
+        if not owner or _kind(owner) == "user" or "@" in owner:
             return None
         name = _name(owner)
         is_user = name.lower() in self._names["user"] and name.lower() not in self._names["group"]

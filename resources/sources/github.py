@@ -14,7 +14,7 @@ OUTCOMES = {"success": "deployment", "failure": "other", "error": "other"}
 # The kind of a deployment to an environment that will be thrown away.
 PREVIEW = "preview"
 PRODUCTION_MARK = " (production)"
-_SUMMARY = re.compile(r"Deployment of \w* to (.+?): (?:started|success|failure|error)\.")
+_SUMMARY = re.compile(r"Deployment of \w* to (.+?): (started|success|failure|error)\.")
 
 
 class _Person(BaseModel):
@@ -70,6 +70,12 @@ def environment_in(summary: str) -> str:
     if not found or found[1].lower().startswith("prod") or found[1].endswith(PRODUCTION_MARK):
         return ""
     return found[1]
+
+
+def is_failure(summary: str) -> bool:
+    """Whether it is the notice, as read here, that a deployment failed."""
+    found = _SUMMARY.match(summary)
+    return bool(found and found[2] in ("failure", "error"))
 
 
 def _rows(event: _Event, own_environment: str) -> Iterator[Row]:

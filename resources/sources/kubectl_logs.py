@@ -13,6 +13,8 @@ from resources.sources.text_file import UNDECODED, line_chunks, naming, open_tex
 SUFFIXES = (".log", ".txt")
 _PREFIX = r"\[pod/(?P<pod>[\w.-]+)/(?P<container>[\w.-]+)\] ?"
 _TIME = r"(?P<time>\d{4}-\d\d-\d\dT[\d:.]+(?:Z|[-+]\d\d:\d\d))(?: |$)"
+# In the container runtime's own files, under /var/log/pods.
+_STREAM = r"(?:std(?:out|err) [FP](?: |$))?"
 
 
 def is_output(file: Path, encoding: str) -> bool:
@@ -31,7 +33,7 @@ def chunks(file: Path, encoding: str) -> Iterator[pl.DataFrame]:
     name, last_time = re.sub(r"(?i)(\.(log|txt|out))?(\.gz)?$", "", file.name), None
     for lines in line_chunks(file, encoding, marking=True):
         text = pl.col("text").str.replace_all(UNDECODED, "\ufffd", literal=True)
-        parts = text.str.extract_groups(f"^(?:{_PREFIX})?(?:{_TIME})?(?P<message>.*)").struct.unnest()
+        parts = text.str.extract_groups(f"^(?:{_PREFIX})?(?:{_TIME}{_STREAM})?(?P<message>.*)").struct.unnest()
         rows = _joined(lines.filter(text.str.contains(r"\S")).select("line", parts))
         # A record may go on from the chunk before.
         rows = rows.with_columns(pl.col("time").fill_null(pl.lit(last_time, pl.String)))

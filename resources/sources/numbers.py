@@ -26,6 +26,7 @@ _SUFFIXES: dict[str, tuple[float, str | None]] = {
         for plural in ("", "s")
     },
     **{name: (factor, None) for name, factor in {"K": 1e3, "k": 1e3, "Mil": 1e6, "Bil": 1e9, "Tri": 1e12}.items()},
+    **{prefix: (factor, "By") for prefix, factor in _BINARY.items()},
     "%": (1, "%"),
     "°C": (1, "Cel"),
 }

@@ -104,9 +104,13 @@ def _levels(panel: Panel, comparison: ComparisonWindow) -> tuple[NDArray[np.bool
         window = np.where(counter[:, None], panel.values("rate", comparison.window), window)
     counted = panel.among("family", Family.ERRORS, *RARE_EVENTS) & (counter | panel.among("type", "delta", "rate"))
     if counted.any():
-        # The series for one status appears with its first failure. If its siblings were reported, it was zero.
-        known, groups = np.isfinite(baseline).any(axis=1), panel.column("bare_group")
-        unborn = counted & ~known & (np.bincount(groups, known)[groups] > 0)
+        # The series for one status appears with its first failure. It was zero if its service reported anything
+        # else, or if that metric was collected from others.
+        known = np.isfinite(baseline).any(axis=1)
+        watched = (
+            np.bincount(groups, known)[groups] > 0 for groups in map(panel.column, ("owner_group", "bare_group"))
+        )
+        unborn = counted & ~known & np.logical_or(*watched)
         baseline = np.where(unborn[:, None], 0, baseline)
     return counter, baseline, window
 
@@ -165,7 +169,7 @@ def _chart(request: ChartRequest) -> Candidates:
 
 DETECTOR = Detector(
     name="metric",
-    version=2,
+    version=3,
     detect=detect,
     weights={
         Family.CPU: CAUSE,

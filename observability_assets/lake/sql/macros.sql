@@ -14,6 +14,10 @@ CREATE OR REPLACE TEMP MACRO time_us(text) AS CASE
         TRY_CAST(text AS TIMESTAMPTZ),
         TRY_CAST(regexp_replace(replace(upper(text), ',', '.'), ' ([-+Z])', '\1') AS TIMESTAMPTZ)
     ))
+    -- Go and Java write the zone's name after its offset.
+    ELSE epoch_us(TRY_CAST(regexp_replace(
+        regexp_extract(text, '^(\d{4}-[-\d]+[T ][\d:.]+ ?(Z|[-+][\d:]+))( [A-Z]+|\[[\w/+-]+\])$', 1), ' ([-+])', '\1'
+    ) AS TIMESTAMPTZ))
 END;
 
 CREATE OR REPLACE TEMP MACRO time_problem(text, us) AS CASE

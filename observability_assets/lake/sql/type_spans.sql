@@ -21,7 +21,9 @@ SELECT
     node,
     trace_id,
     span_id,
-    CASE WHEN parent_id <> span_id AND NOT regexp_full_match(parent_id, '0{16,}') THEN parent_id END AS parent_id,
+    CASE WHEN parent_id <> span_id AND NOT regexp_full_match(parent_id, '(0x)?0{16,}|null|NULL|None|NaN|-')
+        THEN parent_id
+    END AS parent_id,
     coalesce(operation, '') AS operation,
     replace(lower(kind), 'span_kind_', '') AS kind,
     length_us AS duration_us,

@@ -24,4 +24,11 @@ CREATE OR REPLACE TEMP MACRO year_first(text) AS list_transform(
     END
 )[1];
 
-SELECT CASE WHEN TRY_CAST(year_first(text) AS TIMESTAMPTZ) IS NOT NULL THEN year_first(text) ELSE text END FROM dates
+-- 20261220T091500Z and 2026.12.20 09:15.
+CREATE OR REPLACE TEMP MACRO with_dashes(text) AS regexp_replace(
+    regexp_replace(text, '^(\d{4})(\d\d)(\d\d)T(\d\d)(\d\d)(\d\d)', '\1-\2-\3T\4:\5:\6'),
+    '^(\d{4})\.(\d\d?)\.(\d\d?)\b', '\1-\2-\3'
+);
+
+SELECT CASE WHEN TRY_CAST(year_first(text) AS TIMESTAMPTZ) IS NOT NULL THEN year_first(text) ELSE with_dashes(text) END
+FROM dates

@@ -1,7 +1,10 @@
 WITH parsed AS (
-    SELECT line, unnest(required(json_transform(coalesce(text -> '$.data.result', text -> 'streams'), '[{
-        "stream": "JSON", "values": [["VARCHAR"]]
-    }]'))) AS given
+    SELECT line, unnest(required(json_transform(
+        coalesce(text -> '$.data.result', text -> 'streams', CASE WHEN json_exists(text, '$.line') THEN json_array(
+            json_object('stream', text -> 'labels', 'values', [[text ->> 'timestamp', text ->> 'line']])
+        ) END),
+        '[{"stream": "JSON", "values": [["VARCHAR"]]}]'
+    ))) AS given
     FROM documents
 ), streams AS (
     SELECT line, pairs_in(given.stream) AS labels, given.values FROM parsed
@@ -41,7 +44,8 @@ SELECT
     entry[1] AS time,
     entry[2] AS message,
     coalesce(
-        value_of(own, 'level'), value_of(own, 'severity'), value_of(own, 'severitytext'), value_of(own, 'detectedlevel')
+        value_of(own, 'level'), value_of(own, 'lvl'), value_of(own, 'loglevel'), value_of(own, 'severity'),
+        value_of(own, 'severitytext'), value_of(own, 'detectedlevel')
     ) AS level,
     padded(value_of(own, 'traceid'), 32) AS trace_id,
     padded(value_of(own, 'spanid'), 16) AS span_id,

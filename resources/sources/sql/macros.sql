@@ -62,7 +62,7 @@ CREATE MACRO pairs_in(object) AS list_transform(
 
 -- Loki's names for what has a column of its own, whatever their case and separators.
 CREATE MACRO loki_column(pair) AS regexp_extract(
-    regexp_replace(lower(pair.key), '[._]', '', 'g'), '^(level|severity|severitytext|detectedlevel|traceid|spanid)$'
+    regexp_replace(lower(pair.key), '[._]', '', 'g'), '^(level|lvl|loglevel|severity|severitytext|detectedlevel|traceid|spanid)$'
 );
 
 CREATE MACRO loki_columns(pairs) AS list_transform(

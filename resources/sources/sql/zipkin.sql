@@ -36,7 +36,13 @@ WITH lists AS (
 -- A span may be reported in parts, and each gets what the others know. Clocks are left skewed: only durations are compared.
 SELECT
     line,
-    CASE WHEN service = '' THEN '{}' ELSE json_object('service.name', service)::VARCHAR END AS resource,
+    json_merge_patch(
+        -- OpenTelemetry's exporters write a resource's attributes as tags.
+        '{' || coalesce(array_to_string(regexp_extract_all(
+            tags, '"(k8s\.[a-z.]+\.name|deployment\.environment(\.name)?|host\.name|service\.namespace)": ?"[^"\\]*"'
+        ), ','), '') || '}',
+        json_object('service.name', nullif(service, ''))
+    )::VARCHAR AS resource,
     coalesce(
         min(nullif(timestamp, '0')) OVER span,
         min(annotations[1].timestamp) OVER span,

@@ -17,19 +17,26 @@ NAMES = {
     ("traffic", 0): 'k8s.pod.network.io http_requests_total{code="404",path="/500"} rpc_duration_seconds_count '
     'http_response_bytes_total{code="500"} requests_total{note="a,code=\\"500\\""}',
     ("errors", 1): 'http_requests_total{code="503"} http.server.request.duration_count{error.type="Timeout"} '
-    'grpc_server_handled_total{grpc_code="Unavailable"} ThrottledRequests',
-    ("errors", -1): "rr sr probe_success",
-    ("latency", 1): 'mrt http_server_requests_seconds{status="500"} rpc.duration{route="/free",ns="default"}',
+    'grpc_server_handled_total{grpc_code="Unavailable"} ThrottledRequests orders_total{result="failure"} '
+    'envoy_cluster_upstream_rq_xx{envoy_response_code_class="5"} http_requests_total{status_class="5xx"}',
+    ("errors", -1): "probe_success",
+    ("latency", 1): 'http_server_requests_seconds{status="500"} rpc.duration{route="/free",ns="default"}',
     ("liveness", 0): "up kube_deployment_status_replicas_available kube_pod_container_status_waiting_reason",
-    ("queue", 1): "kafka_consumergroup_lag rabbitmq_queue_messages_ready pg_replication_lag_seconds workqueue_depth",
-    ("pool", 1): "db.client.connection.pending_requests hikaricp_connections_active go_sql_wait_count_total",
+    ("queue", 1): "jetstream_consumer_num_pending subscription_num_undelivered_messages "
+    "kafka_consumergroup_lag rabbitmq_queue_messages_ready pg_replication_lag_seconds workqueue_depth",
+    ("pool", 1): "pg_stat_activity_count sqlalchemy_pool_checked_out "
+    "db.client.connection.pending_requests hikaricp_connections_active go_sql_wait_count_total",
     ("pool", -1): 'hikaricp_connections_idle db.client.connection.count{db.client.connection.state="idle"}',
     ("gc", 1): "jvm.gc.duration go_gc_duration_seconds",
     ("throttling", 1): "cpu_throttled_ratio container_cpu_cfs_throttled_seconds_total",
     ("restarts", 1): "restarts_total k8s.container.restarts",
     ("oom", 1): "oom_kills_total node_vmstat_oom_kill",
     ("expiry", -1): "probe_ssl_earliest_cert_expiry certmanager_certificate_expiration_timestamp_seconds",
-    ("other", 0): "redis_expired_keys_total redis_db_keys_expiring orders_created_total dns_rr container.paging.faults",
+    (
+        "other",
+        0,
+    ): "rr sr mrt ioredis_commands_total redis_expired_keys_total redis_db_keys_expiring "
+    "orders_created_total dns_rr container.paging.faults",
     (None, 0): "kube_pod_container_resource_limits k8s.container.cpu_request container_spec_cpu_quota kube_pod_info "
     'http_requests_created process_start_time_seconds system.uptime node_memory_MemTotal_bytes rpc_bucket{le="1"}',
 }
@@ -134,3 +141,25 @@ def test_an_oom_kill_is_the_reason_for_the_restart_that_it_brings(tenant):
     roll_up(tenant, metrics=series("web", "restarts_total", step) + series("web", "oom_kills_total", step))
     evidence = sorted(signals_in(tenant, 60, 63), key=lambda signal: signal.family != "restarts")
     assert [diagnose(each, None)[0] for each in (evidence, evidence[:1])] == ["memory", "process_down"]
+
+
+def test_openrcas_abbreviations_are_read_only_where_all_of_them_are(tenant):
+    roll_up(tenant, metrics=series("app", "mrt", [10] * 60 + [900] * 3))
+    assert summaries(tenant)["app"][0] == "other"
+    roll_up(tenant, metrics=[*series("app", "rr", [100] * 63), *series("app", "sr", [100] * 63)])
+    assert summaries(tenant)["app"][0] == "latency"
+
+
+def test_a_histogram_with_only_buckets_is_judged_by_their_midpoints(tenant):
+    # 60 requests a minute. They take under 0.1 s, and from minute 60 between 0.1 s and 2.5 s.
+    every = [60 * n for n in range(63)]
+    buckets = {"0.1": [min(count, 60 * 59) for count in every], "2.5": every, "+Inf": every}
+    rows = [row for le, counts in buckets.items() for row in labelled("app", "rpc_seconds_bucket", counts, {"le": le})]
+    roll_up(tenant, metrics=rows)
+    assert summaries(tenant) == {"app": ("latency", "rpc_seconds 0.05 → 1.3")}
+
+
+def test_a_counter_of_failures_that_appears_with_the_fault_was_zero(tenant):
+    failures = labelled("app", "requests_total", [None] * 60 + [1, 121, 241], {"code": "500"})
+    roll_up(tenant, metrics=[*series("app", "cpu", [4] * 63), *failures])
+    assert summaries(tenant) == {"app": ("errors", 'requests_total{code="500"} 0 → 2 a second')}

@@ -135,3 +135,15 @@ def test_a_host_that_only_a_change_names_is_in_its_data_centre_once_that_is_know
     placed = "SELECT ?host ?site { [] ops:name ?host ; ops:partOf/ops:name ?site }"
     assert select(tenant, placed) == [("db1127", "eqiad"), ("db2099", "codfw")]
     assert select(tenant, "SELECT ?site { [] a ops:DataCentre ; ops:name ?site }", at(10)) == [("eqiad",)]
+
+
+def test_the_notice_that_a_deployment_failed_is_no_change(tenant):
+    step = {"created_at": at(5).isoformat(), "environment": "production", "sha": "abc1234"}
+    events = [
+        {"repository": {"name": "cart"}, "deployment": step, "deployment_status": {**step, "state": state}}
+        for state in ("success", "failure", "error")
+    ]
+    land_texts(tenant, "github", {"events.json": events})
+    prepare_for_ranking(tenant, catalogue=[{"name": "cart", "kind": "service"}])
+    on_cart = select(tenant, 'SELECT ?summary { [] corr:component/ops:name "cart" ; corr:summary ?summary }')
+    assert on_cart == [("Deployment of abc1234 to production: success.",)]

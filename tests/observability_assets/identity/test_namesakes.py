@@ -1,10 +1,27 @@
 import json
 
+import pytest
+
 from observability_assets.detection.signal import comparison_of
+from observability_assets.feedback import lessons
+from observability_assets.incidents.alert_owners import with_owners
 from observability_assets.ranking.window import Question, rank_window
 from tests import building
 from tests.reports import report_on
-from tests.telemetry import at, call, configured, land, prepare_for_ranking, select, series, sweep_hours, window
+from tests.telemetry import (
+    at,
+    call,
+    configured,
+    land,
+    line,
+    prepare_for_ranking,
+    roll_up,
+    select,
+    series,
+    stored,
+    sweep_hours,
+    window,
+)
 
 POD = "api-6f7c9d8b5-k2x9p"
 
@@ -91,3 +108,48 @@ def test_a_cron_jobs_pod_may_end(tenant):
     land(tenant, metrics=ended)
     prepare_for_ranking(tenant, metrics=series("db", "cpu", [4] * 35))
     assert told(answer_of(tenant)) == [("api", None, None)]
+
+
+def scraped(metric, values, **labels):
+    return series(None, metric, values, resource="{}", attributes=json.dumps(labels))
+
+
+BUSY, IDLE = [4] * 31 + [90] * 4, [4] * 35
+
+
+@pytest.mark.parametrize(
+    ("metric", "labels"),
+    [
+        ("node_uname_info", {"job": "servers", "instance": "10.0.0.4:9100", "nodename": "n1"}),
+        ("kube_node_info", {"job": "kube-state-metrics", "instance": "x:80", "node": "n1", "internal_ip": "10.0.0.4"}),
+        ("up", {"job": "kubelet", "instance": "10.0.0.4:10250", "node": "n1"}),
+    ],
+)
+def test_a_node_exporters_address_takes_the_nodes_name(tenant, metric, labels):
+    exporter = {"job": "servers", "instance": "10.0.0.4:9100"}
+    alert = {"time": at(33), "name": "Busy", "labels": json.dumps(exporter)}
+    metrics = [*scraped("node_load1", BUSY, **exporter), *scraped(metric, [1] * 35, **labels)]
+    prepare_for_ranking(tenant, metrics=metrics, alerts=[alert])
+    assert [(each.component, each.level) for each in answer_of(tenant).causes] == [("n1", "node")]
+    assert with_owners(tenant, stored(tenant, "alerts"))["owner"].to_list() == ["n1"]
+
+
+def test_nodes_of_one_name_in_two_clusters_are_two_and_each_has_its_own_pods(tenant):
+    metrics = [
+        row
+        for cluster, load, pod in [("eu", BUSY, POD), ("us", IDLE, "db-6f7c9d8b5-k2x9p")]
+        for row in (
+            *scraped("node_load1", load, node="n1", cluster=cluster),
+            *scraped("cpu", IDLE, node="n1", cluster=cluster, pod=pod),
+        )
+    ]
+    prepare_for_ranking(tenant, metrics=metrics)
+    assert [(each.component, each.cluster) for each in answer_of(tenant).causes] == [("n1", "eu")]
+    placed = select(tenant, "SELECT ?pod ?node { [] ops:name ?pod ; ops:runsOn/ops:name ?node }")
+    assert placed == [(POD, "n1 (eu)"), ("db-6f7c9d8b5-k2x9p", "n1 (us)")]
+
+
+def test_a_lesson_has_the_log_lines_of_its_own_namesake(tenant):
+    lines = [line(1, "api", f"{name} is full", attributes=json.dumps({"namespace": name})) for name in ("a", "b")]
+    roll_up(tenant, logs=lines)
+    assert lessons._templates(tenant, "api (b)", window(0, 5)) == ["b is full (×1)"]

@@ -56,6 +56,18 @@ def place(found):
         ("redis", f"service=cart pod={CART}", (CART, "cart", None)),
         ("probe", "job=blackbox instance=https://shop.example.org/up", ("shop.example.org", "shop.example.org", None)),
         ("mysql", "job=mysqld-exporter instance=db1:9104", ("mysqld@db1:9104", "mysqld", None)),
+        ("node", "job=servers instance=db1:9200", ("db1:9200", None, "db1:9200")),
+        ("", "job=servers instance=db1:9100", ("db1:9100", None, "db1:9100")),
+        ("kube_pod", f"job=ksm service=ksm instance=x:8080 pod={CART}", (CART, "cart", None)),
+        ("kube_deployment", "job=ksm instance=x:8080 pod=ksm-b7x2k deployment=cart", ("cart", "cart", None)),
+        ("kube_pod", f"job=kubernetes-service-endpoints node=n9 pod={CART}", (CART, "cart", None)),
+        ("container", f"job=cadvisor container_label_io_kubernetes_pod_name={CART}", (CART, "cart", None)),
+        ("probe", "job=checks instance=https://a.example.org/up", ("a.example.org", "a.example.org", None)),
+        ("pg", "job=postgres instance=x:9187 server=orders:5432", ("orders", "orders", None)),
+        ("kminion_kafka_consumer_group", "job=kminion instance=x:80 group_id=mail", ("mail", "mail", None)),
+        ("requests", "job=web instance=x:80 host=a.example.org", ("web@x:80", "web", None)),
+        ("other", f"service.name=unknown_service:node host.name={CART}", (CART, "cart", None)),
+        ("other", "service.name=db host.name=db-0 k8s.node.name=n1", ("db-0", "db", "n1")),
         ("up", NODE_EXPORTER, ("10.0.0.4:9100", None, "10.0.0.4:9100")),
         ("up", f"{KSM} pod={STATE}", (STATE, "mon-kube-state-metrics", None)),
         ("up", KSM, ("kube-state-metrics", "kube-state-metrics", None)),
@@ -101,7 +113,8 @@ def test_a_services_own_metric_labels_do_not_move_it_and_a_collectors_do():
 def test_the_location_is_the_subjects():
     labels = f"{KSM} env=prod cluster=eu namespace=monitoring exported_namespace=shop exported_pod={CART}"
     assert subject(attributes=labels).location.text == '{"environment":"prod","cluster":"eu","namespace":"shop"}'
-    assert subject(attributes=f"{KUBELET} cluster=eu namespace=kube-system").location.text == '{"cluster":"eu"}'
+    node = subject(attributes=f"{KUBELET} cluster=eu namespace=kube-system")
+    assert node.location.text == '{"cluster":"eu","address":"10.0.0.4"}'
 
 
 def test_a_tenants_own_labels_come_first():

@@ -25,6 +25,13 @@ ERRORS = [
     '{"error":"no room"}',
     "sync failed: 0 of 3 replicas answer",
     "java.io.IOException: no room",
+    "E20240517 09:30:00.000001 1 sync.cc:12] no room",
+    "[2024-05-17 09:30:00] app.ALERT: no room",
+    "2024-05-17T09:30:00Z E! no room",
+    "[E 2024-05-17 09:30:00.123 App] no room",
+    "E/Cart( 12): no room",
+    "2024-05-17T09:30:00.000Z\tDPANIC\tno room",
+    '{"request":{"level":"info"},"level":"error"}',
 ]
 CALM = [
     '{"level":30,"msg":"request failed"}',
@@ -46,6 +53,14 @@ CALM = [
     "done errors=0 failed=0 error= timeout=30s",
     "12 passed, 0 failed",
     "sent 503 letters",
+    '{"reply":{"level":"error"},"level":"info"}',
+    'msg="set level=error for db" level=info',
+    '{"status":"info","message":"error budget is fine"}',
+    "[2024-05-17 09:30:00] production.INFO: failed",
+    "[2024-05-17 09:30:00,123: INFO/MainProcess] failed",
+    "[09:30:00 VRB] failed",
+    "DEBU[0001] failed",
+    "FINE: failed",
 ]
 
 
