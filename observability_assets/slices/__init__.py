@@ -1,0 +1,1 @@
+"""Slices: the attribute values that a change is confined to."""
