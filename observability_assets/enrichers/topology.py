@@ -10,7 +10,7 @@ from observability_assets.datasets.declaration import Input
 from observability_assets.datasets.inputs import Inputs
 from observability_assets.detection.signal import Component
 from observability_assets.enrichers.enricher import Enricher
-from observability_assets.graph.facts import CLASSES, component_iri, dated, describe, entity_of
+from observability_assets.graph.facts import CLASSES, component_iri, dated, describe, entity_of, located
 from observability_assets.identity.directory import directory_of
 from observability_assets.identity.namesakes import Namesakes
 from observability_assets.rollups import rollups
@@ -27,6 +27,8 @@ def facts(inputs: Inputs) -> Iterator[Triple]:
     namesakes = namesakes_among(sighted_in(inputs, [inputs.hour]), inputs)
     for subject, predicate, target, minute in _statements(inputs, namesakes):
         yield from describe(directory, subject)
+        for each in (subject, subject.owner):
+            yield from located(directory, each, namesakes[each.name].location)
         if isinstance(target, Component):
             yield from describe(directory, target)
             target = component_iri(directory, target)
@@ -67,5 +69,6 @@ ENRICHER = Enricher(
     description="Pods, their services and nodes, and the calls between services.",
     inputs=tuple(Input(rollup.name).main() for rollup in (*SIGHTINGS, rollups.CALL_EDGES)),
     settings=("environment",),
+    version="2",
     facts=facts,
 )

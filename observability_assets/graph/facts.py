@@ -9,6 +9,7 @@ from pyoxigraph import Literal, NamedNode, Triple
 from observability_assets.detection.signal import Component
 from observability_assets.identity.directory import GROUPS, Directory, Entity
 from observability_assets.identity.linking import CONFIDENCE, TICKET, Link
+from observability_assets.identity.location import Location
 from ontology.iri import mint
 from ontology.vocabulary import CORR, OPS, RDF, USERS, decimal, moment
 
@@ -54,6 +55,15 @@ def describe(directory: Directory, thing: Component | Entity) -> Iterator[Triple
         site = Entity(host.data_centre, "data_centre")
         yield from describe(directory, site)
         yield Triple(iri, OPS.partOf, component_iri(directory, site))
+
+
+def located(directory: Directory, component: Component, location: Location) -> Iterator[Triple]:
+    parts = {
+        OPS.environment: location.environment,
+        OPS.clusterName: location.cluster,
+        OPS.namespace: location.namespace or location.service_namespace,
+    }
+    return stated(component_iri(directory, component), {part: value or None for part, value in parts.items()})
 
 
 def stated(iri: NamedNode, about: About) -> Iterator[Triple]:

@@ -51,6 +51,8 @@ def test_a_name_that_only_one_component_has_keeps_its_iri(tenant):
     prepare_for_ranking(tenant, metrics=cpu("api", 90, namespace="shop", environment="prod", cluster="eu"))
     assert select(tenant, "SELECT ?s { ?s a ops:Service }") == [("urn:ontoscope:id/shop/component/api",)]
     assert told(answer_of(tenant)) == [("api", "prod", "shop")]
+    where = "SELECT ?e ?c ?n { [] ops:environment ?e ; ops:clusterName ?c ; ops:namespace ?n }"
+    assert (select(tenant, where), select(tenant, where, as_of=at(-1))) == ([("prod", "eu", "shop")], [])
 
 
 def test_staging_never_outranks_production_and_has_its_own_incident(tenant):
