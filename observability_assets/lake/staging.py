@@ -4,6 +4,7 @@ import hashlib
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
+from functools import cached_property
 from pathlib import Path
 
 import polars as pl
@@ -37,11 +38,17 @@ class Draft:
 @dataclass
 class StagedFile:
     reading: Reading
-    source: str
+    zone: str
     read: int = 0
     rejected: int = 0
     drafts: list[Draft] = field(default_factory=list)
     rejects: list[Path] = field(default_factory=list)
+
+    @cached_property
+    def source(self) -> str:
+        """Worked out on first use, since an OTLP file has a reading for each table and most have no rows."""
+        content = digest(self.reading.path) if self.reading.content is None else self.reading.content
+        return hashlib.sha256(f"{content} {self.reading.table} {self.zone}".encode()).hexdigest()[:24]
 
     def first_reject(self) -> str | None:
         rows = pl.read_parquet(self.rejects[0], n_rows=1, glob=False).to_dicts() if self.rejects else []
@@ -56,8 +63,7 @@ def stage(
     on_rows: Callable[[int], None] = lambda rows: None,
 ) -> StagedFile:
     zone = options.timezone.key if options.timezone else "UTC"
-    identity = f"{digest(reading.path) if reading.content is None else reading.content} {reading.table} {zone}"
-    staged = StagedFile(reading, hashlib.sha256(identity.encode()).hexdigest()[:24])
+    staged = StagedFile(reading, zone)
     for chunk in filter(len, reading.chunks):
         _stage_chunk(staged, *_typed(tenant, reading.table, chunk, zone), folder)
         on_rows(len(chunk))

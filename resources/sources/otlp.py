@@ -21,9 +21,11 @@ def read(path: Path, options: ReadOptions, only: str | None = None) -> Iterator[
     """With `only`, every request is taken to be for that table."""
     for file in files_under(path, [*JSON_SUFFIXES, *PROTOBUF_SUFFIXES]):
         absent: set[str] = set()
+        # The table of each protobuf request, so that it is worked out once for the three readings.
+        tables: list[str] = []
         for table in [only] if only else TABLES:
             if suffix(file) in PROTOBUF_SUFFIXES:
-                yield Reading(file, table, _protobuf(file, table, bool(only)))
+                yield Reading(file, table, _protobuf(file, table, bool(only), tables))
             else:
                 yield Reading(file, table, _json(file, options.encoding, table, bool(only), absent))
 
@@ -62,12 +64,12 @@ def _json(file: Path, encoding: str, table: str, only: bool, absent: set[str]) -
         absent.update(unseen)
 
 
-def _protobuf(file: Path, table: str, only: bool) -> Iterator[pl.DataFrame]:
+def _protobuf(file: Path, table: str, only: bool, tables: list[str]) -> Iterator[pl.DataFrame]:
     # Imported only when needed, to keep it out of every command's start.
     from resources.sources.otlp_protobuf import decode, requests
 
     try:
-        yield from (_rows(table, batch, decode) for batch in requests(file, table, only))
+        yield from (_rows(table, batch, decode) for batch in requests(file, table, only, tables))
     except ValueError as error:
         raise InputError(f"{file} is not an OTLP export request for {table}: {error}") from None
 

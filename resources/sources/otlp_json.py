@@ -19,8 +19,10 @@ _VALUE = {
     **_texts("stringValue intValue doubleValue boolValue bytesValue"),
     **{name: {"values": ["JSON"]} for name in ("arrayValue", "kvlistValue")},
 }
-_MESSAGES = {"AnyValue": _VALUE, "KeyValue": {"key": "VARCHAR", "value": _VALUE}}
-_ATTRIBUTES = {"attributes": [_MESSAGES["KeyValue"]]}
+_PAIR = {"key": "VARCHAR", "value": _VALUE}
+_MESSAGES = {"AnyValue": _VALUE, "KeyValue": _PAIR, "KeyValues": [_PAIR]}
+# Left as text, since most lists can be rewritten without being taken apart.
+_ATTRIBUTES = {"attributes": "JSON"}
 _SPAN = {
     **_texts("traceId spanId parentSpanId name kind startTimeUnixNano endTimeUnixNano"),
     **_ATTRIBUTES,
@@ -60,7 +62,7 @@ _LISTS = {"spans": "spans|attributes", "logs": "logRecords|attributes", "metrics
 
 def _spellings() -> dict[str, str]:
     """Each other name of a field, and its name today."""
-    names = {name: name for name in re.findall(r'"([a-z]+[A-Z]\w+)":', json.dumps(_SHAPES))}
+    names = {name: name for name in re.findall(r'"([a-z]+[A-Z]\w+)":', json.dumps([_SHAPES, _MESSAGES]))}
     names |= {f"instrumentationLibrary{table.title()}": f"scope{table.title()}" for table in _SHAPES}
     names |= {"batches": "resourceSpans", "logs": "logRecords"}
     names |= {re.sub("([A-Z])", r"_\1", name).lower(): today for name, today in names.items()}
@@ -69,6 +71,8 @@ def _spellings() -> dict[str, str]:
 
 _SPELLINGS = _spellings()
 _OTHER_KEY = rf'"({"|".join(_SPELLINGS)})"\s*:'
+# Every other key fits one of these, which are several times quicker to look for.
+_OTHER_KEY_HINTS = (r'_[a-z]+"\s*:', '"batches"', '"logs"', '"instrumentationLibrary')
 _BARE = r'^\s*\{\s*"resource(Spans|Logs|Metrics)"'
 
 
@@ -82,7 +86,7 @@ def holds(table: str) -> pl.Expr:
 def standard(documents: pl.DataFrame) -> pl.DataFrame:
     """One bare request a row, in today's spelling. A user's names are never keys in OTLP, so none is changed."""
     texts = documents["text"]
-    if texts.str.contains(_OTHER_KEY).any():
+    if any(texts.str.contains(hint).any() for hint in _OTHER_KEY_HINTS) and texts.str.contains(_OTHER_KEY).any():
         keys = {f'"{name}":': f'"{today}":' for name, today in _SPELLINGS.items()}
         documents = documents.with_columns(texts.str.replace_all(_OTHER_KEY, '"$1":').str.replace_many(keys))
     if documents["text"].str.contains(_BARE).all():
@@ -97,7 +101,10 @@ def requests(documents: pl.DataFrame, table: str) -> pa.Table:
 
 def misshapen(documents: pl.DataFrame, table: str) -> pl.DataFrame:
     """A rejected row for each list that is something else."""
-    found = pl.col("text").str.extract_all(rf'"(?:{_LISTS[table]})"\s*:\s*[^\[\sn]')
+    # With a quote at its start, the search would stop at every text and take ten times as long.
+    pattern = rf'(?:{_LISTS[table]})"\s*:\s*[^\[\sn]'
+    documents = documents.filter(pl.col("text").str.contains(pattern))
+    found = pl.col("text").str.extract_all(f'"{pattern}')
     rows = documents.select("line", raw=found).explode("raw").drop_nulls()
     return rows.select("line", problem=pl.col("raw").str.extract(r'("\w+")') + " is not a list, so it was left out")
 

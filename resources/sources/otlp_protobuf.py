@@ -34,11 +34,16 @@ _RECORDS: dict[str, type[Message]] = {"metrics": Metric, "spans": Span, "logs": 
 _RECORDS_TO_JUDGE = 8
 
 
-def requests(file: Path, table: str, only: bool) -> Iterator[pa.Table]:
-    """The file's requests for that table, as the columns `line` and `request`."""
+def requests(file: Path, table: str, only: bool, tables: list[str]) -> Iterator[pa.Table]:
+    """The file's requests for that table, as the columns `line` and `request`.
+
+    `tables` has the table of each request that an earlier call has judged, and is added to.
+    """
     batch, size = {}, 0
     for number, message in enumerate(_messages(file), 1):
-        if only or _table_of(file, message) == table:
+        if not only and number > len(tables):
+            tables.append(_table_of(file, message))
+        if only or tables[number - 1] == table:
             batch[number], size = message, size + len(message)
         if size > CHUNK_BYTES:
             yield _arrow(table, batch)

@@ -13,6 +13,12 @@ Array: TypeAlias = Any
 Decode = Callable[[Array, str], Array]
 MAX_DEPTH = 16
 _TEXT = pa.large_string()
+# A list of attributes in compact JSON, whose keys and values are already written as they will be kept.
+_STRING = r'"(?:[^"\\]|\\["\\nrt])*"'
+_WHOLE = r"(?:0|-?[1-9][0-9]{0,17})"
+_SCALAR = rf'"stringValue":{_STRING}|"intValue":(?:"{_WHOLE}"|{_WHOLE})|"boolValue":(?:true|false)'
+_PAIR = rf'\{{"key":{_STRING},"value":\{{(?:{_SCALAR})\}}\}}'
+_SIMPLE_LIST = rf"^\[{_PAIR}(?:,{_PAIR})*\]$"
 
 
 def with_plain_values(array: Array, decode: Decode) -> Array:
@@ -21,7 +27,7 @@ def with_plain_values(array: Array, decode: Decode) -> Array:
         return _refilled(array, with_plain_values(array.values, decode), array.is_null())
     if not isinstance(array, pa.StructArray) or not array.type.num_fields:
         return array
-    changes: dict[str, Callable[[Array, Decode], Array]] = {"attributes": _objects, "body": _bodies}
+    changes: dict[str, Callable[[Array, Decode], Array]] = {"attributes": _attributes, "body": _bodies}
     fields = {name: changes.get(name, with_plain_values)(field, decode) for name, field in _fields(array).items()}
     return pa.StructArray.from_arrays(list(fields.values()), list(fields), mask=array.is_null())
 
@@ -45,6 +51,29 @@ def _bodies(bodies: Array, decode: Decode) -> Array:
         # Some senders write the body as it is, with no type around it.
         texts = texts.fill_null(pl.Series(bodies).replace("{}", None))
     return pa.StructArray.from_arrays([texts.to_arrow(), _base64(kinds["bytesvalue"]).to_arrow()], ["json", "bytes"])
+
+
+def _attributes(lists: Array, decode: Decode) -> Array:
+    if isinstance(lists, pa.ListArray | pa.LargeListArray):
+        return _objects(lists, decode)
+    if lists.null_count == len(lists):
+        return pa.nulls(len(lists), _TEXT)
+    texts = pl.Series(lists).replace("[]", None)
+    is_simple = texts.str.contains(_SIMPLE_LIST)
+    objects = _simple_objects(texts.set(~is_simple, None))
+    if len(rows := (~is_simple).arg_true()):
+        objects.scatter(rows, pl.Series(_objects(decode(texts.gather(rows).to_arrow(), "KeyValues"), decode)))
+    return objects.to_arrow()
+
+
+def _simple_objects(lists: pl.Series) -> pl.Series:
+    """A quote inside a text is escaped, so none of what is replaced here can be part of one."""
+    pairs = (
+        lists.str.replace_all(',"value":{"stringValue":', ":", literal=True)
+        .str.replace_all(r',"value":\{"(?:int|bool)Value":"?([-0-9a-z]+)"?', ":$1")
+        .str.replace_all('}},{"key":', ",", literal=True)
+    )
+    return "{" + pairs.str.strip_prefix('[{"key":').str.strip_suffix("}]")
 
 
 def _objects(lists: Array, decode: Decode, depth: int = 0) -> Array:

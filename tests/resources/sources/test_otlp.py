@@ -157,6 +157,22 @@ def test_a_span_keeps_values_of_every_kind_its_events_its_links_and_its_status(r
     assert (first["status_message"], plain.keys() & {"attributes", "events", "links"}) == ("full", set())
 
 
+@pytest.mark.parametrize(
+    "kept",
+    [
+        {"s": "", "n": -7, "zero": 0, "yes": True, "no": False, "é": "🙂"},
+        {'}},{"key":': ',"value":{"stringValue":', "a": ',"value":{"intValue":"1"', "b": "}},{", "c": "\\", "d": "}]"},
+        {"n": 2**63 - 1, "control": "\x1f\t"},
+    ],
+    ids=["plain", "like its own syntax", "extreme"],
+)
+def test_attributes_are_the_same_whatever_their_neighbours_hold(read_back, kept):
+    lists = [pairs(kept), [], pairs(kept | {"list": [1]}), [{"key": "n", "value": {"intValue": "200"}}]]
+    spans = [otlp_span(at(1), n, attributes=each) for n, each in enumerate(lists, 1)]
+    found = [row.get("attributes") for row in read_back(request("Spans", spans), "spans")]
+    assert json.dumps(found) == json.dumps([kept, None, kept | {"list": [1]}, {"n": 200}])
+
+
 def test_a_body_of_any_kind_becomes_the_message(read_back):
     bodies = [value(["a", 1]), {"bytesValue": "aGk="}, {"bytesValue": "/wA="}, value({"n": 5, "e": {"m": "x"}})]
     records = [{**NOW, "body": body, "severityNumber": "SEVERITY_NUMBER_WARN2"} for body in bodies]
