@@ -79,6 +79,13 @@ def test_series_beyond_the_limit_are_kept_but_not_judged(tenant, monkeypatch):
     assert (status, note.startswith("rows: 3 not judged")) == ("partial", True)
 
 
+def test_the_limit_on_series_is_shared_by_components_and_spares_those_without_labels(tenant, monkeypatch):
+    monkeypatch.setattr(placing, "MAX_SERIES", 2)
+    labelled = [row for n in range(3) for row in series(f"web{n}", "hits", [1] * (4 - n), attributes='{"user": "7"}')]
+    land(tenant, metrics=labelled + series("db", "hits", [1]))
+    assert set(stored(tenant, "metrics").filter(dropped="series")["component"]) == {"web2"}
+
+
 def test_segments_with_and_without_attributes_read_together(tenant):
     land(tenant, spans=[span(0, "web", "a", 5)])
     land(tenant, spans=[span(1, "web", "b", 5, attributes='{"env": "prod"}')])
