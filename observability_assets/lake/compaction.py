@@ -14,11 +14,17 @@ import pyarrow.parquet as pq
 from observability_assets.lake.placing import placed_rows
 from observability_assets.lake.tables import TABLES
 from resources.config.clock import HOUR
-from resources.lake.database import named_text
+from resources.lake.database import Database, named_text
 from resources.lake.partition import Partition, Place, Segment
 from resources.lake.reader import Reader
 
 ROWS_A_MEGABYTE = 500
+# Where a table's identity depends on placing, the part of it that is the same before and after.
+_UNPLACED_IDENTITY = {
+    "spans": "trace_id, span_id, kind",
+    "logs": "time, message",
+    "metrics": "time, split_part(metric, '{', 1), value",
+}
 
 
 @dataclass(frozen=True)
@@ -36,7 +42,10 @@ class RowAccount:
 def compact(table: str, reader: Reader, place: Place) -> Iterator[pa.Table]:
     segments = reader.segments(table, place)
     paths = [reader.segment_file(each, place) for each in segments]
-    parts = {"landed": landed_rows(table, reader, paths), "columns": ", ".join(TABLES[table].schema.names)}
+    landed = landed_rows(table, paths)
+    if TABLES[table].is_placed:
+        landed = placed_rows(table, reader, landed, paths)
+    parts = {"landed": landed, "columns": ", ".join(TABLES[table].schema.names)}
     parts |= vars(TABLES[table])
     files = {"segments": list(map(str, paths))}
     for name in ("repeated", "firsts"):
@@ -63,14 +72,22 @@ def account(table: str, reader: Reader, place: Place) -> RowAccount:
     # Segments only ever get appended; those that landed since the table was built belong to the next build.
     segments = segments[: len(version.inputs)]
     paths = [reader.segment_file(each, place) for each in segments]
-    query = f"SELECT count(*) - count(DISTINCT ({TABLES[table].identity})) FROM ({landed_rows(table, reader, paths)})"
+    kept = reader.fetch(version.file, place)
     rejects = [reader.rejects_file(each, place) for each in segments if each.rejected]
     return RowAccount(
         read=sum(each.rows + each.rejected for each in segments),
-        kept=pq.read_metadata(reader.fetch(version.file, place)).num_rows,
-        duplicates=reader.db.count(query, {"segments": list(map(str, paths))}),
+        kept=pq.read_metadata(kept).num_rows,
+        duplicates=_duplicates(table, reader.db, paths, kept),
         rejected=sum(pq.read_metadata(path).num_rows for path in rejects if path.exists()),
     )
+
+
+def _duplicates(table: str, db: Database, segments: Sequence[Path], kept: Path) -> int:
+    landed, files = landed_rows(table, segments), {"segments": list(map(str, segments))}
+    if table not in _UNPLACED_IDENTITY:
+        return db.count(f"SELECT count(*) - count(DISTINCT ({TABLES[table].identity})) FROM ({landed})", files)
+    query = named_text(__package__, "sql/duplicates.sql").format(identity=_UNPLACED_IDENTITY[table], landed=landed)
+    return db.count(query, {**files, "kept": str(kept)})
 
 
 def rows_kept_from(table: str, partition: Partition, segments: Sequence[Segment]) -> int:
@@ -81,11 +98,10 @@ def rows_kept_from(table: str, partition: Partition, segments: Sequence[Segment]
     return int(pl.scan_parquet(path, glob=False).select(pl.col("segment").is_in(positions).sum()).collect().item())
 
 
-def landed_rows(table: str, reader: Reader, segments: Sequence[Path]) -> str:
-    """A query for every landed row, with the position of its segment in landing order."""
+def landed_rows(table: str, segments: Sequence[Path]) -> str:
+    """A query for every landed row, not yet placed, with the position of its segment in landing order."""
     # A segment has only the columns that its release knew, and that it has values for.
     stored = {name for path in segments for name in pq.read_schema(path).names}
     absent = "".join(f"NULL::VARCHAR AS {name}, " for name in TABLES[table].schema.names if name not in stored)
     files = "read_parquet($segments, hive_partitioning = false, union_by_name = true)"
-    landed = f"SELECT *, {absent} file_index::INTEGER AS segment FROM {files}"
-    return placed_rows(table, reader, landed, segments) if TABLES[table].is_placed else landed
+    return f"SELECT *, {absent} file_index::INTEGER AS segment FROM {files}"

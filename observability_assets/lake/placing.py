@@ -36,6 +36,18 @@ _SUBJECTS = pl.Schema(
 def placed_rows(table: str, reader: Reader, landed: str, segments: Sequence[Path]) -> str:
     """Makes the temporary tables, and returns the query that adds them to the `landed` rows."""
     db, files = reader.db, {"segments": list(map(str, segments))}
+    landed = find_subjects(table, reader, landed, segments)
+    if table == "spans":
+        db.run(_sql("template_of"))
+        db.run(_sql("operations").format(landed=landed), {**files, "most": MAX_OPERATIONS})
+    if table == "metrics":
+        db.run(_sql("series"), {"separator": labels.SEPARATOR})
+    return _sql(f"place_{table}").format(landed=landed)
+
+
+def find_subjects(table: str, reader: Reader, landed: str, segments: Sequence[Path]) -> str:
+    """Makes the tables `origins` and `subjects`, and returns the `landed` query with `origin`, which joins them."""
+    db, files = reader.db, {"segments": list(map(str, segments))}
     resource, attributes, metric = _ORIGINS[table]
     if attributes == _NONE and (own := labels.own_names(reader.settings)):
         # Searching every span's attributes costs, so it is done only for labels that the settings name.
@@ -46,12 +58,7 @@ def placed_rows(table: str, reader: Reader, landed: str, segments: Sequence[Path
     db.run(origins_sql, {**files, "most": MAX_SERIES})
     origins = db.frame("SELECT * EXCLUDE (metric), lower(metric) AS prefix FROM origins")
     db.bind("subjects", _subjects(table, origins, reader.settings))
-    if table == "spans":
-        db.run(_sql("template_of"))
-        db.run(_sql("operations").format(landed=landed), {**files, "most": MAX_OPERATIONS})
-    if table == "metrics":
-        db.run(_sql("series"), {"separator": labels.SEPARATOR})
-    return _sql(f"place_{table}").format(landed=landed)
+    return landed
 
 
 def _sql(name: str) -> str:

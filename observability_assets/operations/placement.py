@@ -10,6 +10,7 @@ import polars as pl
 from observability_assets.identity import labels
 from observability_assets.identity.subjects import UNKNOWN
 from observability_assets.lake.compaction import landed_rows
+from observability_assets.lake.placing import find_subjects
 from observability_assets.lake.tables import TABLES
 from resources.lake.database import named_text
 from resources.lake.tenant import Tenant
@@ -68,5 +69,5 @@ def _role_of(label: str) -> str | None:
 
 
 def _summary(tenant: Tenant, table: str, paths: Sequence[Path]) -> pl.DataFrame:
-    landed_rows(table, tenant, paths)
+    find_subjects(table, tenant, landed_rows(table, paths), paths)
     return tenant.db.frame(named_text(__package__, "placement.sql"))

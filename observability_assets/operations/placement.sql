@@ -1,4 +1,4 @@
--- Reads the temporary tables that placing leaves.
+-- `origins` and `subjects` are made by `placing.find_subjects`.
 SELECT
     coalesce(subjects.service, subjects.component) AS owner,
     list_concat(try(json_keys(resource)), try(json_keys(attributes))) AS labels,

@@ -2,10 +2,12 @@
 
 import argparse
 import json
+import re
 import resource
 import subprocess
 import tempfile
 import time
+from functools import cache
 from os import environ
 from pathlib import Path
 
@@ -13,8 +15,8 @@ import duckdb
 
 from observability_assets.bench.load import Load
 from resources.lake.database import connect
+from resources.sources.otlp_protobuf import REQUESTS
 from tests.commands import ONTOSCOPE
-from tests.otlp import encoded
 
 ROWS = 1_000_000
 MANY = 1 << 60
@@ -32,7 +34,7 @@ KEYS = {
     **{"app.plan": 3, "app.region": 5, "app.version": 2, "app.cache": 2, "app.customer": 100},
 }
 VARIANTS = {"none": {}, "20 attributes": KEYS, "one with a million values": KEYS | {"app.customer": MANY}}
-LABEL_VARIANTS = {"a label with 10 values": {"customer": 10}, "a label with a million values": {"customer": MANY}}
+LABEL_VARIANTS = {"a label with 200 values": {"customer": 200}, "a label with a million values": {"customer": MANY}}
 AS_OTLP = """
 SELECT [{{
     resource: {{attributes: [
@@ -59,14 +61,29 @@ def write_spans(bare, keys, path):
         query = AS_OTLP.format(attributes=f", attributes: [{pairs}]" if keys else "")
     with duckdb.connect() as db:
         db.read_csv(str(bare), dtype=dict.fromkeys(["trace_id", "span_id", "parent_id"], "VARCHAR")).create_view("bare")
-        db.execute(f"COPY ({query}) TO $path (FORMAT {'csv' if path.suffix == '.csv' else 'json'})", {"path": str(path)})
+        db.execute(
+            f"COPY ({query}) TO $path (FORMAT {'csv' if path.suffix == '.csv' else 'json'})", {"path": str(path)}
+        )
+
+
+@cache
+def field_name(key):
+    return re.sub("([A-Z])", r"_\1", key).lower()
+
+
+def as_fields(pairs):
+    """Protobuf's own JSON parser would take longer than all the rest of the benchmark."""
+    return {
+        field_name(key): bytes.fromhex(value) if key.endswith("Id") else int(value) if key.endswith("Nano") else value
+        for key, value in pairs
+    }
 
 
 def write_protobuf(bare, keys, path):
     write_spans(bare, keys, as_json := path.with_suffix(".jsonl"))
     with as_json.open() as lines, path.open("wb") as file:
         for line in lines:
-            message = encoded(json.loads(line), "spans")
+            message = REQUESTS["spans"](**json.loads(line, object_pairs_hook=as_fields)).SerializeToString()
             file.write(len(message).to_bytes(4) + message)
 
 
@@ -74,7 +91,7 @@ def write_metrics(bare, keys, path):
     """Twenty pods report one gauge through the hour in which the spans begin."""
     with duckdb.connect() as db:
         ((began, rows),) = db.read_csv(str(bare)).aggregate("min(time) // 3600000000 * 3600000000, count(*)").fetchall()
-        labels = "".join(f""", 'value-' || n // 20 % {count} || '-' || n % 20 AS "attributes.{key}\"""" for key, count in keys.items())
+        labels = "".join(f", 'value-' || n % {count} AS \"attributes.{key}\"" for key, count in keys.items())
         query = f"""
             SELECT {began} + n * 3600000000 // {rows} AS time, 'pod-' || n % 20 AS component, 'queue_depth' AS metric,
                 100 + hash(n) % 10 AS value {labels}

@@ -1,3 +1,4 @@
+import polars as pl
 import pyarrow.parquet as pq
 import pytest
 
@@ -20,3 +21,19 @@ def test_an_hour_sorted_in_slices_is_the_same_as_one_sorted_whole(tenant, monkey
     assert pq.read_metadata(tenant.file(table, at(0))).num_row_groups > 4
     assert stored(tenant, table).rows() == whole.rows()
     assert compaction.account(table, tenant, at(0)).balances
+
+
+@pytest.mark.parametrize("table", ["spans", "logs", "metrics"])
+@pytest.mark.parametrize(("rows", "balances"), [([0, 1], True), ([0], False), ([0, 0], False), ([0, 0, 1], False)])
+def test_the_account_finds_a_lost_or_doubled_row_without_placing(tenant, monkeypatch, table, rows, balances):
+    first, second = {
+        "spans": call(0, "web", "db")[:2],
+        "logs": [line(0, "db", "a"), line(1, "db", "b")],
+        "metrics": series("db", "cpu", [1, 2], attributes='{"core": "0"}'),
+    }[table]
+    land(tenant, **{table: [first, second]})
+    land(tenant, **{table: [second]})
+    stored(tenant, table)
+    pl.read_parquet(path := tenant.file(table, at(0)))[rows].write_parquet(path)
+    monkeypatch.delattr(compaction, "placed_rows")
+    assert compaction.account(table, tenant, at(0)).balances is balances
