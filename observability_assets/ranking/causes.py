@@ -54,12 +54,12 @@ def rank(signals: Sequence[Signal], context: RankingContext) -> list[Suspect]:
 
 def _own_environment_first(suspects: Sequence[Suspect], context: RankingContext) -> Sequence[Suspect]:
     """Staging cannot break production. It is named only if nobody asked about production, and all is well there."""
-    here = [each.score for each in suspects if each.component.service not in context.elsewhere]
+    here = [each.score for each in suspects if each.component.owner.name not in context.elsewhere]
     if not context.is_directed and max(here, default=0) < thresholds.MIN_SCORE:
         return suspects
     return [
         replace(each, score=round(thresholds.MIN_SCORE * each.score / (1 + each.score), 4))
-        if each.component.service in context.elsewhere
+        if each.component.owner.name in context.elsewhere
         else each
         for each in suspects
     ]

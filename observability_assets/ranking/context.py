@@ -16,7 +16,7 @@ class RankingContext:
     metered: frozenset[str] = frozenset()
     # The service where the trouble was noticed.
     symptom: str | None = None
-    # The services of other environments than the one in question, and whether the question named one.
+    # The services and nodes of other environments than the one in question, and whether the question named one.
     elsewhere: frozenset[str] = frozenset()
     is_directed: bool = False
     changes: History | None = None

@@ -74,6 +74,20 @@ def test_staging_is_not_the_cause_of_productions_symptom(tenant):
     assert (answer_of(tenant).likeliest, answer_of(tenant, symptom="api").verdict) == ("api (staging)", "no_anomaly")
 
 
+def test_a_staging_node_never_outranks_production(tenant):
+    metrics = [*cpu("db", 12, env="prod"), *scraped("node_load1", BUSY, node="n1", env="staging")]
+    prepare_for_ranking(tenant, metrics=metrics)
+    assert told(answer_of(tenant)) == [("db", "prod", None), (None, "staging", None)]
+    assert answer_of(tenant, stage="staging").likeliest == "n1 (staging)"
+
+
+def test_a_node_of_no_environment_may_be_the_cause_in_staging(tenant):
+    metrics = [*cpu("api", 4, env="prod"), *cpu("api", 4, env="staging"), *scraped("node_load1", BUSY, node="n1")]
+    prepare_for_ranking(tenant, metrics=metrics)
+    answer = answer_of(tenant, stage="staging")
+    assert (answer.verdict, answer.likeliest) == ("cause_found", "n1")
+
+
 def test_a_tenant_with_only_staging_keeps_plain_names(tenant):
     prepare_for_ranking(tenant, metrics=[*cpu("api", 99, env="staging"), *cpu("dns", 4)])
     assert answer_of(tenant).likeliest == "api"
