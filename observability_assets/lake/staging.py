@@ -110,8 +110,9 @@ def _typed(tenant: Tenant, table: str, chunk: pl.DataFrame, zone: str) -> tuple[
 
 def _year_first(db: Database, times: pl.Series) -> pl.Series:
     """Other forms of date are rare, and the query that reads them is slow to plan."""
-    is_usual = times.cast(pl.Float64, strict=False).is_not_null() | times.str.contains(r"^[0-9]{4}[-/]")
-    if is_usual.all():
+    # An M may be that of AM or PM.
+    is_iso = times.str.contains(r"^[0-9]{4}[-/][0-9][^Mm]*$")
+    if (is_iso | times.cast(pl.Float64, strict=False).is_not_null()).all():
         return times
     db.bind("dates", times.to_frame("text"))
     return db.frame(named_text(__package__, "sql/year_first.sql")).to_series().alias(times.name)

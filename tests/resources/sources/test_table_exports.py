@@ -120,6 +120,22 @@ def test_a_bad_json_line_costs_only_itself(read):
     assert read("logs", "l.jsonl", b"\n".join(lines), pl.col("problem").is_null()) == [(False,)] * 4 + [(True,)]
 
 
+@pytest.mark.parametrize(
+    "times",
+    [
+        {"2024-Dec-20": "12-20T00:00", "2024-MAY-6 21:15:00 +0200": "05-06T19:15", "2024-Maybe-06": None},
+        {"2024-12-20 9:15 PM": "12-20T21:15", "2024/05/06 12:15:00am": "05-06T00:15", "2024-20-12 9:15 PM": None},
+    ],
+    ids=["a month's name", "a 12-hour clock"],
+)
+def test_a_date_that_begins_with_its_year_has_its_month_next(tenant, tmp_path, times):
+    times = times | {"2024-05-06T09:15:00+01:00": "05-06T08:15", "2024-05-06 09:15": "05-06T09:15"}
+    pl.DataFrame({"time": list(times), "component": "a", "message": list(times)}).write_csv(tmp_path / "l.csv")
+    land_file(tenant, "logs", tmp_path / "l.csv")
+    expected = {text: datetime.fromisoformat(f"2024-{time}Z") for text, time in times.items() if time}
+    assert dict(stored(tenant, "logs").select("message", "time").rows()) == expected
+
+
 def test_a_date_is_read_only_if_it_can_mean_one_thing(tenant, tmp_path):
     clear = [
         *("17 May 2024 21:30", "May 17, 2024 9:30 PM", "May 17th, 2024 @ 21:30:00.000", "17-MAY-2024 21:30:00"),
