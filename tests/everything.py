@@ -27,6 +27,7 @@ REPORT = f"""{{{{Incident scorecard
 | end = {at(66):%Y-%m-%d %H:%M}
 | impact = The CPU of db was full
 }}}}"""
+VERSION = '{"service.version": "1.0"}'
 RESTART = yaml.safe_dump({"alert": "Stuck", "steps": [{"id": "restart", "command": ["true", "{{ service }}"]}]})
 # Part of a minute is read from the lake's own rows.
 FAULT = Question(comparison_of(window(61.5, 66)))
@@ -45,7 +46,7 @@ def tables():
             {"time": at(63), "thread": "a", "message": "db is rebuilding an index"},
             {"time": at(20), "thread": "b", "message": "the thing that keeps the orders is broken"},
         ],
-        "logs": [line(n, "db", "ERROR too slow" if 60 < n < 66 else "fine") for n in minutes],
+        "logs": [line(n, "db", "ERROR too slow" if 60 < n < 66 else "fine", attributes=VERSION) for n in minutes],
         "metrics": series("db", "cpu", [None] * 30 + [4] * 31 + [95] * 5 + [4] * 4),
         "spans": [each for n in minutes for each in call(n, "web", "db", work_ms=900 if 60 < n < 66 else 10)],
         "alerts": [{"time": at(62), "end_time": at(66), "name": "Slow", "component": "web"}],

@@ -23,7 +23,7 @@ from resources.lake.tenant import Tenant
 from resources.sources.reading import ReadOptions
 from tests.building import materialize, places_of, refresh
 
-RECORD = ("topology", "changes", "alerts", "chat", "reports", "usage")
+RECORD = ("topology", "changes", "inferred_changes", "alerts", "chat", "reports", "usage")
 # Recent, so that it is among Dagster's partitions.
 T0 = floor(datetime.now(UTC) - timedelta(days=2), HOUR)
 

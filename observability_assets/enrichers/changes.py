@@ -84,9 +84,8 @@ def facts(inputs: Inputs) -> Iterator[Triple]:
         text = " ".join(filter(None, [row["summary"], row["tickets"]]))
         # A file named for a host or service, such as hosts/db1127.yaml, says what a commit is for.
         stems = re.findall(r"([^\s/]+)\.\w+(?:\s|$)", row["files"] or "")
-        link = ladder.link(
-            Line(row["known_at"], text, row["component"], tuple(filter(None, [own, ships])), hints=stems)
-        )
+        keys = tuple(filter(None, [own, ships]))
+        link = ladder.link(Line(row["known_at"], text, row["component"], keys, hints=stems, is_change=True))
         about = {CODE.kind: kind, CORR.summary: row["summary"], CODE.sha: own}
         shipped = {CODE.ships: mint(inputs.name, "commit", ships)} if ships else {}
         yield from dated(iri, CLASSES.get(kind, CODE.Change), row["time"], row["known_at"], {**about, **shipped})
@@ -107,6 +106,6 @@ ENRICHER = Enricher(
     description="Each change with its kind and components, and the commit that a deployment ships.",
     inputs=(Input("changes").main(), Input("changes").hours(HOURS_BACK), *SIGHTED),
     settings=(*POD_NAMING, "environment"),
-    version="3",
+    version="4",
     facts=facts,
 )

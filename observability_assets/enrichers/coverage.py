@@ -34,6 +34,7 @@ _LOSSES = {
 }
 _RECORD = [name for name, table in TABLES.items() if table.record]
 _HOURLY_ENRICHERS = [each.name for each in ENRICHERS if each.scope is Scope.HOUR]
+_OPTIONAL = [each.name for each in ENRICHERS if each.is_optional]
 
 
 @dataclass(frozen=True)
@@ -59,10 +60,11 @@ def inputs(hours: Hours = lambda each: each) -> tuple[Input, ...]:
 
 def coverage(reader: Reader, window: Window, baseline: Window | None = None) -> list[Coverage]:
     polls = _polls(reader, window)
+    enriched = (_of_enricher(name, reader, window.hours()) for name in _HOURLY_ENRICHERS if name not in TABLES)
     return [
         *(_with_polls(_of_table(table, reader, window, baseline), polls) for table in SOURCES),
         *(of_record(reader, name, window) for name in _RECORD),
-        *(_of_enricher(name, reader, window.hours()) for name in _HOURLY_ENRICHERS if name not in TABLES),
+        *(each for each in enriched if each.status != "missing" or each.source not in _OPTIONAL),
         # A folder that cannot be listed does not say which table it was for.
         *{
             name: Coverage(f"{name} poller", poll.status, poll.note)

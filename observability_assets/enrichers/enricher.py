@@ -23,6 +23,8 @@ class Enricher:
     settings: tuple[str, ...] = ()
     version: str = "1"
     scope: Scope = Scope.HOUR
+    # Many tenants have nothing for it to read, so having no facts is no gap in coverage.
+    is_optional: bool = False
 
     def datasets(self, group: str = "") -> list[Dataset]:
         has_switch = self.name in TABLES and TABLES[self.name].record

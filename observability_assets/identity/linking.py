@@ -1,13 +1,16 @@
 """The extraction ladder: which components a line is about, by the surest means that finds any."""
 
 import re
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
+from functools import cached_property
 
 from rapidfuzz import fuzz, process
 
 from observability_assets.identity.directory import Directory, Entity
+from observability_assets.identity.mentions import MAX_WORDS, folded, is_common, mentions
 from observability_assets.identity.pods import service_of
 from resources.config.settings import TenantSettings
 
@@ -33,6 +36,8 @@ class Line:
     topical: bool = False
     # Further words to try if the text names nothing.
     hints: Sequence[str] = ()
+    # Its link may put the blame on a component, so a name that is a common word must be used as a name.
+    is_change: bool = False
 
 
 @dataclass(frozen=True)
@@ -73,7 +78,7 @@ class Ladder:
         return sorted({entity for entity in known if entity and entity.kind == "service"})
 
     def _rungs(self, line: Line, keys: Sequence[str]) -> Iterable[tuple[str, list[Entity]]]:
-        words = WORD.findall(line.text) + [each for each in self._directory.phrases if each in line.text.casefold()]
+        words = self._words(line)
         named, told = (
             self._by_name([line.named] if line.named else [], line.at, True),
             self._by_name(words, line.at, False),
@@ -85,6 +90,28 @@ class Ladder:
         yield "identity", [entity for key in keys for entity in self._by_key.get(key, ())]
         troubled = {entity for entity, since in self._trouble if timedelta() <= line.at - since <= CORRELATION_WINDOW}
         yield "correlation", list(troubled) if line.topical and len(troubled) == 1 else []
+
+    def _words(self, line: Line) -> list[str]:
+        words = WORD.findall(line.text)
+        if not line.is_change:
+            return words + [each for each in self._directory.phrases if each in line.text.casefold()]
+        named = [name for key in mentions(line.text, self._spellings) for name in self._spellings[key]]
+        # Of two names that differ only in case or hyphens, the one that is written is meant.
+        written = {folded(word): word for word in words if word in named}
+        others = [word for word in words if folded(word) not in self._spellings and not is_common(word)]
+        long = [
+            each for each in self._directory.phrases if each.count(" ") >= MAX_WORDS and each in line.text.casefold()
+        ]
+        return [*others, *long, *(written.get(folded(name), name) for name in named)]
+
+    @cached_property
+    def _spellings(self) -> dict[str, list[str]]:
+        """Every name and alias, by its folded form."""
+        listed = (name for each in self._directory.listings for name in (each.name, *each.other_names))
+        spellings = defaultdict(list)
+        for name in sorted({*listed, *self._seen}):
+            spellings[folded(name)].append(name)
+        return dict(spellings)
 
     def _by_name(self, names: Sequence[str], at: datetime, field: bool) -> list[tuple[str, list[Entity]]]:
         patterned = [entity for name in names for entity in self._by_pattern(name, at, field)]

@@ -13,6 +13,7 @@ from observability_assets.ranking.changes import suspect_change
 from observability_assets.ranking.context import RankingContext
 from observability_assets.ranking.explaining import worth_of
 from observability_assets.ranking.reasons import diagnose
+from observability_assets.ranking.silent_changes import silent_changes
 
 
 @dataclass(frozen=True)
@@ -47,9 +48,18 @@ def rank(signals: Sequence[Signal], context: RankingContext) -> list[Suspect]:
             reason = "change" if changes[0].severity >= thresholds.CHANGE_AS_REASON else reason
         suspects.append(Suspect(_located(own, lead), round(score, 4), reason, evidence, changes))
     return sorted(
-        _own_environment_first(suspects, context),
+        _own_environment_first(_with_silent_changes(suspects, context), context),
         key=lambda suspect: (-suspect.score, suspect.evidence[0].onset, suspect.component.name),
     )
+
+
+def _with_silent_changes(suspects: Sequence[Suspect], context: RankingContext) -> list[Suspect]:
+    found = {each.component.owner.name: each for each in suspects}
+    for each in silent_changes(suspects, context):
+        found[each.component.name] = Suspect(
+            each.component, round(each.score, 4), "change", each.evidence, each.changes
+        )
+    return list(found.values())
 
 
 def _own_environment_first(suspects: Sequence[Suspect], context: RankingContext) -> Sequence[Suspect]:

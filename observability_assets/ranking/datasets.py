@@ -30,6 +30,7 @@ ASSETS = [
         hourly.DATASET,
         "The likeliest causes of each stretch of trouble in the hour, with their evidence.",
         group="ranking",
+        version="2",
         inputs=(
             Input(sweep.DATASET).main(),
             *examine_inputs(_with_baseline, whole_minutes=True),

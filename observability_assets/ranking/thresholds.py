@@ -1,6 +1,7 @@
 """Every number that the ranker judges by. Each detector declares its signals' weights."""
 
 from datetime import timedelta
+from typing import NamedTuple
 
 # The most of a signal's weight that another component's evidence can take away.
 EXPLAINED_AWAY = 0.8
@@ -16,11 +17,41 @@ REASON_SHARE = {"memory": 0.5, "disk": 0.5, "liveness": 0.3, "cpu": 0.3}
 # Below this severity it is too faint to be preferred at all.
 MIN_REASON = 0.25
 
-# A change this shortly before a suspect's first sign counts in full, and one this long before not at all.
+
+class Effect(NamedTuple):
+    """A change counts for `weight` if trouble follows within `prompt`, and fades to nothing at `stale`."""
+
+    weight: float
+    prompt: timedelta
+    stale: timedelta
+
+
+# No change is taken to be closer than this when the chance of a coincidence is worked out.
 PROMPT_CHANGE = timedelta(minutes=5)
+CHANGE_EFFECTS = {
+    # A rollout takes minutes to reach its replicas, and maintenance goes on for a while.
+    **dict.fromkeys(
+        ("deployment", "rollback", "maintenance"), Effect(1.0, timedelta(minutes=10), timedelta(minutes=30))
+    ),
+    # A setting acts as soon as it is read again.
+    "config": Effect(1.0, PROMPT_CHANGE, timedelta(minutes=15)),
+    # A restart brings nothing new, so it hurts at once or not at all.
+    "restart": Effect(0.8, timedelta(minutes=2), timedelta(minutes=10)),
+    # It may not have touched anything that runs.
+    "other": Effect(0.75, PROMPT_CHANGE, timedelta(minutes=15)),
+}
+# A version is timed from its first request where telemetry shows that. Each healthy minute since speaks for it.
+SEEN_RELEASE = Effect(1.0, PROMPT_CHANGE, timedelta(minutes=20))
+# A leak or a backlog takes time to show. These replace `prompt` and `stale` for such trouble.
+GRADUAL_CHANGE = timedelta(minutes=20)
 STALE_CHANGE = timedelta(minutes=45)
-# How often a component changes is judged over this long.
+# How often a component changes is judged over this long. An answer waits for the telemetry of the second.
 CHANGE_HISTORY = timedelta(days=7)
+INFERRED_HISTORY = timedelta(hours=3)
+# A record and a sighting of the same version or flag are one change if they are this close.
+SAME_CHANGE = timedelta(minutes=30)
+# What a changed component with no signals gets of its dependent's score, if the others and its own telemetry are well.
+LONE_DEPENDENT = 0.6
 # The most that a change adds to a score, as a share of it, and the strength at which it becomes the reason.
 CHANGE_BOOST = 0.3
 CHANGE_AS_REASON = 0.6

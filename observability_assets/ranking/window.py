@@ -93,6 +93,7 @@ def examine(reader: Reader, question: Question, priors: Mapping[str, float]) -> 
         topology=read_topology(reader, comparison, telemetry, spelling),
         traced=telemetry.is_traced(comparison.window),
         metered=frozenset(metered),
+        reporting=frozenset(each.owner.name for each in telemetry.components),
         symptom=symptom,
         elsewhere=frozenset(name for name in owners if namesakes[name].stage != stage),
         is_directed=bool(symptom or stage),

@@ -1,6 +1,6 @@
 from observability_assets.datasets.declaration import Dataset, Input
 from observability_assets.datasets.formats import Parquet
-from observability_assets.rollups import rollups
+from observability_assets.rollups import releases, rollups
 
 
 def _dataset(rollup: rollups.Rollup) -> Dataset:
@@ -17,4 +17,4 @@ def _dataset(rollup: rollups.Rollup) -> Dataset:
     )
 
 
-ASSETS = [*map(_dataset, rollups.ROLLUPS)]
+ASSETS = [*map(_dataset, rollups.ROLLUPS), releases.ASSET]

@@ -30,7 +30,7 @@ def test_a_constant_an_old_or_a_later_change_does_not():
 
 
 def test_chance_is_that_of_a_poisson_process():
-    history = History({"cart": [None] * 12}, watched_hours=6)
+    history = History({"cart": [Change("urn:a", "config", at(0), "Edit")] * 12}, watched_hours=6)
     assert history.chance("cart", timedelta(minutes=30)) == pytest.approx(1 - math.exp(-1))
 
 

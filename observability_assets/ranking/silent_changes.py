@@ -1,0 +1,87 @@
+"""A changed component that shows nothing itself is a suspect if what depends on it breaks just afterwards."""
+
+import math
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Protocol
+
+from observability_assets.detection.signal import RESOURCES, Component, Signal
+from observability_assets.ranking import thresholds
+from observability_assets.ranking.changes import ODDS, suspect_change
+from observability_assets.ranking.context import RankingContext
+
+MAX_NAMED = 4
+
+
+class Troubled(Protocol):
+    """A suspect that has signals of its own."""
+
+    @property
+    def component(self) -> Component: ...
+    @property
+    def score(self) -> float: ...
+    @property
+    def reason(self) -> str: ...
+    @property
+    def evidence(self) -> Sequence[Signal]: ...
+
+
+@dataclass(frozen=True)
+class SilentChange:
+    component: Component
+    score: float
+    # The lead signal of each dependent that broke, the strongest first.
+    evidence: list[Signal]
+    changes: list[Signal]
+
+
+def silent_changes(suspects: Sequence[Troubled], context: RankingContext) -> Iterator[SilentChange]:
+    troubled = {each.component.owner.name: each for each in suspects if each.score >= thresholds.MIN_SCORE}
+    for name in sorted(context.changes.changes.keys() - troubled.keys()) if context.changes else ():
+        hosted = context.topology.services_on(name)
+        changed, dependents = Component(name, None if hosted else name), hosted or context.topology.callers(name, 1)
+        broken = [
+            troubled[each]
+            for each in dependents
+            if each in troubled
+            and _follows(troubled[each], changed, context)
+            and not _has_another_cause(each, dependents, troubled, context)
+        ]
+        if broken:
+            yield _suspect(changed, sorted(broken, key=lambda each: -each.score), len(dependents), context)
+
+
+def _follows(dependent: Troubled, changed: Component, context: RankingContext) -> bool:
+    """A change of its own, more traffic or a full resource of its own would account for it better."""
+    lead = dependent.evidence[0]
+    if dependent.reason in ("change", "traffic") or (changed.service and lead.family in RESOURCES):
+        return False
+    if not changed.service and changed.name not in context.topology.nodes_of(dependent.component):
+        return False
+    changes = suspect_change(context.changes, lead, changed)
+    return bool(changes) and changes[0].severity >= thresholds.CHANGE_AS_REASON
+
+
+def _has_another_cause(
+    name: str, dependents: Sequence[str], troubled: Mapping[str, Troubled], context: RankingContext
+) -> bool:
+    below = {*context.topology.callees(name), *context.topology.nodes_of(troubled[name].component)} - {*dependents}
+    return any(troubled[each].score > troubled[name].score for each in below & troubled.keys())
+
+
+def _suspect(changed: Component, broken: Sequence[Troubled], dependents: int, context: RankingContext) -> SilentChange:
+    names = [each.component.owner.name for each in broken]
+    change, *commit = suspect_change(context.changes, broken[0].evidence[0], changed)
+    # One that fails because it calls another of them is no second witness.
+    witnesses = sum(not {*context.topology.callees(name)} & {*names} for name in names)
+    is_convincing = witnesses > 1 or (changed.name not in context.reporting and 2 * len(broken) >= dependents)
+    credit = 1 + thresholds.CHANGE_BOOST if is_convincing else thresholds.LONE_DEPENDENT
+    what, odds, rest = change.summary.rpartition(ODDS)
+    listed = ", ".join(names[:MAX_NAMED]) + (" and others" if len(names) > MAX_NAMED else "")
+    told = f"{what}; then {len(names)} of the {dependents} that depend on it broke: {listed}{odds}{rest}"
+    return SilentChange(
+        changed,
+        math.hypot(*(each.score for each in broken)) * change.severity * credit,
+        [each.evidence[0] for each in broken[:MAX_NAMED]],
+        [replace(change, summary=told), *commit],
+    )
