@@ -9,6 +9,7 @@ from itertools import groupby
 from observability_assets.detection.signal import Component
 from observability_assets.investigation.evidence.view import Item, Source, note
 from observability_assets.ranking.answer import Answer
+from observability_assets.ranking.inert_changes import is_inert
 from observability_assets.ranking.thresholds import STALE_CHANGE
 from observability_assets.ranking.window import Findings
 from resources.config.clock import HOUR, MINUTE, Window, iso, parse_time
@@ -38,6 +39,7 @@ class Entry:
 def record_items(reader: Reader, found: Findings, answer: Answer) -> Iterator[Item]:
     """Those about a suspect first, and otherwise the newest."""
     entries = [entry for table in LOOK_BACK for entry in _entries(reader, table, found, answer)]
+    entries = sorted([*entries, *_inferred(found)], key=lambda entry: entry.at, reverse=True)
     onsets = {cause.owner: cause.onset for cause in answer.causes}
     weighed = {each.subject: key for key, each in answer.evidence.items() if each.detector == "change"}
     shipped: dict[str, list[str]] = {}
@@ -52,7 +54,8 @@ def record_items(reader: Reader, found: Findings, answer: Answer) -> Iterator[It
         place = Component(about[0], found.service_of(about[0])) if about else None
         kind = "change" if source in ("changes", "code") else entry.kind
         remark = source == "chat" and entry.detail != "question" and entry.rung not in GUESSED
-        went_live = source == "changes" or entry.iri in shipped
+        is_live = not all(is_inert(entry.kind, entry.text, name) for name in about) or entry.iri in weighed
+        went_live = (source == "changes" and is_live) or entry.iri in shipped
         items.append(
             Item(
                 source=source,
@@ -77,6 +80,13 @@ def _entries(reader: Reader, table: str, found: Findings, answer: Answer) -> Ite
         about = [found.owner_of(found.spelling.get(row[4], row[4])) for row in links if row[4]]
         if parse_time(at) >= period.start:
             yield Entry(iri, kind, parse_time(at), text, about, rung, detail)
+
+
+def _inferred(found: Findings) -> Iterator[Entry]:
+    """The changes that telemetry shows and nobody recorded."""
+    for name, changes in found.context.changes.changes.items() if found.context.changes else ():
+        for each in (each for each in changes if not each.is_recorded):
+            yield Entry(each.iri, each.kind, each.at, each.summary, [name], "", "")
 
 
 def _summary(entry: Entry) -> str:
