@@ -64,8 +64,7 @@ def _relations(directory: Directory, rows: list[Listing]) -> Iterator[tuple[Name
     for row in rows:
         groups = {"cluster": row.cluster, "data_centre": row.data_centre, "application": row.application}
         yield from ((OPS.partOf, Entity(name, kind)) for kind, name in groups.items() if name)
-        if row.calls:
-            yield OPS.calls, directory.seen(row.calls, "service")
+        yield from ((OPS.calls, directory.seen(name, "service")) for name in row.callees)
 
 
 ENRICHER = Enricher(
@@ -73,6 +72,6 @@ ENRICHER = Enricher(
     description="Declared components with their aliases, roles, teams, clusters, hosts and calls.",
     inputs=(Input("catalogue").main(),),
     scope=Scope.TENANT,
-    version="2",
+    version="3",
     facts=facts,
 )

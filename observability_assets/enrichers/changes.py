@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from functools import cache
 
-from pyoxigraph import Triple
+from pyoxigraph import Literal, Triple
 
 from observability_assets.datasets.declaration import Input
 from observability_assets.datasets.inputs import Inputs
@@ -76,9 +76,8 @@ def facts(inputs: Inputs) -> Iterator[Triple]:
         told.add(iri)
         if is_inert:
             # It is on record, but it changed no running component.
-            yield from dated(
-                iri, CODE.Change, row["time"], row["known_at"], {CODE.kind: kind, CORR.summary: row["summary"]}
-            )
+            told_of = {CODE.kind: kind, CORR.summary: row["summary"], CODE.wentLive: Literal(False)}
+            yield from dated(iri, CODE.Change, row["time"], row["known_at"], told_of)
             yield from authored(directory, iri, row["author"])
             continue
         text = " ".join(filter(None, [row["summary"], row["tickets"]]))
@@ -106,6 +105,6 @@ ENRICHER = Enricher(
     description="Each change with its kind and components, and the commit that a deployment ships.",
     inputs=(Input("changes").main(), Input("changes").hours(HOURS_BACK), *SIGHTED),
     settings=(*POD_NAMING, "environment"),
-    version="4",
+    version="5",
     facts=facts,
 )

@@ -26,7 +26,7 @@ def known_names(tenant: Tenant, window: Window, others: Iterable[str]) -> set[st
 def _listed(tenant: Tenant) -> Iterator[str | None]:
     for each in directory_of(tenant).listings:
         yield from (each.name, *each.other_names, each.team, each.cluster, each.data_centre, each.application)
-        yield from (name.strip() for name in re.split(r"[;,|]", each.calls or ""))
+        yield from each.callees
 
 
 def _seen(tenant: Tenant, window: Window) -> Iterator[str | None]:

@@ -49,7 +49,11 @@ class Listing:
 
     @property
     def other_names(self) -> list[str]:
-        return [alias.strip() for alias in re.split(r"[;,|]", self.aliases or "") if alias.strip()]
+        return _split(self.aliases)
+
+    @property
+    def callees(self) -> list[str]:
+        return _split(self.calls)
 
     def holds_at(self, time: datetime | None) -> bool:
         return not time or ((self.valid_from or time) <= time and not (self.valid_until and self.valid_until <= time))
@@ -110,6 +114,10 @@ class Directory:
     @staticmethod
     def _key(entity: Entity) -> tuple[str, str]:
         return entity.kind if entity.kind in GROUPS else "", entity.name
+
+
+def _split(names: str | None) -> list[str]:
+    return [name.strip() for name in re.split(r"[;,|]", names or "") if name.strip()]
 
 
 def directory_of(reader: Reader) -> Directory:

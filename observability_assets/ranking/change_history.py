@@ -9,6 +9,7 @@ from datetime import datetime, timedelta
 
 from observability_assets.datasets.declaration import Input
 from observability_assets.enrichers import inferred_changes
+from observability_assets.identity.mentions import folded, mentions
 from observability_assets.lake.tables import watches
 from observability_assets.ranking import thresholds
 from observability_assets.ranking.inert_changes import is_inert
@@ -68,21 +69,28 @@ class History:
         return min(len(hours) / max(self.watched_hours, self.inferred_hours, 1), 1)
 
 
-def read_history(reader: Reader, end: datetime, meant_by: Callable[[str], list[str]]) -> History | None:
-    """As of `end`. `meant_by` gives telemetry's names for one of the graph's."""
+def read_history(
+    reader: Reader, end: datetime, meant_by: Callable[[str], list[str]], owners: Iterable[str] = ()
+) -> History | None:
+    """As of `end`. `meant_by` gives telemetry's names for one of the graph's.
+
+    A change that the graph links to nothing may still name one of the `owners`: a dependency that only calls show,
+    or a service that was idle when the change was made.
+    """
     period = Window(end - thresholds.CHANGE_HISTORY, end)
     watched = set(reader.watched("changes", period))
     hours = [hour for hour in period.hours() if hour in watched or reader.files("changes", [hour])]
     inferred = graphs_of(reader, inferred_changes.NAME, Window(end - thresholds.INFERRED_HISTORY, end).hours())
     if not hours and not inferred:
         return None
-    changes = defaultdict(list)
+    changes, known = defaultdict(list), {folded(name): name for name in sorted(owners)}
     store = GraphStore([*graphs_of(reader, "changes", hours), *inferred], end)
-    for name, *row in store.rows(named_text(__package__, "changes.rq")):
+    for linked, *row in store.rows(named_text(__package__, "changes.rq")):
         change = _change(*row)
-        if change.sets or not is_inert(change.kind, change.summary, name):
-            for each in meant_by(name):
-                changes[each].append(change)
+        for name in [linked] if linked else [known[key] for key in mentions(change.summary, known)]:
+            if change.sets or not is_inert(change.kind, change.summary, name):
+                for each in meant_by(name):
+                    changes[each].append(change)
     return History({name: merged(each) for name, each in changes.items()}, len(hours), len(inferred))
 
 
@@ -94,7 +102,9 @@ def merged(changes: Iterable[Change]) -> list[Change]:
         records = [each for each in found.values() if each.is_recorded and not each.sets and _tells_of(each, seen)]
         if records:
             record = min(records, key=lambda each: (not _names(each, seen), abs(seen.at - each.at)))
-            found[record.iri] = replace(record, sets=seen.sets, flag=seen.flag, first_seen=seen.at)
+            found[record.iri] = replace(
+                record, at=min(record.at, seen.at), sets=seen.sets, flag=seen.flag, first_seen=seen.at
+            )
             del found[seen.iri]
     return list(found.values())
 

@@ -14,8 +14,8 @@ class RankingContext:
     traced: bool = True
     # The services that report their CPU.
     metered: frozenset[str] = frozenset()
-    # The services and nodes that send any telemetry.
-    reporting: frozenset[str] = frozenset()
+    # The services that send spans of their own.
+    traced_services: frozenset[str] = frozenset()
     # The service where the trouble was noticed.
     symptom: str | None = None
     # The services and nodes of other environments than the one in question, and whether the question named one.

@@ -74,7 +74,7 @@ def _suspect(changed: Component, broken: Sequence[Troubled], dependents: int, co
     change, *commit = suspect_change(context.changes, broken[0].evidence[0], changed)
     # One that fails because it calls another of them is no second witness.
     witnesses = sum(not {*context.topology.callees(name)} & {*names} for name in names)
-    is_convincing = witnesses > 1 or (changed.name not in context.reporting and 2 * len(broken) >= dependents)
+    is_convincing = witnesses > 1 or (changed.name not in context.traced_services and 2 * len(broken) >= dependents)
     credit = 1 + thresholds.CHANGE_BOOST if is_convincing else thresholds.LONE_DEPENDENT
     what, odds, rest = change.summary.rpartition(ODDS)
     listed = ", ".join(names[:MAX_NAMED]) + (" and others" if len(names) > MAX_NAMED else "")

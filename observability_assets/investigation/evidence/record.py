@@ -9,6 +9,7 @@ from itertools import groupby
 from observability_assets.detection.signal import Component
 from observability_assets.investigation.evidence.view import Item, Source, note
 from observability_assets.ranking.answer import Answer
+from observability_assets.ranking.change_history import Change
 from observability_assets.ranking.inert_changes import is_inert
 from observability_assets.ranking.thresholds import STALE_CHANGE
 from observability_assets.ranking.window import Findings
@@ -84,9 +85,11 @@ def _entries(reader: Reader, table: str, found: Findings, answer: Answer) -> Ite
 
 def _inferred(found: Findings) -> Iterator[Entry]:
     """The changes that telemetry shows and nobody recorded."""
-    for name, changes in found.context.changes.changes.items() if found.context.changes else ():
-        for each in (each for each in changes if not each.is_recorded):
-            yield Entry(each.iri, each.kind, each.at, each.summary, [name], "", "")
+    about: dict[Change, list[str]] = {}
+    for name, changes in sorted(found.context.changes.changes.items()) if found.context.changes else ():
+        for change in (each for each in changes if not each.is_recorded):
+            about.setdefault(change, []).append(name)
+    return (Entry(each.iri, each.kind, each.at, each.summary, names, "", "") for each, names in about.items())
 
 
 def _summary(entry: Entry) -> str:

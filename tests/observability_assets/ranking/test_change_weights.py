@@ -41,6 +41,7 @@ def errors(*names):
         ([change("deployment", -14)], "error_log errors", "change"),
         ([sighting(-14)], "error_log errors", "application_error"),
         ([change("deployment", -25), sighting(0)], "error_log errors", "change"),
+        ([change("deployment", 4), sighting(0)], "error_log errors", "change"),
         ([change("restart", -8)], "error_log errors", "application_error"),
         ([change("deployment", -8), change("restart", -7)], "error_log errors", "change"),
     ],
@@ -114,6 +115,6 @@ def test_a_silent_change_is_not_blamed_for_what_it_does_not_account_for(signals,
 
 def test_a_service_that_looks_healthy_needs_two_broken_callers_to_be_blamed():
     def first(*names):
-        return faults(errors(*names), {"vault": [sighting(-1)]}, reporting=frozenset(["vault"]))[0][0]
+        return faults(errors(*names), {"vault": [sighting(-1)]}, traced_services=frozenset(["vault"]))[0][0]
 
     assert (first("cart"), first("cart", "mail")) == ("cart", "vault")

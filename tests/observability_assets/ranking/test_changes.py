@@ -9,6 +9,7 @@ from observability_assets.ranking.causes import rank
 from observability_assets.ranking.changes import Change, History
 from observability_assets.ranking.context import RankingContext
 from observability_assets.ranking.window import Question, rank_window
+from resources.sources.github import PREVIEW
 from tests.signals import signal
 from tests.telemetry import at, prepare_for_ranking, series, window
 
@@ -49,6 +50,28 @@ def test_a_change_counts_under_any_name_but_only_once_known_and_never_alone(tena
         [("Cart", "cpu")],
         [("Cart", "change")],
     ]
+
+
+def first_cause(tenant):
+    cause = rank_window(tenant, Question(comparison_of(window(40, 45)))).causes[0]
+    return cause.service, cause.reason
+
+
+def test_a_change_is_matched_to_a_silent_component_that_the_catalogue_lists_among_others(tenant):
+    prepare_for_ranking(
+        tenant,
+        catalogue=[{"name": "cart", "kind": "service", "calls": "db; vault"}, {"name": "vault", "kind": "service"}],
+        metrics=series("cart", "error_rate", [0] * 40 + [50] * 5),
+        changes=[{"time": at(39), "kind": "config", "summary": "Tighten the policy of Vault"}],
+    )
+    assert first_cause(tenant) == ("vault", "change")
+
+
+@pytest.mark.parametrize(("kind", "reason"), [("deploy", "change"), (PREVIEW, "cpu")])
+def test_a_live_change_is_matched_to_a_service_that_was_first_seen_after_it(tenant, kind, reason):
+    change = {"time": at(5), "kind": kind, "summary": "Deploy cart"}
+    prepare_for_ranking(tenant, metrics=series("cart", "cpu", [None] * 6 + [4] * 9 + [90] * 5), changes=[change])
+    assert rank_window(tenant, Question(comparison_of(window(15, 20)))).causes[0].reason == reason
 
 
 @pytest.mark.parametrize(("weeks", "elsewhere"), [((0, 1, 2), 1), ((0,), 0)], ids=["a weekly release", "a one-off"])
