@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from datetime import datetime
 from typing import Protocol
 
 from observability_assets.detection.signal import RESOURCES, Component, Signal
@@ -30,7 +31,7 @@ class Troubled(Protocol):
 class SilentChange:
     component: Component
     score: float
-    # The lead signal of each dependent that broke, the strongest first.
+    # The lead signal of each dependent that broke, the earliest first.
     evidence: list[Signal]
     changes: list[Signal]
 
@@ -48,7 +49,11 @@ def silent_changes(suspects: Sequence[Troubled], context: RankingContext) -> Ite
             and not _has_another_cause(each, dependents, troubled, context)
         ]
         if broken:
-            yield _suspect(changed, sorted(broken, key=lambda each: -each.score), len(dependents), context)
+            yield _suspect(changed, sorted(broken, key=_earliest), len(dependents), context)
+
+
+def _earliest(dependent: Troubled) -> tuple[datetime, float]:
+    return dependent.evidence[0].onset, -dependent.score
 
 
 def _follows(dependent: Troubled, changed: Component, context: RankingContext) -> bool:
