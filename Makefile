@@ -1,18 +1,24 @@
 PYTHON ?= python3
 UV := $(or $(shell command -v uv),.tools/uv/bin/uv)
 
-.PHONY: setup demo test test-system test-long lint bench
+.PHONY: setup setup-lab demo lab test test-system test-long lint bench
 
 setup: $(UV)
 	$(UV) sync --frozen --all-extras --python $(PYTHON)
 
+setup-lab: setup
+	$(UV) sync --frozen --project tests/lab/shop --python $(PYTHON)
+
 demo: setup
 	.venv/bin/ontoscope demo
+
+lab: setup-lab
+	@exec .venv/bin/python -m tests.lab $(if $(FAULT),--fault $(FAULT)) $(OPTIONS)
 
 test: setup
 	.venv/bin/pytest -n auto --dist worksteal
 
-test-system: setup
+test-system: setup-lab
 	.venv/bin/pytest -n auto --dist loadgroup -m 'system and not long'
 
 test-long: setup
