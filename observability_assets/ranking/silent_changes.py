@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from datetime import datetime
 from typing import Protocol
 
+from observability_assets.detection.detectors import weight_of
 from observability_assets.detection.signal import RESOURCES, Component, Signal
 from observability_assets.ranking import thresholds
 from observability_assets.ranking.changes import ODDS, suspect_change
@@ -37,8 +38,10 @@ class SilentChange:
 
 
 def silent_changes(suspects: Sequence[Troubled], context: RankingContext) -> Iterator[SilentChange]:
-    troubled = {each.component.owner.name: each for each in suspects if each.score >= thresholds.MIN_SCORE}
-    for name in sorted(context.changes.changes.keys() - troubled.keys()) if context.changes else ():
+    strong = {each.component.owner.name for each in suspects if each.score >= thresholds.MIN_SCORE}
+    # A dependent that calls another has lost its score to that one, but it has broken all the same.
+    troubled = {each.component.owner.name: each for each in suspects if _has_broken(each)}
+    for name in sorted(context.changes.changes.keys() - strong) if context.changes else ():
         hosted = context.topology.services_on(name)
         changed, dependents = Component(name, None if hosted else name), hosted or context.topology.callers(name, 1)
         broken = [
@@ -48,8 +51,13 @@ def silent_changes(suspects: Sequence[Troubled], context: RankingContext) -> Ite
             and _follows(troubled[each], changed, context)
             and not _has_another_cause(each, dependents, troubled, context)
         ]
-        if broken:
+        if any(each.component.owner.name in strong for each in broken):
             yield _suspect(changed, sorted(broken, key=_earliest), len(dependents), context)
+
+
+def _has_broken(suspect: Troubled) -> bool:
+    lead = suspect.evidence[0]
+    return max(suspect.score, weight_of(lead) * lead.severity) >= thresholds.MIN_SCORE
 
 
 def _earliest(dependent: Troubled) -> tuple[datetime, float]:

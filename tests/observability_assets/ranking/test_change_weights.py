@@ -91,6 +91,11 @@ def test_a_change_to_something_silent_is_the_one_cause_of_its_dependents_trouble
     assert faults(errors("cart", "mail"), {"vault": [change("config", -1)]}) == [("vault", "change")]
 
 
+def test_a_dependent_counts_although_its_errors_could_come_from_another_dependent():
+    topology = Topology([("cart", "mail"), *((name, "vault") for name in ("cart", "mail", "idle"))])
+    assert faults(errors("cart", "mail"), {"vault": [change("config", -1)]}, topology) == [("vault", "change")]
+
+
 def test_a_change_to_a_node_is_the_cause_of_trouble_on_it():
     topology = Topology(CALLS, [(Component(name, name), "n1") for name in ("cart", "mail")])
     assert faults(errors("cart", "mail"), {"n1": [change("maintenance", -1)]}, topology) == [("n1", "change")]
