@@ -20,6 +20,8 @@ from observability_assets.investigation.inquiry import EVIDENCE
 from observability_assets.knowledge import documents
 from observability_assets.ranking.window import Question
 from observability_assets.registry import GRAPH
+from observability_assets.slices.metrics.explanation import Explanation, MetricQuestion, explain
+from observability_assets.slices.metrics.reading import METRIC_INPUTS, periods_read
 from resources.config.errors import InputError
 from resources.graph.named import GRAPH_SUFFIX
 from resources.lake import inbox
@@ -55,6 +57,13 @@ def evidence_for(tenant: Tenant, questions: Iterable[Question]) -> None:
     windows = (window for each in questions for window in (each.comparison.baseline, each.comparison.window))
     with _building(tenant) as builder:
         builder.refresh_for(EVIDENCE, sorted({hour for window in windows for hour in window.hours()}))
+
+
+def explanation(tenant: Tenant, question: MetricQuestion) -> Explanation:
+    hours = {hour for period in periods_read(question.comparison) for hour in period.hours()}
+    with _building(tenant) as builder:
+        builder.refresh_for(METRIC_INPUTS, sorted(hours))
+    return explain(tenant, question)
 
 
 def feedback(tenant: Tenant, source: str) -> None:

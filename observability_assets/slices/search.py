@@ -32,7 +32,10 @@ class Attributes:
 
     def rows_with(self, *columns: int) -> Mask:
         """Those that have all of these pairs."""
-        return np.asarray(self.matrix[:, list(columns)].sum(axis=1) == len(columns))
+        hits, starts = np.zeros(self.matrix.shape[0], np.int8), self.matrix.indptr
+        for column in columns:
+            hits[self.matrix.indices[starts[column] : starts[column + 1]]] += 1
+        return np.asarray(hits == len(columns))
 
     def sums(self, measures: Numbers, among: Mask) -> Numbers:
         """Of each measure, for each pair."""
@@ -51,7 +54,8 @@ def best_slices(attributes: Attributes, measures: Numbers, score: Score) -> list
 
     `measures` has a row for each of the attributes' rows.
     """
-    levels, beam = [], [Slice((), 0.0)]
+    levels: list[list[Slice]] = []
+    beam = [Slice((), 0.0)]
     while len(levels) < MAX_KEYS:
         found = {}
         for parent in beam:

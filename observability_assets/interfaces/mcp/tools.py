@@ -7,7 +7,7 @@ from pydantic import Field, create_model
 from observability_assets import on_demand
 from observability_assets.detection.signal import comparison_of
 from observability_assets.incidents.incident import Incident
-from observability_assets.interfaces import sparql
+from observability_assets.interfaces import explaining, sparql
 from observability_assets.investigation import bundle
 from observability_assets.investigation.agents.tools import MAX_ROWS, Arguments, Tool
 from observability_assets.investigation.evidence.gathering import gather
@@ -71,6 +71,13 @@ class Investigate(Scoped):
         return {"headline": headline(found), **found.model_dump(mode="json"), "card": card}
 
 
+class Explain(Request, explaining.Asked):
+    """Say which attribute values account for the change in a metric's sum, or in the ratio of two sums."""
+
+    def answer(self, tenant: Tenant) -> Json:
+        return on_demand.explanation(tenant, self.question()).model_dump(mode="json")
+
+
 class Query(Request, sparql.Asked):
     """Read the knowledge graph with SPARQL, as it was known at any time."""
 
@@ -116,5 +123,5 @@ _LOOKUPS: list[Any] = [
     for tool in Tool.__subclasses__()
     if tool is not Lookup
 ]
-_REQUESTS: list[type[Request]] = [Incidents, Investigate, Query, SearchMemory, *_LOOKUPS]
+_REQUESTS: list[type[Request]] = [Incidents, Investigate, Explain, Query, SearchMemory, *_LOOKUPS]
 TOOLS = {tool.tool_name(): tool for tool in _REQUESTS}

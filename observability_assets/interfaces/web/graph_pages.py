@@ -5,12 +5,14 @@ from starlette.exceptions import HTTPException
 from observability_assets.graph.profile import profile_of
 from observability_assets.graph.provenance import loads
 from observability_assets.incidents import register
-from observability_assets.interfaces import sparql
+from observability_assets.interfaces import explaining, sparql
 from observability_assets.interfaces.web.incident_pages import incident_of, report_of
 from observability_assets.interfaces.web.site import Page, Visit
 from observability_assets.investigation.listing import listed
 from observability_assets.knowledge.documents import document_sets
-from resources.config.clock import HOUR, Window, parse_time
+from observability_assets.slices.metrics.explanation import explain
+from observability_assets.slices.metrics.names import latest_metrics
+from resources.config.clock import HOUR, Window, iso, parse_time
 from resources.config.errors import InputError
 
 COMPONENT_HOURS = 24
@@ -32,7 +34,15 @@ def component(visit: Visit) -> Page:
     ]
     since = hours[0] if hours else None
     data = {"component": found, "incidents": incidents[:INCIDENTS_SHOWN], "since": since, "as_of": as_of}
-    return Page("component.html", data)
+    latest = latest_metrics(tenant, found.name, hours, as_of)
+    start, end = (iso(latest.window.start), iso(latest.window.end)) if latest else ("", "")
+    asked = explaining.Asked(**{"metric": "", "start": start, "end": end, **visit.asked, "component": found.name})
+    data |= {"metrics": latest.names if latest else [], "asked": asked}
+    try:
+        explained = {"explanation": explain(tenant, asked.question())} if asked.metric else {}
+    except InputError as error:
+        return Page("component.html", {**data, "error": str(error)}, 400)
+    return Page("component.html", {**data, **explained})
 
 
 def provenance(visit: Visit) -> Page:

@@ -14,6 +14,7 @@ from starlette.responses import HTMLResponse, Response
 from observability_assets.interfaces.web.sessions import COOKIE_PREFIX
 from observability_assets.investigation.recall import own_id
 from observability_assets.reports import rendering
+from observability_assets.slices.metrics.explanation import level
 from ontology.vocabulary import shorten
 from resources.config.clock import iso
 from resources.lake.tenant import Tenant
@@ -94,4 +95,5 @@ def _templates() -> Environment:
     assert shared.loader
     environment = shared.overlay(loader=ChoiceLoader([PackageLoader(__package__), shared.loader]))
     environment.filters["shorten"] = shorten
+    environment.filters["level"] = level
     return environment

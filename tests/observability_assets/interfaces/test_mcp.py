@@ -12,8 +12,8 @@ from tests.model import busy_database
 from tests.telemetry import at
 from tests.web import NAME, failing_database
 
-TOOLS = "incidents investigate query search_memory top_anomalies component_signals first_anomaly neighbours changes"
-TOOLS += " owners search_chat search_commits"
+TOOLS = "incidents investigate explain query search_memory top_anomalies component_signals first_anomaly neighbours"
+TOOLS += " changes owners search_chat search_commits"
 
 
 @pytest.mark.system
