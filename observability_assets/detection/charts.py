@@ -29,9 +29,10 @@ class ChartRequest:
     comparison: ComparisonWindow
 
     def here(self, column: str = "component") -> pl.Expr:
-        """Selects the signal's component and, if that is a node, the pods on it."""
+        """Selects the signal's component, with a service's pods or the pods on a node."""
         name, placed = self.signal.component.name, self.telemetry.nodes_at(self.comparison.window.end)
-        return pl.col(column).is_in([name, *(pod for pod, node in placed.items() if node == name)])
+        pods = (each.name for each in self.telemetry.components if name in (each.service, placed.get(each.name)))
+        return pl.col(column).is_in([name, *pods])
 
     def of(self, column: str) -> pl.Expr:
         """Selects the component's series whose `column` is the signal's subject."""

@@ -41,6 +41,8 @@ class Detector:
     local: bool = False
     # Its latency and errors count for less on a service with no known callee, as the fault may be in an unmeasured one.
     discounted_at_leaf: bool = False
+    # It is measured in the spans of the component's callers.
+    seen_by_callers: bool = False
     # The kind of fault that it shows, if not the one that its family implies.
     reason: str | None = None
     # The kinds of event that are known to come before it, and after it, in a causal chain.

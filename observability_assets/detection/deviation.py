@@ -53,6 +53,10 @@ class Deviation:
         )
 
 
+def severity_of(size: float) -> float:
+    return round(float(_saturated(np.asarray(size))), 4)
+
+
 def _saturated(size: Matrix) -> Matrix:
     """Severity saturates, so that one loud series cannot bury the rest."""
     return size / (size + thresholds.HALF_SEVERITY)
@@ -114,11 +118,13 @@ def excess(counts: Matrix, expected: Matrix) -> Deviation:
     return Deviation(np.maximum(sizes[rows, onset], 0), due[rows, onset], seen[rows, onset], onset)
 
 
-def slowdown(panel: Panel, timing: str, comparison: ComparisonWindow) -> tuple[Deviation, Matrix]:
+def slowdown(
+    panel: Panel, timing: str, comparison: ComparisonWindow, floor_us: float = thresholds.TIMING_FLOOR_US
+) -> tuple[Deviation, Matrix]:
     """Of a column of median microseconds. Also returns the baseline's own deviations."""
     baseline = panel.usual(timing, comparison)
     usual = quantile(baseline, 0.5)
-    floor = np.maximum(thresholds.TIMING_FLOOR * usual, thresholds.TIMING_FLOOR_US)
+    floor = np.maximum(thresholds.TIMING_FLOOR * usual, floor_us)
     scale = np.maximum(spread(baseline, usual, comparison), floor)[:, None]
     # The median of one or two spans is noisy, so it is allowed a wider spread.
     before, during = (

@@ -16,14 +16,31 @@ from resources.lake.database import as_text
 Matrix = NDArray[np.float64]
 
 
+def totals(values: Matrix, groups: NDArray[np.intp]) -> Matrix:
+    """A row for each group's number, with the sum of its rows."""
+    sums = np.zeros((groups.max(initial=0) + 1, *values.shape[1:]))
+    np.add.at(sums, groups, values)
+    return sums
+
+
 class Panel:
-    def __init__(self, rows: pl.DataFrame, keys: Sequence[str], kin: Sequence[str], values: Sequence[str]) -> None:
-        """Series that agree on `kin` are replicas, such as one metric on two pods of a service."""
+    def __init__(
+        self,
+        rows: pl.DataFrame,
+        keys: Sequence[str],
+        kin: Sequence[str],
+        values: Sequence[str],
+        times: pl.DataFrame | None = None,
+    ) -> None:
+        """Series that agree on `kin` are replicas, such as one metric on two pods of a service.
+
+        The columns are the minutes that `times` has, or else those that the rows have.
+        """
         distinct = rows.select(keys).unique().sort(keys)
         self.keys = as_text(distinct)
         self._arrays: dict[object, NDArray[Any]] = {}
-        self._kin = self.keys.select(pl.struct(kin).rank("dense")).to_series().to_numpy().astype(np.intp)
-        starts = rows.select("from_us", "to_us").unique().sort("from_us")
+        self.kin = self.groups(*kin)
+        starts = (rows if times is None else times).select("from_us", "to_us").unique().sort("from_us")
         self._from_us, self._to_us = starts["from_us"].to_numpy(), starts["to_us"].to_numpy()
         placed = rows.select(keys).join(distinct.with_row_index("row"), keys, nulls_equal=True, maintain_order="left")
         cells = placed["row"].to_numpy(), np.searchsorted(self._from_us, rows["from_us"].to_numpy())
@@ -54,12 +71,18 @@ class Panel:
         if not (new := samples < STEADY_REPORTS).any():
             return own
         by_samples, best_known = np.argsort(samples, kind="stable"), np.zeros(len(own) + 1, np.intp)
-        best_known[self._kin[by_samples]] = by_samples
-        return own[np.where(new, best_known[self._kin], np.arange(len(own)))]
+        best_known[self.kin[by_samples]] = by_samples
+        return own[np.where(new, best_known[self.kin], np.arange(len(own)))]
 
     def among_replicas(self, values: Matrix) -> Matrix:
         """For each series, the sum over it and its replicas."""
-        return np.asarray(np.bincount(self._kin, values)[self._kin], np.float64)
+        return totals(values, self.kin)[self.kin]
+
+    def groups(self, *names: str) -> NDArray[np.intp]:
+        """For each series, a number that it shares with those that agree on these keys."""
+        if names not in self._arrays:
+            self._arrays[names] = self.keys.select(pl.struct(names).rank("dense")).to_numpy()[:, 0].astype(np.intp)
+        return self._arrays[names]
 
     def minutes(self, window: Window) -> Matrix:
         """The length of each column. A minute in which no series has a row has no column."""

@@ -9,8 +9,9 @@ import polars as pl
 from observability_assets.detection.metric_panel import metric_panel
 from observability_assets.detection.panel import Panel
 from observability_assets.detection.signal import Component
+from observability_assets.detection.span_panels import operation_panel
 from observability_assets.detection.templates import first_of_template
-from observability_assets.rollups import rollups
+from observability_assets.rollups import peering, rollups
 from observability_assets.rollups.sightings import SIGHTINGS, namesakes_among, renamed, sighted
 from resources.config.clock import Window, microseconds
 from resources.lake.database import as_text
@@ -30,6 +31,10 @@ class Telemetry:
         rows = {rollup: scan.collect(engine="streaming") for rollup, scan in scans.items()}
         self.namesakes = namesakes_among({rollup: sighted(rows[rollup]) for rollup in SIGHTINGS}, reader)
         self.rows = {rollup: renamed(rollup, each, self.namesakes) for rollup, each in rows.items()}
+        operations, untraced = self.rows[rollups.OPERATION_MINUTES], (rollups.METRIC_MINUTES, rollups.LOG_MINUTES)
+        self.peers = peering.peers_in(operations, [self.rows[rollup] for rollup in untraced], self.namesakes)
+        self.rows |= {rollup: peering.under_peer_names(self.rows[rollup], self.peers) for rollup in untraced}
+        self.rows[rollups.OPERATION_MINUTES] = peering.with_targets(operations, self.peers)
 
     @cached_property
     def reporters(self) -> dict[str, Panel]:
@@ -45,12 +50,16 @@ class Telemetry:
 
     @cached_property
     def operations(self) -> Panel:
-        return Panel(
-            self.rows[rollups.OPERATION_MINUTES],
-            keys=["component", "service", "operation", "outbound"],
-            kin=["service", "operation", "outbound"],
-            values=["spans", "failed_first", "self_us", "timed"],
-        )
+        """The work that services do themselves."""
+        return operation_panel(self.rows[rollups.OPERATION_MINUTES], outbound=False)
+
+    @cached_property
+    def outbound(self) -> Panel:
+        return operation_panel(self.rows[rollups.OPERATION_MINUTES], outbound=True)
+
+    @cached_property
+    def message_flows(self) -> pl.DataFrame:
+        return peering.message_flows(self.rows[rollups.OPERATION_MINUTES])
 
     @cached_property
     def children(self) -> Panel:
@@ -103,22 +112,23 @@ class Telemetry:
 
     @cached_property
     def requests(self) -> Panel:
-        """Spans for each service, however its pods share them."""
+        """For each service, however its pods share them."""
         rows = (
-            self.rows[rollups.SPAN_MINUTES]
-            .drop_nulls("service")
+            self.rows[rollups.OPERATION_MINUTES]
+            .drop_nulls(["service", "requests"])
             .group_by("service", "from_us", "to_us")
-            .agg(pl.sum("spans"))
+            .agg(pl.sum("requests"))
         )
-        return Panel(rows.with_columns(component="service"), ["component", "service"], ["service"], ["spans"])
+        return Panel(rows.with_columns(component="service"), ["component", "service"], ["service"], ["requests"])
 
     @cached_property
     def components(self) -> list[Component]:
-        """Every pod, service and node that has rows."""
+        """Every pod, service and node that has rows, and every dependency that they call."""
         rows = self._sightings.drop("from_us").unique().sort(pl.all()).rows()
         found = [Component(name, service) for name, service, _ in rows]
         nodes = [Component(node, None) for _, _, node in rows if node]
-        return list(dict.fromkeys([*found, *(each.owner for each in found), *nodes]))
+        called = [Component(name, name) for name in sorted(self.peers.dependencies)]
+        return list(dict.fromkeys([*found, *(each.owner for each in found), *nodes, *called]))
 
     def is_traced(self, window: Window) -> bool:
         return bool(len(self.reporters["spans"].minutes(window)))

@@ -18,6 +18,9 @@ NORMAL_SHARE_KNOWN_GOOD = 0.98
 # The smallest spread of a timing: a share of its usual value, and a time that nobody would notice.
 TIMING_FLOOR = 0.25
 TIMING_FLOOR_US = 2000.0
+# A span is very slow if it takes this many times the usual median, and at most this share of the baseline's did.
+TAIL_FACTOR = 4
+TAIL_SHARE = 0.02
 
 # The smallest spread of a count, as a share of the expected count.
 COUNT_FLOOR = 0.25

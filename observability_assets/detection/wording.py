@@ -1,5 +1,7 @@
 """Numbers as an engineer would say them."""
 
+from collections.abc import Sequence
+
 
 def number(value: float) -> str:
     return f"{value:,.0f}" if abs(value) >= 100 else f"{value:.3g}"
@@ -7,6 +9,15 @@ def number(value: float) -> str:
 
 def duration(microseconds: float) -> str:
     return f"{number(microseconds / 1e6)} s" if microseconds >= 1e6 else f"{number(microseconds / 1e3)} ms"
+
+
+def listed(names: Sequence[str], most: int = 3) -> str:
+    shown = [*names[: most - 1], f"{len(names) - most + 1} others"] if len(names) > most else names
+    return " and ".join(filter(None, [", ".join(shown[:-1]), shown[-1]]))
+
+
+def percent(share: float) -> str:
+    return f"{share:.0%}" if share >= 0.095 or not share else f"{share * 100:.1g}%"
 
 
 def brief(value: float) -> str:

@@ -13,12 +13,14 @@ from observability_assets.enrichers.enricher import Enricher
 from observability_assets.graph.facts import CLASSES, component_iri, dated, describe, entity_of, located
 from observability_assets.identity.directory import directory_of
 from observability_assets.identity.namesakes import Namesakes
-from observability_assets.rollups import rollups
+from observability_assets.rollups import peering, rollups
 from observability_assets.rollups.sightings import SIGHTINGS, namesakes_among, renamed, sighted_in
 from observability_assets.rollups.tallies import PLACE
 from ontology.iri import mint
 from ontology.vocabulary import CORR, OPS, RDF
 from resources.config.clock import MINUTE, iso, minute_start
+
+DEPENDENCIES = {"database": OPS.Database, "cache": OPS.Cache, "queue": OPS.Broker, "host": OPS.Dependency}
 
 
 def facts(inputs: Inputs) -> Iterator[Triple]:
@@ -47,6 +49,14 @@ def _statements(
 ) -> Iterator[tuple[Component, NamedNode, Component | NamedNode, int]]:
     sightings = pl.concat(rollups.scan(rollup, inputs, inputs.window).select(*PLACE, "minute") for rollup in SIGHTINGS)
     seen = namesakes.renamed(sightings.group_by(PLACE).min().collect())
+    operations = namesakes.renamed(rollups.read(rollups.OPERATION_MINUTES, inputs, inputs.window))
+    peers = peering.peers_in(operations, [seen], namesakes)
+    seen = peering.under_peer_names(seen, peers)
+    for source, relation, other, minute in peering.peer_edges(peering.with_targets(operations, peers)):
+        target = Component(other, other)
+        yield Component(source, source), OPS.calls if relation == "calls" else OPS.feeds, target, minute
+        if other in peers.dependencies:
+            yield target, RDF.type, DEPENDENCIES[peers.dependencies[other].kind], minute
     nodes = set(seen["node"].unique())
     for name, service, node, minute in seen.iter_rows():
         component = Component(name, None if name in nodes else service)
@@ -66,9 +76,9 @@ def _statements(
 
 ENRICHER = Enricher(
     name="topology",
-    description="Pods, their services and nodes, and the calls between services.",
-    inputs=tuple(Input(rollup.name).main() for rollup in (*SIGHTINGS, rollups.CALL_EDGES)),
+    description="Pods, their services and nodes, the calls and messages between services, and their dependencies.",
+    inputs=tuple(Input(rollup.name).main() for rollup in (*SIGHTINGS, rollups.CALL_EDGES, rollups.OPERATION_MINUTES)),
     settings=("environment",),
-    version="2",
+    version="3",
     facts=facts,
 )

@@ -12,10 +12,17 @@ Statement = tuple[str, ...]
 
 
 class Topology:
-    def __init__(self, calls: Iterable[tuple[str, str]] = (), placements: Iterable[tuple[Component, str]] = ()) -> None:
-        """`calls` are between services, and `placements` are of pods or services on nodes."""
+    def __init__(
+        self,
+        calls: Iterable[tuple[str, str]] = (),
+        placements: Iterable[tuple[Component, str]] = (),
+        feeds: Iterable[tuple[str, str]] = (),
+    ) -> None:
+        """`calls` are between services, `placements` of pods or services on nodes, and `feeds` from producers."""
+        self.feeds = sorted(set(feeds))
         self.calls = sorted(set(calls))
         self._callees, self._callers = _grouped(self.calls), _grouped((callee, caller) for caller, callee in self.calls)
+        self._onward = _grouped([*self.calls, *self.feeds])
         placed = [(component, node) for component, node in placements if component.service]
         self._nodes = _grouped((name, node) for c, node in placed for name in (c.name, c.owner.name))
         self._services = _grouped((node, component.owner.name) for component, node in placed)
@@ -26,6 +33,13 @@ class Topology:
 
     def callers(self, service: str, steps: int | None = None) -> list[str]:
         return _reach(service, self._callers, steps)
+
+    def downstream(self, service: str) -> list[str]:
+        """Everything that its requests reach, by calls or by messages."""
+        return _reach(service, self._onward, None)
+
+    def consumers_at(self, broker: str) -> list[str]:
+        return sorted({consumer for _, consumer in self.feeds} & set(self.callers(broker, 1)))
 
     def nodes_of(self, component: Component) -> list[str]:
         return self._nodes.get(component.name, [])
@@ -52,6 +66,7 @@ def topology_of(statements: Iterable[Statement]) -> Topology:
         placements=(
             (Component(name, service), node) for relation, name, service, node in rows if relation == "runs on"
         ),
+        feeds=((name, other) for relation, name, _, other in rows if relation == "feeds"),
     )
 
 

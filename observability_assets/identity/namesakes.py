@@ -71,6 +71,15 @@ class Namesakes:
     def __getitem__(self, name: str) -> Identity:
         return self._identities.get(name, Identity(name))
 
+    def add(self, identity: Identity) -> None:
+        """Something that sends no rows of its own."""
+        self._identities.setdefault(qualified(identity.name, identity.qualifier), identity)
+
+    def beside(self, caller: str, name: str) -> str:
+        """Of the services with that name, the one that runs where the caller does."""
+        near = (qualified(name, each) for each in (self[caller].qualifier, self[caller].stage, ""))
+        return next((each for each in near if each in self._identities), self.meant_by(name)[0])
+
     def owner_of(self, sighting: Sighting) -> str:
         """Its service, or the machine that it is."""
         component, service = self._names.get(sighting, sighting[:2])

@@ -57,7 +57,7 @@ def _table(name: str) -> Dataset:
         scope=Scope.HOUR if table.hourly else Scope.TENANT,
         inputs=(landed(name).main(),),
         settings=PLACING if table.is_placed else (),
-        version="4" if name == "metrics" else "3" if table.is_placed else "1",
+        version="4" if name in ("spans", "metrics") else "3" if table.is_placed else "1",
         schema=Parquet({**pl.DataFrame(table.schema.empty_table()).schema, "segment": pl.Int32}),
         kinds=("duckdb", "parquet"),
         build=lambda inputs: compaction.compact(name, inputs, inputs.place),

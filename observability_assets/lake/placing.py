@@ -38,7 +38,7 @@ def placed_rows(table: str, reader: Reader, landed: str, segments: Sequence[Path
     db, files = reader.db, {"segments": list(map(str, segments))}
     landed = find_subjects(table, reader, landed, segments)
     if table == "spans":
-        db.run(_sql("template_of"))
+        db.run(_sql("template_of") + _sql("peer_of"))
         db.run(_sql("operations").format(landed=landed), {**files, "most": MAX_OPERATIONS})
     if table == "metrics":
         db.run(_sql("series"), {"separator": labels.SEPARATOR})

@@ -54,7 +54,9 @@ _CATALOGUE = "name kind team aliases role cluster data_centre application calls"
 
 TABLES = {
     "spans": Table(
-        _telemetry("spans", "trace_id span_id parent_id operation kind", duration_us=pa.int64(), failed=pa.bool_()),
+        _telemetry(
+            "spans", "trace_id span_id parent_id operation kind peer", duration_us=pa.int64(), failed=pa.bool_()
+        ),
         "trace_id, span_id, kind, service",
         order="time, span_id, trace_id, kind, service",
     ),

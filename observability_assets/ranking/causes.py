@@ -97,12 +97,12 @@ def _may_follow(suspect: Suspect, fault: Suspect, context: RankingContext) -> bo
         return name in topology.services_on(fault.component.name)
     if lead.family in RESOURCES and fault.reason != "traffic":
         return name in topology.nodes_of(fault.component)
-    related = (*topology.callers(fault.component.service), *topology.callees(fault.component.service))
+    related = (*topology.callers(fault.component.service), *topology.downstream(fault.component.service))
     return weight_of(lead) < CAUSE or not topology.calls or name in related
 
 
 def on_path(owner: Component, context: RankingContext) -> bool:
-    below = context.topology.callees(context.symptom) if context.symptom else {}
+    below = context.topology.downstream(context.symptom) if context.symptom else {}
     return not below or owner.service in (None, context.symptom, *below)
 
 

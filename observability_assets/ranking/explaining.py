@@ -74,14 +74,20 @@ def _explaining(
         for other in shown(topology.callees(service, CALLER_STEPS)):
             # Of two that call each other, the worse off is taken to be the origin.
             below = other.component.service not in mutual or other.severity > signal.severity
-            if below and other.family in SPREADS_FROM[signal.family]:
+            # Callers give up on a slow dependency, or run out of connections to it.
+            times_out = signal.family == Family.ERRORS and DETECTORS[other.detector].seen_by_callers
+            if below and (other.family in SPREADS_FROM[signal.family] or times_out):
                 yield share(other)
+    if signal.family == Family.QUEUE:
+        # Messages pile up in a broker because a consumer is not taking them.
+        behind = shown(topology.consumers_at(service))
+        yield from (share(other) for other in behind if other.family in (Family.QUEUE, *OUTAGES))
     if signal.family == Family.LIVENESS and signal.subject == "spans":
         # A service sends no spans when its callers are down.
         yield from (share(other) for other in shown(topology.callers(service, 1)) if other.family in OUTAGES)
     if signal.family in UNDER_LOAD and signal not in surges:
         for surge in surges:
-            if surge.component.service == service or service in topology.callees(surge.component.service or ""):
+            if surge.component.service == service or service in topology.downstream(surge.component.service or ""):
                 yield share(surge, amplification=1)
     for node in topology.nodes_of(signal.component):
         for other in by_owner.get(Component(node, None), []):
@@ -105,6 +111,7 @@ def _is_surge(signal: Signal, topology: Topology) -> bool:
     """More traffic at a service that nothing calls has come from outside."""
     service = signal.component.service or ""
     at_entrance = topology.callees(service, 1) and not topology.callers(service, 1)
+    at_entrance = at_entrance and all(consumer != service for _, consumer in topology.feeds)
     return signal.family == Family.TRAFFIC and signal.rose and bool(at_entrance)
 
 

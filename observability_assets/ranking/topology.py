@@ -7,7 +7,8 @@ import polars as pl
 from observability_assets.detection.signal import ComparisonWindow
 from observability_assets.detection.telemetry import Telemetry
 from observability_assets.graph.topology import Statement, Topology, statements_in, topology_of
-from observability_assets.rollups.rollups import CALL_EDGES
+from observability_assets.rollups.peering import peer_edges
+from observability_assets.rollups.rollups import CALL_EDGES, OPERATION_MINUTES
 from resources.config.clock import MINUTE, floor, minute_number
 from resources.graph.named import graphs_of
 from resources.graph.store import GraphStore
@@ -49,4 +50,6 @@ def read_topology(
     known = floor(comparison.window.end, MINUTE)
     calls = telemetry.rows[CALL_EDGES].filter(pl.col("minute") != minute_number(known))
     recent = {*calls.select("caller_service", "callee_service").unique().rows(), *telemetry.nodes_at(known).items()}
+    operations = telemetry.rows[OPERATION_MINUTES].filter(pl.col("minute") != minute_number(known))
+    recent |= {(source, other) for source, _, other, _ in peer_edges(operations)}
     return topology_of([*declared, *(row for row in sighted if (row[1], row[3]) in recent)])

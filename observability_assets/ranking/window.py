@@ -84,6 +84,12 @@ def examine(reader: Reader, question: Question, priors: Mapping[str, float]) -> 
     # The graph knows a thing by one name, and an answer keeps telemetry's.
     directory = directory_of(reader)
     spelling = {directory.seen(each.name, each.level).name: each.name for each in telemetry.components}
+    # Alerts and changes may know a dependency by its exporter's name.
+    spelling |= {
+        directory.seen(old, "service").name: new
+        for (_, old), (_, new) in telemetry.peers.renames.items()
+        if old not in spelling
+    }
     symptom = symptom and spelling.get(directory.seen(symptom, "service").name, symptom)
     namesakes = telemetry.namesakes
     stage = question.stage or namesakes[symptom or ""].stage

@@ -9,7 +9,7 @@ def _dataset(rollup: rollups.Rollup) -> Dataset:
         rollup.name,
         rollup.description,
         group="rollups",
-        version="3",
+        version="4",
         inputs=(main.main(), *others),
         schema=Parquet(rollup.schema),
         kinds=("polars" if rollup.tally else "duckdb", "parquet"),

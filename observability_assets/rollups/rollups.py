@@ -45,12 +45,17 @@ SPAN_MINUTES = Rollup(
 OPERATION_MINUTES = Rollup(
     "operation_minutes",
     ("spans",),
-    "Each operation's self time and first failures, by minute.",
+    "Each operation's self time, first failures and peer, by minute.",
     {
         **_OPERATION,
         "outbound": pl.Boolean,
+        "peer": pl.String,
         **dict.fromkeys(("spans", "failed_first", "timed"), pl.Int64),
         "self_us": pl.Float64,
+        **dict.fromkeys(("requests", "unanswered", "retries"), pl.Int64),
+        "queued_us": pl.Float64,
+        "other_service": pl.String,
+        "self_times": pl.List(pl.Struct({"key": pl.Int8, "value": pl.UInt64})),
     },
 )
 SPAN_SHAPES = Rollup(

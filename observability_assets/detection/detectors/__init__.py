@@ -3,6 +3,8 @@
 from dataclasses import replace
 
 from observability_assets.detection.detectors import (
+    consumer_lag,
+    dependency,
     error_log,
     failed_spans,
     metric,
@@ -27,6 +29,8 @@ DETECTORS = {
         network_delay.DETECTOR,
         failed_spans.DETECTOR,
         outbound_call.DETECTOR,
+        dependency.DETECTOR,
+        consumer_lag.DETECTOR,
         span_shape.FEWER_CHILDREN,
         span_shape.FEWER_LINES,
         error_log.DETECTOR,

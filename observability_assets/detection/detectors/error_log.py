@@ -7,7 +7,7 @@ import polars as pl
 
 from observability_assets.detection.charts import Candidates, ChartRequest
 from observability_assets.detection.detector import Detector, Example
-from observability_assets.detection.deviation import excess
+from observability_assets.detection.pooling import rises
 from observability_assets.detection.signal import ComparisonWindow, Family, Signal
 from observability_assets.detection.telemetry import Telemetry
 from observability_assets.detection.weights import CAUSE
@@ -24,14 +24,12 @@ def detect(telemetry: Telemetry, comparison: ComparisonWindow) -> Iterator[Signa
     before = panel.among_replicas(np.nansum(panel.values("lines", comparison.baseline), axis=1))
     writers = np.maximum(panel.among_replicas(np.isfinite(window).max(axis=1) * 1.0), 1)
     a_minute = (before + 0.5) / writers / panel.minutes(comparison.baseline).sum()
-    rise = excess(window, np.outer(a_minute, panel.minutes(comparison.window)))
-    for series in rise.unusual():
-        if panel.keys["is_error"][series]:
-            template = panel.key(series, "template")
-            seen, usual = number(rise.observed[series]), number(round(rise.usual[series]))
-            example = telemetry.commonest_line(panel.key(series, "component"), template, comparison.window)
-            summary = f"{seen} error lines, where {usual} would be usual: {example}"
-            yield rise.signal(series, panel, comparison, DETECTOR.name, Family.ERRORS, template, summary)
+    expected = np.outer(a_minute * np.isfinite(window).max(axis=1), panel.minutes(comparison.window))
+    for rise in rises(panel, comparison, window * panel.column("is_error")[:, None], expected, panel.kin):
+        template, end = panel.key(rise.worst, "template"), comparison.window.end
+        example = telemetry.commonest_line(panel.key(rise.worst, "component"), template, comparison.window)
+        summary = f"{number(rise.seen)} error lines, where {number(round(rise.usual))} would be usual: {example}"
+        yield Signal(DETECTOR.name, Family.ERRORS, rise.component, template, rise.onset, end, rise.severity, summary)
 
 
 def _chart(request: ChartRequest) -> Candidates:
@@ -41,6 +39,7 @@ def _chart(request: ChartRequest) -> Candidates:
 
 DETECTOR = Detector(
     name="error_log",
+    version=2,
     detect=detect,
     weights={Family.ERRORS: CAUSE},
     ontology_class=LOG.ErrorBurst,

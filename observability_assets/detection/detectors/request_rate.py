@@ -1,4 +1,4 @@
-"""Many more requests than usual."""
+"""Many more requests than usual. A trace is one request, however many spans and retries it has."""
 
 from collections.abc import Iterator
 
@@ -19,23 +19,24 @@ def detect(telemetry: Telemetry, comparison: ComparisonWindow) -> Iterator[Signa
     panel = telemetry.requests
     if not panel.covers(comparison):
         return
-    # A sliver of a minute holds too few spans to give a rate.
-    baseline = panel.usual("spans", comparison) / np.maximum(panel.minutes(comparison.baseline), 0.5)
-    window = panel.values("spans", comparison.window) / np.maximum(panel.minutes(comparison.window), 0.5)
+    # A sliver of a minute holds too few requests to give a rate.
+    baseline = panel.usual("requests", comparison) / np.maximum(panel.minutes(comparison.baseline), 0.5)
+    window = panel.values("requests", comparison.window) / np.maximum(panel.minutes(comparison.window), 0.5)
     usual = quantile(baseline, 0.5)
     floor = np.maximum(thresholds.COUNT_FLOOR * usual, np.sqrt(usual))
     shift = level_shift(window, usual, np.maximum(spread(baseline, usual, comparison), floor))
     for series in shift.unusual():
-        summary = f"spans a minute {number(usual[series])} → {number(shift.observed[series])}"
+        summary = f"requests a minute {number(usual[series])} → {number(shift.observed[series])}"
         yield shift.signal(series, panel, comparison, DETECTOR.name, Family.TRAFFIC, "spans", summary)
 
 
 def _chart(request: ChartRequest) -> Candidates:
-    return request.a_minute(request.telemetry.requests, request.here(), "spans", "spans a minute")
+    return request.a_minute(request.telemetry.requests, request.here(), "requests", "requests a minute")
 
 
 DETECTOR = Detector(
     name="request_rate",
+    version=2,
     detect=detect,
     weights={Family.TRAFFIC: HINT},
     ontology_class=E2E.TrafficSurge,

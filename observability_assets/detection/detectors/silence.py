@@ -10,10 +10,12 @@ from observability_assets.detection import thresholds
 from observability_assets.detection.charts import Candidates, ChartRequest
 from observability_assets.detection.detector import Detector
 from observability_assets.detection.panel import Panel
+from observability_assets.detection.queues import queues
 from observability_assets.detection.signal import ComparisonWindow, Component, Family, Signal
 from observability_assets.detection.telemetry import Telemetry
 from observability_assets.detection.weights import CAUSE
 from ontology.vocabulary import CORR
+from resources.config.clock import microseconds
 
 # A component that reported steadily is silent once it has been quiet for this many times its longest pause.
 MISSED_REPORTS = 2
@@ -41,7 +43,8 @@ def detect(telemetry: Telemetry, comparison: ComparisonWindow) -> Iterator[Signa
         component: (source, since) for source, roll in rolls.items() for component, since in roll.silent_since.items()
     }
     for component, (source, since) in silent.items():
-        if component not in alive and telemetry.namesakes[component.name].location.workload != "job":
+        is_idle = source == "spans" and _had_no_work(telemetry, comparison, component.owner.name, since)
+        if component not in alive and not is_idle and telemetry.namesakes[component.name].location.workload != "job":
             # While its replicas go on, it may only have been scaled down.
             alone = all(other.owner != component.owner for other in alive)
             yield Signal(
@@ -54,6 +57,14 @@ def detect(telemetry: Telemetry, comparison: ComparisonWindow) -> Iterator[Signa
                 severity=SILENT_SERVICE if alone else SILENT_REPLICA,
                 summary=f"{component.name} has sent no {source} since {since:%H:%M}",
             )
+
+
+def _had_no_work(telemetry: Telemetry, comparison: ComparisonWindow, service: str, since: datetime) -> bool:
+    """Whether those that are known to send it calls or messages have sent none."""
+    calls = telemetry.outbound
+    sent = [queue.sent for queue in queues(telemetry, comparison) if queue.consumer == service]
+    sent += list(calls.values("spans", comparison.window)[calls.among("target", service)])
+    return bool(sent) and not np.nansum(np.array(sent)[:, calls.ends_us(comparison.window) > microseconds(since)])
 
 
 def _roll_call(panel: Panel, comparison: ComparisonWindow) -> _Roll:
@@ -85,7 +96,7 @@ def _chart(request: ChartRequest) -> Candidates:
 
 DETECTOR = Detector(
     name="silence",
-    version=2,
+    version=3,
     detect=detect,
     weights={Family.LIVENESS: CAUSE},
     ontology_class=CORR.Silence,

@@ -9,6 +9,7 @@ from observability_assets.detection.charts import Candidates, ChartRequest
 from observability_assets.detection.detector import Detector, Example
 from observability_assets.detection.deviation import excess
 from observability_assets.detection.panel import Panel
+from observability_assets.detection.pooling import rises
 from observability_assets.detection.signal import ComparisonWindow, Family, Signal
 from observability_assets.detection.telemetry import Telemetry
 from observability_assets.detection.thresholds import MIN_DEVIATION
@@ -49,17 +50,12 @@ def _short_spans(
     sizes = excess(window, expected).size
     # One early return may cut several shapes short, so an operation's suspect shapes are counted together.
     short = (panel.keys[measure] < shapes["usual"]).fill_null(False).to_numpy() & (sizes >= MIN_DEVIATION / 2)
-    suspects = panel.keys.with_row_index("series").with_columns(size=sizes).filter(short).sort("size", descending=True)
-    groups = suspects.group_by("component", "operation", maintain_order=True).agg("series")["series"].to_list()
-    seen, due = np.zeros(window.shape), np.zeros(window.shape)
-    for group_of_series in groups:
-        worst = group_of_series[0]
-        seen[worst], due[worst] = np.nansum(window[group_of_series], axis=0), expected[group_of_series].sum(axis=0)
-    rise = excess(seen, due)
-    for series in rise.unusual():
-        operation, now, usual = panel.key(series, "operation"), panel.keys[measure][series], shapes["usual"][series]
-        summary = f"{number(rise.observed[series])} spans of {operation} have too few {noun}, such as {now} for {usual}"
-        yield rise.signal(series, panel, comparison, detector, Family.ERRORS, operation, summary)
+    which = np.isin(panel.kin, panel.kin[short])[:, None]
+    for rise in rises(panel, comparison, window * which, expected * which, panel.groups("service", "operation")):
+        operation, end = panel.key(rise.worst, "operation"), comparison.window.end
+        now, usual = panel.keys[measure][rise.worst], shapes["usual"][rise.worst]
+        summary = f"{number(rise.seen)} spans of {operation} have too few {noun}, such as {now} for {usual}"
+        yield Signal(detector, Family.ERRORS, rise.component, operation, rise.onset, end, rise.severity, summary)
 
 
 def _children_chart(request: ChartRequest) -> Candidates:
@@ -77,6 +73,7 @@ def _chart(request: ChartRequest, panel: Panel, measure: str, shape: str) -> Can
 
 FEWER_CHILDREN = Detector(
     name="span_shape",
+    version=2,
     detect=fewer_children,
     weights={Family.ERRORS: CAUSE},
     ontology_class=E2E.EarlyReturn,
@@ -86,6 +83,7 @@ FEWER_CHILDREN = Detector(
 )
 FEWER_LINES = Detector(
     name="skipped_log",
+    version=2,
     detect=fewer_lines,
     weights={Family.ERRORS: CAUSE},
     ontology_class=E2E.EarlyReturn,

@@ -13,6 +13,7 @@ WITH pairs AS (
         ) = 1 AND coalesce(client.kind = 'client', client.inner_span) AS is_client_span
     FROM recent AS client
     JOIN recent AS server ON server.parent = client.id
+    WHERE server.counted
 )
 SELECT
     minute_of(end_us) AS minute,

@@ -5,7 +5,7 @@ WITH lines AS MATERIALIZED (
     WHERE span_id IS NOT NULL AND epoch_us(time) >= $from_us - look_back_us() AND epoch_us(time) < $to_us
     GROUP BY ALL
 ), ended AS (
-    SELECT *, minute_of(end_us) AS minute FROM recent WHERE end_us >= $from_us
+    SELECT *, minute_of(end_us) AS minute FROM recent WHERE counted AND end_us >= $from_us
 ), children AS (
     -- Only what is known within the span's minute counts, so later data never changes a minute.
     SELECT span.id, span.component, count(*) AS children

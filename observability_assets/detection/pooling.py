@@ -1,0 +1,66 @@
+"""Counts of events, added up over a service's pods. Ten pods with three failures each are thirty failures."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from datetime import datetime
+
+import numpy as np
+from numpy.typing import NDArray
+
+from observability_assets.detection import thresholds
+from observability_assets.detection.deviation import excess, severity_of
+from observability_assets.detection.panel import Matrix, Panel, totals
+from observability_assets.detection.signal import ComparisonWindow, Component
+
+# A rise is one pod's if it has this share of it.
+ONE_POD = 0.9
+
+
+@dataclass(frozen=True)
+class Rise:
+    # The series that rose, with their replicas, the one that rose most first.
+    series: NDArray[np.intp]
+    component: Component
+    size: float
+    onset: datetime
+    # Over those series and the whole window.
+    seen: float
+    usual: float
+
+    @property
+    def worst(self) -> int:
+        return int(self.series[0])
+
+    @property
+    def severity(self) -> float:
+        return severity_of(self.size)
+
+
+def rises(
+    panel: Panel, comparison: ComparisonWindow, counts: Matrix, expected: Matrix, groups: NDArray[np.intp]
+) -> Iterator[Rise]:
+    """One for each group that is unusual as a whole, in one of its operations or on one of its pods."""
+    counts, expected = np.nan_to_num(counts), np.nan_to_num(expected)
+    if not counts.any():
+        return
+    ways = (np.arange(len(counts)), panel.kin, groups)
+    found = [excess(totals(counts, each), totals(expected, each)) for each in ways]
+    sizes = np.stack([each.size[way] for each, way in zip(found, ways, strict=True)])
+    extra = (counts - expected).sum(axis=1)
+    # An operation that fails all the time, and no more than usual now, would only blur the count.
+    rose = sizes[:2].max(axis=0) >= thresholds.MIN_DEVIATION / 6
+    for group in np.unique(groups[sizes.max(axis=0) >= thresholds.MIN_DEVIATION]):
+        inside = np.flatnonzero(groups == group)
+        way, best = np.unravel_index(sizes[:, inside].argmax(), (len(ways), len(inside)))
+        members = inside[np.isin(panel.kin[inside], panel.kin[inside[rose[inside]]])] if rose[inside].any() else inside
+        members = members[np.lexsort((-extra[members], -panel.among_replicas(extra)[members]))]
+        pods, gains = panel.column("component")[members], np.maximum(extra[members], 0)
+        component = panel.component(members[0])
+        yield Rise(
+            members,
+            component if gains[pods == pods[0]].sum() >= ONE_POD * gains.sum() else component.owner,
+            float(sizes[way, inside[best]]),
+            panel.start_of(comparison.window, found[way].onset[ways[way][inside[best]]]),
+            float(counts[members].sum()),
+            float(expected[members].sum()),
+        )

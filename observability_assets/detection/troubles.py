@@ -1,0 +1,91 @@
+"""Operations that fail or are slow, in the words that the detectors of work and of calls share."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from datetime import datetime
+
+import numpy as np
+from numpy.typing import NDArray
+
+from observability_assets.detection import thresholds
+from observability_assets.detection.deviation import severity_of, slowdown
+from observability_assets.detection.harm import Harm, failures, tail
+from observability_assets.detection.panel import Panel
+from observability_assets.detection.pooling import rises
+from observability_assets.detection.signal import ComparisonWindow, Component, Family, Signal
+from observability_assets.detection.wording import duration, number
+
+
+@dataclass(frozen=True)
+class Trouble:
+    family: Family
+    # The series that shows it best.
+    series: int
+    component: Component
+    onset: datetime
+    severity: float
+    # The operations, and what happened to them.
+    where: str
+    change: str
+
+    def signal(self, detector: str, panel: Panel, comparison: ComparisonWindow, summary: str) -> Signal:
+        subject, end = panel.key(self.series, "operation"), comparison.window.end
+        return Signal(detector, self.family, self.component, subject, self.onset, end, self.severity, summary)
+
+
+def failing(
+    panel: Panel, comparison: ComparisonWindow, groups: NDArray[np.intp], name: str = "failed_first"
+) -> tuple[list[Trouble], Harm]:
+    harm, found = failures(panel, comparison, name), []
+    for rise in rises(panel, comparison, harm.harmed, harm.expected, groups):
+        spans, usual = number(harm.spans[rise.series].sum()), number(round(rise.usual))
+        change = f"{number(rise.seen)} of {spans} failed, where {usual} would be usual"
+        if retries := np.nansum(panel.values("retries", comparison.window)[rise.series]):
+            change += f"; {number(retries)} were retries"
+        where = _operations(panel, rise.series)
+        found.append(Trouble(Family.ERRORS, rise.worst, rise.component, rise.onset, rise.severity, where, change))
+    return found, harm
+
+
+def slow(panel: Panel, comparison: ComparisonWindow, groups: NDArray[np.intp]) -> tuple[list[Trouble], Harm]:
+    """Series whose median has moved, and groups in which many more spans than usual are very slow."""
+    shift, precedents = slowdown(panel, "self_us", comparison)
+    operations, found = panel.groups("operation"), []
+    for series in shift.unusual():
+        onset = panel.start_of(comparison.window, shift.onset[series])
+        severity = shift.severity(series, precedents[operations == operations[series]])
+        where = _operations(panel, np.array([series]))
+        change = f"{duration(shift.usual[series])} → {duration(shift.observed[series])}"
+        found.append(Trouble(Family.LATENCY, series, panel.component(series), onset, severity, where, change))
+    slowest = tail(panel, comparison)
+    for rise in rises(panel, comparison, slowest.harmed, slowest.expected, groups):
+        members = rise.series
+        # One pause, as for garbage collection, holds up whatever is running.
+        if np.count_nonzero(slowest.harmed[members].sum(axis=0)) < 2:
+            continue
+        spans = slowest.spans[members].sum()
+        noticeable = np.fmax(thresholds.TIMING_FLOOR * shift.usual[members], thresholds.TIMING_FLOOR_US)
+        delay = slowest.lost_us[members].sum() / (noticeable * slowest.spans[members].sum(axis=1)).sum()
+        # It is as severe as it is both surely there and large, and less so if the baseline had such minutes.
+        worst_minute = slowest.harmed[members].sum(axis=0).max()
+        before = slowest.harmed_before[members].sum(axis=0) >= thresholds.PRECEDENT * worst_minute
+        severity = round(severity_of(min((rise.size * delay) ** 0.5, delay)) / (1 + before.sum()) ** 0.5, 4)
+        typical = duration(slowest.lost_us[members].sum() / rise.seen)
+        change = f"{duration(shift.usual[rise.worst])} → about {typical} for {number(rise.seen)} of {number(spans)}"
+        where = _operations(panel, members)
+        found.append(Trouble(Family.LATENCY, rise.worst, rise.component, rise.onset, severity, where, change))
+    medians = np.nan_to_num(panel.values("self_us", comparison.window))
+    shifted = (shift.size >= thresholds.MIN_DEVIATION)[:, None] & (medians > 2 * shift.usual[:, None])
+    return found, Harm(slowest.spans, np.maximum(slowest.harmed, slowest.spans * shifted / 2), slowest.expected)
+
+
+def _operations(panel: Panel, series: NDArray[np.intp]) -> str:
+    first, *others = dict.fromkeys(panel.column("operation")[series])
+    more = f" and {len(others)} other operation{'s' if len(others) > 1 else ''}" if others else ""
+    return f"{first or 'its spans'}{more}"
+
+
+def worst_of(found: list[Trouble], groups: NDArray[np.intp]) -> Iterator[Trouble]:
+    """Of each group."""
+    by_severity = sorted(found, key=lambda each: each.severity)
+    yield from {groups[each.series]: each for each in by_severity}.values()
