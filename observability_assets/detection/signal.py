@@ -41,9 +41,13 @@ class Component:
 
     name: str
     service: str | None
+    # A zone, a customer or another attribute's value that cuts across services. It has no service either.
+    is_slice: bool = False
 
     @property
     def level(self) -> str:
+        if self.is_slice:
+            return "slice"
         return "node" if self.service is None else "service" if self.service == self.name else "pod"
 
     @property
@@ -65,6 +69,9 @@ class Signal:
     summary: str
     # Whether the measure went up.
     rose: bool = True
+    # The attribute values that it is confined to and, if they cut across services, those whose trouble is inside.
+    scope: tuple[tuple[str, str], ...] = ()
+    covers: frozenset[str] = frozenset()
 
     @property
     def kind(self) -> str:

@@ -1,6 +1,6 @@
 """Numbers as an engineer would say them."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 
 def number(value: float) -> str:
@@ -14,6 +14,10 @@ def duration(microseconds: float) -> str:
 def listed(names: Sequence[str], most: int = 3) -> str:
     shown = [*names[: most - 1], f"{len(names) - most + 1} others"] if len(names) > most else names
     return " and ".join(filter(None, [", ".join(shown[:-1]), shown[-1]]))
+
+
+def scope_words(scope: Mapping[str, str]) -> str:
+    return " and ".join(f"{key} {value}" for key, value in scope.items())
 
 
 def percent(share: float) -> str:

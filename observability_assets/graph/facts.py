@@ -24,6 +24,7 @@ CLASSES = {
     "data_centre": OPS.DataCentre,
     "endpoint": OPS.Endpoint,
     "team": OPS.Team,
+    "slice": OPS.Slice,
 }
 # The lake keeps the whole text.
 MAX_TEXT = 2000

@@ -11,6 +11,7 @@ from observability_assets.detection.wording import chance
 from observability_assets.enrichers.coverage import Coverage
 from observability_assets.identity.namesakes import qualified
 from observability_assets.knowledge.query import Hit
+from observability_assets.slices.span_impact import Impact
 
 Outcome = Literal["cause_found", "no_anomaly", "insufficient_data"]
 
@@ -24,10 +25,15 @@ class Evidence(BaseModel, frozen=True):
     subject: str
     onset: datetime
     severity: float
+    scope: dict[str, str] = {}
+    # Whether its component is a slice that cuts across services.
+    of_slice: bool = False
 
     @classmethod
     def of(cls, signal: Signal) -> "Evidence":
-        return cls(**{**vars(signal), "component": signal.component.name, "service": signal.component.service})
+        component = signal.component
+        about = {"component": component.name, "service": component.service, "of_slice": component.is_slice}
+        return cls(**{**vars(signal), **about, "scope": dict(signal.scope)})
 
     @property
     def owner(self) -> str:
@@ -39,7 +45,7 @@ class Evidence(BaseModel, frozen=True):
         return self.detector in DETECTORS and self.family in DETECTORS[self.detector].weights
 
     def signal(self, detected_at: datetime) -> Signal:
-        component, family = Component(self.component, self.service), Family(self.family)
+        component, family = Component(self.component, self.service, self.of_slice), Family(self.family)
         return Signal(
             self.detector, family, component, self.subject, self.onset, detected_at, self.severity, self.summary
         )
@@ -62,6 +68,10 @@ class Cause(BaseModel, frozen=True):
     namespace: str | None = None
     # What tells its service from others of the same name, if there are any.
     qualifier: str = ""
+    # The attribute values that the fault is confined to.
+    scope: dict[str, str] = {}
+    # What is wrong with it in Kubernetes.
+    finding: str | None = None
 
     @property
     def owner(self) -> str:
@@ -100,6 +110,7 @@ class Answer(BaseModel, frozen=True):
     causes: list[Cause]
     evidence: dict[str, Evidence]
     coverage: list[Coverage]
+    impact: Impact | None = None
     # Past incidents and runbooks.
     similar: list[Hit] = []
     # The rest is empty unless a model was asked.

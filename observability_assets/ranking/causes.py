@@ -26,6 +26,13 @@ class Suspect:
     # The change that came just before, and then its commit.
     changes: list[Signal]
 
+    @property
+    def scope(self) -> dict[str, str]:
+        """Of its strongest slice, unless that is faint beside the rest of its trouble."""
+        least = thresholds.SCOPE_SHARE * self.evidence[0].severity
+        own = (each for each in self.evidence if each.component.owner == self.component.owner)
+        return next((dict(each.scope) for each in own if each.scope and each.severity >= least), {})
+
 
 def rank(signals: Sequence[Signal], context: RankingContext) -> list[Suspect]:
     """One suspect for each service or node that shows anything."""
@@ -36,7 +43,7 @@ def rank(signals: Sequence[Signal], context: RankingContext) -> list[Suspect]:
     suspects = []
     for owner, own in by_owner.items():
         evidence = sorted((signal for signal in own if signal in worth), key=lambda s: (-worth[s], s.kind))
-        reason, lead = diagnose(evidence, context)
+        reason, lead = diagnose([signal for signal in evidence if not signal.scope] or evidence, context)
         # As a root sum of squares, a few faint signs do not outweigh one clear one.
         score = math.hypot(*(worth[signal] for signal in evidence)) * (
             1 if on_path(owner, context) else thresholds.OFF_PATH

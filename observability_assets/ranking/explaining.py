@@ -30,7 +30,13 @@ def explanations_of(signals: Sequence[Signal], context: RankingContext) -> dict[
     for signal in signals:
         by_owner[signal.component.owner].append(signal)
     surges = [signal for signal in signals if _is_surge(signal, context.topology)]
-    return {signal: dict(_explaining(signal, by_owner, surges, context.topology)) for signal in signals}
+    found = {signal: dict(_explaining(signal, by_owner, surges, context.topology)) for signal in signals}
+    for across in (signal for signal in signals if signal.covers):
+        for signal in signals:
+            # Slowness brings timeouts, and either brings a backlog.
+            if signal.component.service in across.covers and signal.family in SPREADS_FROM:
+                found[signal][across] = 1.0
+    return found
 
 
 def worth_of(signals: Sequence[Signal], context: RankingContext) -> dict[Signal, float]:
@@ -44,7 +50,7 @@ def worth_of(signals: Sequence[Signal], context: RankingContext) -> dict[Signal,
             full[signal] *= thresholds.NOTHING_BELOW
     worth = {signal: full[signal] * kept[signal] for signal in signals}
     for signal in signals:
-        if DETECTORS[signal.detector].inclusive:
+        if DETECTORS[signal.detector].inclusive or any(other.covers for other in explanations[signal]):
             # The origins are those that are not explained themselves.
             claims = {origin: origin.severity * kept[origin] ** 2 for origin in _behind(signal, explanations)}
             total = sum(claims.values())
@@ -63,6 +69,8 @@ def _explaining(
         return [other for name in services for other in by_owner.get(Component(name, name), [])]
 
     service = signal.component.service
+    if signal.covers:
+        return
     if service is None:
         # One busy pod makes its node look busy. Several at once point to the node.
         on_it = [other for other in shown(topology.services_on(signal.component.name)) if other.family == signal.family]
@@ -90,7 +98,7 @@ def _explaining(
             if surge.component.service == service or service in topology.downstream(surge.component.service or ""):
                 yield share(surge, amplification=1)
     for node in topology.nodes_of(signal.component):
-        for other in by_owner.get(Component(node, None), []):
+        for other in (each for each in by_owner.get(Component(node, None), []) if not each.covers):
             alike = {other.family, Family.LATENCY} if other.family in (*RESOURCES, Family.NETWORK) else {other.family}
             neighbours = [each for each in shown(topology.services_on(node)) if each.family in alike]
             affected = {each.component.owner for each in neighbours if node in topology.nodes_of(each.component)}

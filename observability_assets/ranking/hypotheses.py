@@ -31,8 +31,10 @@ def _hypothesis(directory: Directory, answer: Answer, place: int) -> Iterator[Tr
     tenant, cause, name = directory.tenant, answer.causes[place], (iso(answer.end), str(place + 1))
     cited = {key: answer.evidence[key].signal(answer.end) for key in (*cause.evidence, *cause.chain)}
     # A change is in the graph already, under its own IRI.
-    signals = {key: signal for key, signal in cited.items() if signal.detector != "change"}
-    suspect, hypothesis = Component(cause.component, cause.service), mint(tenant, "hypothesis", *name)
+    changes = [NamedNode(signal.subject) for signal in cited.values() if signal.detector == "change"]
+    signals = {key: signal for key, signal in cited.items() if answer.evidence[key].is_signal}
+    suspect = Component(cause.component, cause.service, cause.level == "slice")
+    hypothesis = mint(tenant, "hypothesis", *name)
     yield from describe(directory, suspect)
     about: About = {
         RCA.suspect: component_iri(directory, suspect),
@@ -42,7 +44,8 @@ def _hypothesis(directory: Directory, answer: Answer, place: int) -> Iterator[Tr
         RCA.probability: decimal(cause.probability),
     }
     yield from dated(hypothesis, RCA.Hypothesis, cause.onset, answer.end, about)
-    yield from (Triple(hypothesis, RCA.change, NamedNode(cited[key].subject)) for key in cited.keys() - signals.keys())
+    yield from (Triple(hypothesis, RCA.change, change) for change in changes)
+    yield from (Triple(hypothesis, RCA.scope, Literal(f"{key}={value}")) for key, value in cause.scope.items())
     for signal in signals.values():
         yield from describe_signal(directory, signal)
     yield from (

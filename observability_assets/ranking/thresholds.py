@@ -56,6 +56,9 @@ LONE_DEPENDENT = 0.6
 CHANGE_BOOST = 0.3
 CHANGE_AS_REASON = 0.6
 
+# A slice gives a suspect its scope if it is this severe, beside the signal that shows the reason.
+SCOPE_SHARE = 0.3
+
 # The score that names a cause, and that names another beside it.
 MIN_SCORE = 0.2
 SEPARATE_FAULT = 0.5

@@ -2,7 +2,7 @@
 
 import uuid
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Annotated
 
@@ -24,6 +24,7 @@ from observability_assets.ranking.changes import HISTORY, read_history
 from observability_assets.ranking.context import RankingContext
 from observability_assets.ranking.paths import path_from
 from observability_assets.ranking.priors import promoted_lifts
+from observability_assets.ranking.slicing import Sliced, sliced
 from observability_assets.ranking.topology import read_topology
 from observability_assets.rollups.rollups import ROLLUPS
 from resources.lake.reader import Reader
@@ -50,6 +51,7 @@ class Findings:
     context: RankingContext
     # Telemetry's name for each of the graph's.
     spelling: Mapping[str, str]
+    sliced: Sliced
 
     @cached_property
     def owners(self) -> dict[str, str]:
@@ -60,12 +62,13 @@ class Findings:
         return self.owners.get(component, component)
 
     def service_of(self, owner: str) -> str | None:
-        return None if Component(owner, None) in self.telemetry.components else owner
+        is_slice = any(each.component == Component(owner, None, is_slice=True) for each in self.sliced.signals)
+        return None if is_slice or Component(owner, None) in self.telemetry.components else owner
 
 
 def examine_inputs(hours: Hours, whole_minutes: bool = False) -> tuple[Input, ...]:
     """What `examine` reads. Part of a minute is counted from the lake's own rows."""
-    hourly = [*(Input(rollup.name) for rollup in ROLLUPS), Input("topology_graph"), *HISTORY]
+    hourly = [*(Input(rollup.name) for rollup in ROLLUPS), Input("spans").hours(1), Input("topology_graph"), *HISTORY]
     if not whole_minutes:
         hourly += [Input(table).hours(int(rollup.looks_back)) for rollup in ROLLUPS for table in rollup.tables]
     return (*dict.fromkeys(map(hours, hourly)), CATALOGUE, CATALOGUE_GRAPH)
@@ -109,19 +112,30 @@ def examine(reader: Reader, question: Question, priors: Mapping[str, float]) -> 
         ),
         priors=priors,
     )
-    return Findings(telemetry, detect(telemetry, comparison), context, spelling)
+    signals = detect(telemetry, comparison)
+    slices = sliced(reader, telemetry, comparison, signals, context.changes)
+    # A slice spreads to its services as a node does to those that run on it.
+    within = [(Component(name, name), each.component.name) for each in slices.signals for name in sorted(each.covers)]
+    context = replace(context, topology=context.topology.with_placements(within))
+    signals = sorted([*signals, *slices.signals], key=lambda signal: -signal.severity)
+    return Findings(telemetry, signals, context, spelling, slices)
 
 
 def answer_from(reader: Reader, question: Question, found: Findings) -> Answer:
     comparison = question.comparison
     suspects = rank(found.signals, found.context)
     faults = separate_faults(suspects, found.context)
-    causes, cited = [], []
+    causes: list[Cause] = []
+    cited = []
     for suspect, probability in zip(suspects[:MAX_CAUSES], probabilities([s.score for s in suspects]), strict=False):
         chain, chain_score = path_from(suspect.evidence[0], found.signals, found.context)
         if suspect.reason == "change":
             chain = [*suspect.changes[::-1], *chain][: MAX_HOPS + 1]
-        evidence = [*suspect.evidence, *suspect.changes]
+        # After the signal that shows the reason comes what a person would ask next.
+        lead, *others = suspect.evidence
+        evidence = [lead, *(each for each in others if each.scope), *found.sliced.failure_of(suspect.evidence)]
+        evidence += [*(each for each in others if not each.scope), *suspect.changes]
+        evidence += found.sliced.impact_beside(lead) if faults and not causes else []
         cited += [*evidence, *chain]
         own, owner = (found.telemetry.namesakes[each.name] for each in (suspect.component, suspect.component.owner))
         causes.append(
@@ -134,6 +148,7 @@ def answer_from(reader: Reader, question: Question, found: Findings) -> Answer:
                 namespace=own.location.namespace or own.location.service_namespace or None,
                 qualifier=owner.qualifier,
                 reason=suspect.reason,
+                scope=suspect.scope,
                 onset=suspect.evidence[0].onset,
                 score=suspect.score,
                 probability=round(probability, 3),
@@ -152,6 +167,7 @@ def answer_from(reader: Reader, question: Question, found: Findings) -> Answer:
         verdict="cause_found" if faults else _without_a_cause(found.telemetry, comparison),
         causes=causes,
         evidence={signal.id: Evidence.of(signal) for signal in cited},
+        impact=found.sliced.impact if faults else None,
         coverage=[*coverage(reader, comparison.window, comparison.baseline), *_unknown_symptom(found)],
     )
 

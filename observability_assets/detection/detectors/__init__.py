@@ -13,12 +13,13 @@ from observability_assets.detection.detectors import (
     request_rate,
     self_time,
     silence,
+    slices,
     span_shape,
 )
 from observability_assets.detection.signal import ComparisonWindow, Component, Signal
 from observability_assets.detection.telemetry import Telemetry
 from observability_assets.detection.thresholds import MIN_SEVERITY
-from observability_assets.detection.weights import SYMPTOM, UNTRACED_SYMPTOM
+from observability_assets.detection.weights import CAUSE, SYMPTOM, UNTRACED_SYMPTOM
 
 # Equally severe signals come out in this order.
 DETECTORS = {
@@ -36,6 +37,7 @@ DETECTORS = {
         error_log.DETECTOR,
         silence.DETECTOR,
         request_rate.DETECTOR,
+        slices.DETECTOR,
     )
 }
 
@@ -54,7 +56,8 @@ def detect(telemetry: Telemetry, comparison: ComparisonWindow) -> list[Signal]:
 
 
 def weight_of(signal: Signal, traced: bool = True) -> float:
-    usual = DETECTORS[signal.detector].weights[signal.family]
+    # Slowness that follows one zone through many services is no mere symptom of any of them.
+    usual = CAUSE if signal.covers else DETECTORS[signal.detector].weights[signal.family]
     return UNTRACED_SYMPTOM if usual == SYMPTOM and not traced else usual
 
 

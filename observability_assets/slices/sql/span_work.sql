@@ -1,0 +1,36 @@
+-- The spans of a period and of part of its baseline, and whether each failed first or was slow.
+CREATE OR REPLACE TEMP TABLE span_work AS
+WITH known AS MATERIALIZED (
+    SELECT
+        component, service, operation, peer, failed, duration_us,
+        coalesce(kind IN ('client', 'producer'), peer IS NOT NULL) AS outbound,
+        parent_id IS NULL AND coalesce(kind = 'server', true) AS is_request,
+        epoch_us(time) AS start_us,
+        start_us + coalesce(duration_us, 0) AS end_us,
+        hash(trace_id) AS trace,
+        hash(trace, span_id) AS id,
+        CASE WHEN parent_id IS NOT NULL AND kind IS DISTINCT FROM 'consumer' THEN hash(trace, parent_id) END AS parent
+    FROM sliced_spans
+    WHERE end_us < $to_us OR end_us >= $baseline_from_us AND end_us < $baseline_to_us
+), families AS (
+    SELECT
+        parent AS id,
+        bool_or(failed) AS has_failed_child,
+        least(sum(duration_us), max(end_us) - min(start_us)) AS covered_us
+    FROM known
+    WHERE parent IS NOT NULL
+    GROUP BY ALL
+)
+SELECT
+    trace, id, component, service, operation, outbound, is_request, end_us, duration_us,
+    target,
+    coalesce(failed, false) AS failed,
+    coalesce(failed AND NOT coalesce(has_failed_child, false), false) AS failed_first,
+    CASE WHEN role IS DISTINCT FROM 'receiver' THEN duration_us - coalesce(covered_us, 0) END AS self_us,
+    end_us >= $from_us AND end_us < $to_us AS is_recent,
+    hash(service, operation, outbound, target, part) AS series
+FROM known
+LEFT JOIN families USING (id)
+LEFT JOIN (SELECT hash(service, operation, peer) AS call, target, part, role FROM span_targets)
+    ON call = hash(service, operation, peer)
+WHERE service IS NOT NULL AND (is_recent OR end_us >= $baseline_from_us AND end_us < $baseline_to_us)
