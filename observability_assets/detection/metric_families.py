@@ -88,6 +88,14 @@ KINDS: dict[FamilyName, Kind] = {
         0.25,
         r"\berr|(?<!de)fault|fail|\b5 ?(xx|\d\d)\b|exception|reject|timeouts|deadlock|throttle[ds]|rate limited",
     ),
+    # Requests under way are their rate times their duration, and it is the duration that faults raise.
+    "concurrency": Kind(
+        Family.LATENCY,
+        UP,
+        0.25,
+        r"(active|concurrent|current|outstanding) requests|(requests|rq) active|in ?(flight|progress)",
+        few=2,
+    ),
     "latency": Kind(
         Family.LATENCY, UP, 0.1, r"latenc|duration|(resp\w*|avg|mean|wait) time|\brt\b|elapsed|delay|\bp ?9\d"
     ),

@@ -20,6 +20,7 @@ class Topology:
     ) -> None:
         """`calls` are between services, `placements` of pods or services on nodes, and `feeds` from producers."""
         self.feeds = sorted(set(feeds))
+        self.consumers = sorted({consumer for _, consumer in self.feeds})
         self.calls = sorted(set(calls))
         self._callees, self._callers = _grouped(self.calls), _grouped((callee, caller) for caller, callee in self.calls)
         self._onward = _grouped([*self.calls, *self.feeds])
@@ -40,9 +41,6 @@ class Topology:
     def downstream(self, service: str) -> list[str]:
         """Everything that its requests reach, by calls or by messages."""
         return _reach(service, self._onward, None)
-
-    def consumers_at(self, broker: str) -> list[str]:
-        return sorted({consumer for _, consumer in self.feeds} & set(self.callers(broker, 1)))
 
     def nodes_of(self, component: Component) -> list[str]:
         return self._nodes.get(component.name, [])

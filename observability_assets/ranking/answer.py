@@ -7,7 +7,7 @@ from pydantic import BaseModel
 
 from observability_assets.detection.detectors import DETECTORS
 from observability_assets.detection.signal import Component, Family, Signal
-from observability_assets.detection.wording import chance
+from observability_assets.detection.wording import chance, scope_words
 from observability_assets.enrichers.coverage import Coverage
 from observability_assets.identity.namesakes import qualified
 from observability_assets.knowledge.query import Hit
@@ -78,6 +78,13 @@ class Cause(BaseModel, frozen=True):
         """As the evidence and the graph call it."""
         return qualified(self.service or self.component, self.qualifier)
 
+    @property
+    def title(self) -> str:
+        """For a sentence."""
+        if self.level == "slice":
+            return scope_words(self.scope)
+        return f"the node {self.owner}" if self.level == "node" else self.owner
+
 
 class Hypothesis(BaseModel, frozen=True):
     """A model's claim that has passed the verifier."""
@@ -123,6 +130,10 @@ class Answer(BaseModel, frozen=True):
     @property
     def likeliest(self) -> str | None:
         return self.causes[0].owner if self.verdict == "cause_found" else None
+
+    def scope_evidence(self, cause: Cause) -> Evidence | None:
+        cited = (self.evidence[key] for key in cause.evidence)
+        return next((each for each in cited if each.scope and each.scope == cause.scope), None)
 
     def row(self, cause: Cause) -> dict[str, str]:
         """A cause in brief, for a table."""

@@ -29,7 +29,7 @@ class Suspect:
     @property
     def scope(self) -> dict[str, str]:
         """Of its strongest slice, unless that is faint beside the rest of its trouble."""
-        least = thresholds.SCOPE_SHARE * self.evidence[0].severity
+        least = 0 if self.component.is_slice else thresholds.SCOPE_SHARE * self.evidence[0].severity
         own = (each for each in self.evidence if each.component.owner == self.component.owner)
         return next((dict(each.scope) for each in own if each.scope and each.severity >= least), {})
 

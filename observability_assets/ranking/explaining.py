@@ -88,8 +88,11 @@ def _explaining(
                 yield share(other)
     if signal.family == Family.QUEUE:
         # Messages pile up in a broker because a consumer is not taking them.
-        behind = shown(topology.consumers_at(service))
-        yield from (share(other) for other in behind if other.family in (Family.QUEUE, *OUTAGES))
+        at_broker = topology.callers(service, 1)
+        for other in shown(name for name in topology.consumers if name != service):
+            is_its_queue = other.component.service in at_broker or f'"{other.subject}"' in signal.subject
+            if is_its_queue and other.family in (Family.QUEUE, *OUTAGES):
+                yield share(other)
     if signal.family == Family.LIVENESS and signal.subject == "spans":
         # A service sends no spans when its callers are down.
         yield from (share(other) for other in shown(topology.callers(service, 1)) if other.family in OUTAGES)
@@ -118,8 +121,7 @@ def _is_leaf(signal: Signal, topology: Topology) -> bool:
 def _is_surge(signal: Signal, topology: Topology) -> bool:
     """More traffic at a service that nothing calls has come from outside."""
     service = signal.component.service or ""
-    at_entrance = topology.callees(service, 1) and not topology.callers(service, 1)
-    at_entrance = at_entrance and all(consumer != service for _, consumer in topology.feeds)
+    at_entrance = topology.callees(service, 1) and not (topology.callers(service, 1) or service in topology.consumers)
     return signal.family == Family.TRAFFIC and signal.rose and bool(at_entrance)
 
 

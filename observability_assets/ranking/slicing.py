@@ -62,4 +62,5 @@ def sliced(
         for change in changes
         if change.sets and change.at > start - HOUR
     }
-    return Sliced(sample, list(slice_signals(sample, signals, changed, window.end)), impact_of(sample))
+    found = slice_signals(sample, signals, telemetry.peers.dependencies, changed, window.end)
+    return Sliced(sample, list(found), impact_of(sample))

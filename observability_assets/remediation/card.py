@@ -21,6 +21,7 @@ class Card(BaseModel, frozen=True):
     # Null if no cause was found. The alert may have a runbook all the same.
     component: str | None = None
     reason: str | None = None
+    scope: dict[str, str] = {}
     probability: float | None = None
     evidence: list[str] = []
     owner: str | None = None
@@ -38,6 +39,8 @@ class Card(BaseModel, frozen=True):
     def id(self) -> str:
         """Of what a person approves. It is worked out anew each time, so an edit changes it."""
         approved = [self.incident, self.component, self.reason, self.source, self.steps, self.plan and self.plan.digest]
+        if self.scope:
+            approved.append(repr(sorted(self.scope.items())))
         return hashlib.sha256(repr(approved).encode()).hexdigest()[:12]
 
 

@@ -31,8 +31,9 @@ def propose(reader: Reader, answer: Answer, incident: Incident | None) -> Card:
         evidence = [answer.evidence[key].summary for key in cause.evidence[:EVIDENCE_SHOWN]]
         about = {"component": cause.owner, "reason": cause.reason, "probability": cause.probability}
         team = team_of(directory_of(reader), cause.service or cause.component, answer.end)
-        card = card.model_copy(update={**about, "evidence": evidence, "owner": team})
+        card = card.model_copy(update={**about, "evidence": evidence, "owner": team, "scope": cause.scope})
         values = {"component": cause.component} | ({"service": cause.service} if cause.service else {})
+        values |= {f"scope.{key}": value for key, value in cause.scope.items()}
     past = reviews.history(reader)
     fitting = [hit for hit in answer.similar if _fits(hit, card) and not _turned_down(hit, card, past)]
     if not fitting:

@@ -30,7 +30,9 @@ def call_map(answer: Answer, context: RankingContext, components: Sequence[Compo
         about = {"name": name, "role": role, "note": note, "row": row - top, "column": taken[row]}
         places.append(Place.model_validate(about))
         taken[row] += 1
-    calls = [(caller, callee) for caller, callee in topology.calls if caller in rows and callee in rows]
+    calls = [
+        (caller, callee) for caller, callee in (*topology.calls, *topology.feeds) if caller in rows and callee in rows
+    ]
     services = {*(each.service for each in components if each.service), *(n for call in topology.calls for n in call)}
     return CallMap(places=places, calls=calls, chain=chain, services=len(services))
 
@@ -64,7 +66,10 @@ def _rows(anchors: Sequence[str], topology: Topology, suspects: Sequence[str]) -
     queue = list(anchors[::-1])
     for wanted, origins in ((set(suspects), queue), (None, anchors[::-1])):
         for name in origins:
-            for step, others in ((1, topology.callees(name, 1)), (-1, topology.callers(name, 1))):
+            fed = [consumer for producer, consumer in topology.feeds if producer == name]
+            feeding = [producer for producer, consumer in topology.feeds if consumer == name]
+            above = [*topology.callers(name, 1), *feeding, *topology.services_on(name)]
+            for step, others in ((1, [*topology.callees(name, 1), *fed]), (-1, above)):
                 for other in (each for each in others if each not in rows and (wanted is None or each in wanted)):
                     if len(rows) < MAX_PLACES and list(rows.values()).count(rows[name] + step) < COLUMNS:
                         rows[other] = rows[name] + step

@@ -55,9 +55,7 @@ def _exhibits(
     traced = set[str]()
     for key in dict.fromkeys([*own, *chain, *(key for cause in answer.causes for key in cause.evidence)]):
         evidence = answer.evidence[key]
-        traces, lines = (
-            examples(reader, comparison.window, evidence, found.telemetry.namesakes) if key in own else ([], [])
-        )
+        traces, lines = examples(reader, comparison.window, evidence, found.telemetry) if key in own else ([], [])
         new = [trace for trace in traces if trace.trace_id not in traced]
         traced.update(trace.trace_id for trace in new)
         series = series_of(evidence, found.telemetry, comparison)

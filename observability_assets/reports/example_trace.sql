@@ -2,7 +2,8 @@
 WITH pick AS (
     SELECT trace_id, span_id, component
     FROM spans
-    WHERE $name IN (component, service, node) AND ($operation IS NULL OR operation = $operation)
+    WHERE CASE WHEN $peers IS NULL THEN $name IN (component, service, node) ELSE list_contains($peers::TEXT[], peer) END
+        AND ($operation IS NULL OR operation = $operation)
         AND known_us(time, duration_us) >= $from_us AND known_us(time, duration_us) < $to_us
         AND CASE $why WHEN 'failed' THEN failed ELSE duration_us IS NOT NULL END
     ORDER BY CASE $why WHEN 'slowest' THEN -duration_us WHEN 'shortest' THEN duration_us END, time, trace_id, span_id

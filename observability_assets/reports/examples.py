@@ -6,7 +6,7 @@ import polars as pl
 
 from observability_assets.detection.detectors import DETECTORS
 from observability_assets.detection.signal import Family
-from observability_assets.identity.namesakes import Namesakes
+from observability_assets.detection.telemetry import Telemetry
 from observability_assets.lake.tables import TABLES
 from observability_assets.ranking.answer import Evidence
 from observability_assets.reports.report import Line, Span, Trace
@@ -21,7 +21,7 @@ MAX_ANCESTORS = 8
 
 
 def examples(
-    reader: Reader, window: Window, evidence: Evidence, namesakes: Namesakes
+    reader: Reader, window: Window, evidence: Evidence, telemetry: Telemetry
 ) -> tuple[list[Trace], list[Line]]:
     if not evidence.is_signal or evidence.onset >= window.end:
         return [], []
@@ -31,13 +31,20 @@ def examples(
     since = Window(max(evidence.onset, window.start), window.end)
     for table in ("spans", "logs"):
         hours = Window(since.start - HOUR, since.end).hours()
-        namesakes.bind_files(reader.db, table, reader.files(table, hours), TABLES[table].schema)
+        telemetry.namesakes.bind_files(reader.db, table, reader.files(table, hours), TABLES[table].schema)
     where = {"name": evidence.component, "from_us": microseconds(since.start), "to_us": microseconds(since.end)}
     if example.pick == "lines":
         return [], _lines(reader, {**where, "summary": evidence.summary, "trace": None})
     why, operation = example.pick, evidence.subject if example.of_operation else None
     reader.db.run(named_text("observability_assets.rollups", "sql/span_macros.sql"))
-    spans = reader.db.frame(named_text(__package__, "example_trace.sql"), {**where, "why": why, "operation": operation})
+    # A dependency has no spans, so one of the calls to it is shown.
+    peers = [call.peer for call, target in telemetry.peers.targets.items() if target == evidence.component]
+    picking = {
+        "why": why,
+        "operation": operation,
+        "peers": peers if DETECTORS[evidence.detector].seen_by_callers else None,
+    }
+    spans = reader.db.frame(named_text(__package__, "example_trace.sql"), {**where, **picking})
     if spans.is_empty():
         return [], []
     trace = Trace(trace_id=spans["trace_id"][0], why=why, spans=list(_around_the_pick(spans)))

@@ -6,7 +6,7 @@ from functools import cache
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
-from observability_assets.detection.wording import brief, chance, duration, number
+from observability_assets.detection.wording import brief, chance, duration, number, percent
 from observability_assets.incidents.incident import Incident
 from observability_assets.remediation.card import Review
 from observability_assets.reports import drawing
@@ -16,6 +16,7 @@ from resources.config.clock import iso
 _FILTERS = {
     "brief": brief,
     "chance": chance,
+    "percent": percent,
     "duration": duration,
     "number": number,
     "iso": iso,

@@ -1,6 +1,8 @@
 """The answer in one sentence."""
 
-from observability_assets.ranking.answer import Answer, Cause
+from observability_assets.detection.detectors import DETECTORS
+from observability_assets.detection.signal import Family
+from observability_assets.ranking.answer import Answer
 
 TROUBLES = {
     "cpu": "has been short of CPU",
@@ -13,6 +15,7 @@ TROUBLES = {
     "change": "was changed and has misbehaved",
     "dependency": "has been held up by something that it calls",
 }
+BY_FAMILY: dict[str, str] = {Family.LATENCY: "has been slow", Family.QUEUE: "has been falling behind"}
 WITHOUT_A_CAUSE = {
     "no_anomaly": "Nothing in the telemetry stands out from its baseline.",
     "insufficient_data": "There is too little telemetry to name a cause.",
@@ -23,9 +26,11 @@ def headline(answer: Answer) -> str:
     if not answer.likeliest:
         return WITHOUT_A_CAUSE[answer.verdict]
     cause = answer.causes[0]
-    trouble = TROUBLES.get(cause.reason, "has behaved unusually")
-    return f"The likeliest cause is {_named(cause)}, which {trouble} since {cause.onset:%H:%M} UTC."
-
-
-def _named(cause: Cause) -> str:
-    return f"the node {cause.owner}" if cause.level == "node" else cause.owner
+    lead, since = answer.evidence[cause.evidence[0]], f"since {cause.onset:%H:%M} UTC"
+    trouble = TROUBLES.get(cause.reason) or BY_FAMILY.get(lead.family, "has behaved unusually")
+    if lead.is_signal and DETECTORS[lead.detector].seen_by_callers and cause.reason == "dependency":
+        trouble = "has been failing its callers" if lead.family == Family.ERRORS else "has been slow to answer"
+    confined = answer.scope_evidence(cause)
+    return f"The likeliest cause is {cause.title}, which {trouble} {since}." + (
+        f" {confined.summary}." if confined else ""
+    )

@@ -1,7 +1,7 @@
 """What sort of thing each attribute is, going by how its values lie among spans."""
 
 import re
-from collections.abc import Set
+from collections.abc import Mapping, Set
 from dataclasses import dataclass
 
 import polars as pl
@@ -24,6 +24,8 @@ class Keys:
     of_build: Set[str]
     # Pairs that say only which operation or service it is, such as a route.
     structural: Set[Pair]
+    # How many values each key has that recur.
+    variety: Mapping[str, int]
     # The services' new versions and variants.
     changed: Set[tuple[str, Pair]]
 
@@ -34,10 +36,11 @@ class Keys:
     def names_a_build(self, key: str) -> bool:
         return key in self.of_build or bool(_VERSION.search(key))
 
-    def preference(self, pair: Pair, services: Set[str]) -> tuple[bool, ...]:
-        """Among pairs that pick out the same spans, the one that says most."""
+    def preference(self, pair: Pair, distance: int, services: Set[str]) -> tuple[int, ...]:
+        """Among pairs that pick out the same spans, the one that says most: a route more than its method."""
         key = pair[0]
-        return self.was_set(pair, services), bool(_VERSION.search(key)), key in self.of_build, key != NODE_KEY
+        of_release = self.was_set(pair, services), bool(_VERSION.search(key)), key in self.of_build
+        return *of_release, -distance, key != NODE_KEY, self.variety.get(key, 0)
 
 
 def keys_of(sample: Sample, changed: Set[tuple[str, Pair]]) -> Keys:
@@ -63,9 +66,9 @@ def keys_of(sample: Sample, changed: Set[tuple[str, Pair]]) -> Keys:
         .then(_mostly("is_whole").over("key") & ~pl.col("value").is_in(own.filter(key=NODE_KEY)["value"].to_list()))
         .otherwise(_mostly("is_whole").over("key", "value"))
     )
-    return Keys(
-        set(of_replica["key"]), of_build, set(whole.filter(is_structural).select("key", "value").rows()), changed
-    )
+    structural = set(whole.filter(is_structural).select("key", "value").rows())
+    variety = own.group_by("key", "value").len().filter(pl.col("len") > 2).group_by("key").len()
+    return Keys(set(of_replica["key"]), of_build, structural, dict(variety.rows()), changed)
 
 
 def restating(pairs: pl.DataFrame, keys: Keys, services: Set[str]) -> set[str]:

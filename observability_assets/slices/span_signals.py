@@ -1,7 +1,7 @@
 """Slices as signals: of one service or dependency, or of a zone, node or customer that cuts across services."""
 
-from collections.abc import Iterator, Sequence, Set
-from dataclasses import dataclass
+from collections.abc import Callable, Collection, Iterator, Sequence, Set
+from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 
 import polars as pl
@@ -19,6 +19,8 @@ from resources.config.clock import EPOCH, MINUTE, floor, microseconds
 HARMS = {Family.ERRORS: "failed_first", Family.LATENCY: "slow"}
 # The most services that are sliced for one kind of harm, the worst first.
 MAX_SLICED = 6
+# A stall holds up whatever arrives together, so a slice is called slow only if this share of it is.
+MIN_SLOW = 0.2
 
 
 @dataclass(frozen=True)
@@ -30,11 +32,16 @@ class _Search:
     family: Family
     rows: pl.DataFrame
     signals: Sequence[Signal]
+    dependencies: Collection[str]
     detected_at: datetime
 
     def since_onset(self, which: pl.Expr, signals: Sequence[Signal]) -> pl.DataFrame:
         onset = max(signals, key=lambda each: each.severity).onset if signals else EPOCH
         return self.rows.filter(which, ~pl.col("is_recent") | (pl.col("end_us") >= microseconds(onset)))
+
+    def slice_of(self, rows: pl.DataFrame, allowed: Callable[[Pair], bool]) -> Found | None:
+        found = slice_of(self.sample, rows, self.keys, allowed)
+        return found if found and (self.family == Family.ERRORS or found.share(inside=True) >= MIN_SLOW) else None
 
     def signal(self, found: Found, component: Component, summary: str, covers: Set[str] = frozenset()) -> Signal:
         harmed = found.rows.filter("inside", "harmed")
@@ -54,7 +61,11 @@ class _Search:
 
 
 def slice_signals(
-    sample: Sample, signals: Sequence[Signal], changed: Set[tuple[str, Pair]], detected_at: datetime
+    sample: Sample,
+    signals: Sequence[Signal],
+    dependencies: Collection[str],
+    changed: Set[tuple[str, Pair]],
+    detected_at: datetime,
 ) -> Iterator[Signal]:
     """`signals` are the detectors', and `changed` has each service's new versions and variants."""
     if sample.pairs.filter(pl.col("key") != NODE_KEY).is_empty():
@@ -62,7 +73,7 @@ def slice_signals(
     keys = keys_of(sample, changed)
     for family, harm in HARMS.items():
         alike = [each for each in signals if each.family == family and DETECTORS[each.detector].source == "traces"]
-        search = _Search(sample, keys, family, sample.rows.with_columns(harmed=harm), alike, detected_at)
+        search = _Search(sample, keys, family, sample.rows.with_columns(harmed=harm), alike, dependencies, detected_at)
         yield from _of_services(search)
         yield from _of_dependencies(search)
         has_sick_dependency = any(each.detector == dependency.DETECTOR.name for each in signals)
@@ -81,8 +92,17 @@ def _of_services(search: _Search) -> Iterator[Signal]:
         own = [each for each in own if (each.detector == outbound_call.DETECTOR.name) == outbound]
         which = (pl.col("service") == service) & (pl.col("outbound") == outbound)
         which &= pl.col("target").eq_missing(target) | ~pl.col("outbound")
-        found = slice_of(search.sample, search.since_onset(which, own), search.keys, lambda _: True)
-        if found and (own or not outbound) and not _is_just_a_replica(found, search, service):
+        found = search.slice_of(search.since_onset(which, own), lambda _: True)
+        if not found or (outbound and not own) or _is_just_a_replica(found, search, service):
+            continue
+        if target in search.dependencies and found.is_own and not search.keys.of_replica & dict(found.pairs).keys():
+            # Its other statements are well, so the fault is in what the dependency makes of these.
+            blamed_one = Component(target, target)
+            yield _of_dependency(search, found, blamed_one)
+            yield replace(
+                max(own, key=lambda each: each.severity), detector=dependency.DETECTOR.name, component=blamed_one
+            )
+        else:
             pods = found.rows.filter("inside")["component"].unique()
             calls = f"its calls to {target or 'others'}" if outbound else "its calls"
             summary = f"{service} {_told(found, search.family, calls)}"
@@ -104,9 +124,12 @@ def _of_dependencies(search: _Search) -> Iterator[Signal]:
     for signal in [each for each in search.signals if each.detector == dependency.DETECTOR.name][:MAX_SLICED]:
         rows = search.since_onset(pl.col("outbound") & (pl.col("target") == signal.component.name), [signal])
         # The callers' own versions and zones say nothing about the dependency.
-        if found := slice_of(search.sample, rows, search.keys, lambda pair: pair[0] not in search.keys.of_replica):
-            summary = f"{signal.component.name} {_told(found, search.family, 'the calls to it')}"
-            yield search.signal(found, signal.component, summary)
+        if found := search.slice_of(rows, lambda pair: pair[0] not in search.keys.of_replica):
+            yield _of_dependency(search, found, signal.component)
+
+
+def _of_dependency(search: _Search, found: Found, component: Component) -> Signal:
+    return search.signal(found, component, f"{component.name} {_told(found, search.family, 'the calls to it')}")
 
 
 def _across(search: _Search, which: pl.Expr, requests_too: bool) -> list[Signal]:
@@ -118,7 +141,7 @@ def _across(search: _Search, which: pl.Expr, requests_too: bool) -> list[Signal]
     def allowed(pair: Pair) -> bool:
         return pair not in keys.structural and (requests_too or pair[0] in keys.of_replica)
 
-    if not (found := slice_of(search.sample, rows, keys, allowed)):
+    if not (found := search.slice_of(rows, allowed)):
         return []
     inside = _new_harm(
         pl.concat([found.rows.filter("inside"), rows.filter(~pl.col("is_recent"))], how="diagonal"), "service"

@@ -32,6 +32,8 @@ class Found:
     support: float
     # The recent rows, with whether each is `inside`.
     rows: pl.DataFrame
+    # Whether the harmed spans themselves have all its keys, and not only their traces.
+    is_own: bool
     # If it has one key, and the other spans all have one other value for it.
     other_value: str | None
 
@@ -66,7 +68,8 @@ def slice_of(sample: Sample, rows: pl.DataFrame, keys: Keys, allowed: Callable[[
     recent = rows.with_columns(inside=attributes.rows_with(*best.columns)).filter("is_recent")
     outside = pairs.filter(pl.col("at").is_in(recent.filter(~pl.col("inside"))["at"].to_list()), key=chosen[0][0])
     is_plain = len(chosen) == 1 and outside["value"].n_unique() == 1 and len(outside) == (~recent["inside"]).sum()
-    return Found(chosen, best.score, recent, outside["value"][0] if is_plain else None)
+    is_own = not any(distances[pair] for pair in chosen)
+    return Found(chosen, best.score, recent, is_own, outside["value"][0] if is_plain else None)
 
 
 def _candidates(pairs: pl.DataFrame, keys: Keys, services: Set[str], allowed: Callable[[Pair], bool]) -> pl.DataFrame:
@@ -82,18 +85,15 @@ def _candidates(pairs: pl.DataFrame, keys: Keys, services: Set[str], allowed: Ca
             harmed=pl.col("trace").filter("harmed").n_unique(),
         )
         .filter(pl.col("traces") >= MIN_TRACES)
-        .with_columns(tried=pl.n_unique("rows"), values=pl.len().over("key"))
+        .with_columns(tried=pl.n_unique("rows"))
         .filter(pl.col("harmed") >= MIN_TRACES)
         .sort("key", "value")
     )
-
-    def preference(each: dict[str, object]) -> tuple[object, ...]:
-        # A customer says more than the plan that only they have.
-        *first, last = keys.preference((str(each["key"]), str(each["value"])), services)
-        return *first, -int(str(each["distance"])), last, each["values"]
-
-    ranked = sorted(values.to_dicts(), key=preference, reverse=True)
-    kept = pl.DataFrame([each for each in ranked if allowed((each["key"], each["value"]))], values.schema)
+    rows = values.select("key", "value", "distance", "tried", "rows").rows()
+    ranked = sorted(rows, key=lambda row: keys.preference(row[:2], row[2], services), reverse=True)
+    kept = pl.DataFrame(
+        [row for row in ranked if allowed(row[:2])], ["key", "value", "distance", "tried", "rows"], orient="row"
+    )
     return kept.unique("rows", keep="first").select("key", "value", "distance", "tried")
 
 

@@ -23,6 +23,7 @@ FamilyName = Literal[
     "disk",
     "network",
     "latency",
+    "concurrency",
     "errors",
     "success",
     "traffic",

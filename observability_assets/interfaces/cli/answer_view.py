@@ -3,7 +3,7 @@
 from rich import box
 from rich.table import Column, Table
 
-from observability_assets.detection.wording import chance
+from observability_assets.detection.wording import chance, scope_words
 from observability_assets.interfaces.cli.terminal import out, printable
 from observability_assets.ranking.answer import Answer, Cause
 from observability_assets.remediation.card import Card
@@ -49,7 +49,8 @@ def show_card(card: Card, whole: bool) -> None:
     if whole:
         cause = f"{card.component}, {card.reason}" if card.component else "no cause was found"
         out.print(printable(f"Card {card.id}: {cause}"), style="bold")
-        for line in (*card.evidence, *([f"Owner: {card.owner}"] if card.owner else [])):
+        scope = [f"Scope: {scope_words(card.scope)}"] if card.scope else []
+        for line in (*scope, *card.evidence, *([f"Owner: {card.owner}"] if card.owner else [])):
             out.print(printable(f"  {line}"))
     if card.source:
         verified = "verified" if card.verified_in_production else "not verified"
@@ -63,11 +64,15 @@ def show_card(card: Card, whole: bool) -> None:
 
 
 def _show_cause(answer: Answer, cause: Cause) -> None:
-    where = printable(f"{cause.owner} (pod {cause.component})" if cause.level == "pod" else cause.owner)
+    where = printable(f"{cause.owner} (pod {cause.component})" if cause.level == "pod" else cause.title)
     title = "Likeliest cause" if cause is answer.causes[0] else "A separate fault"
     out.print(f"{title}: {where}, {cause.reason}, since {cause.onset:%H:%M:%S}", style="bold")
     for number, step in enumerate(answer.evidence[name] for name in cause.chain):
         out.print(printable(f"  {'→' if number else ' '} {step.owner}: {step.summary}"))
+    if confined := answer.scope_evidence(cause):
+        out.print(printable(f"  Scope: {confined.summary}"))
+    if answer.impact and cause is answer.causes[0]:
+        out.print(printable(f"  Impact: {answer.impact.summary}"))
 
 
 def _show_model(answer: Answer) -> None:
@@ -87,6 +92,6 @@ def _table(answer: Answer) -> Table:
     table = Table("#", *columns, Column("Evidence", overflow="fold"), box=box.SIMPLE_HEAD)
     for place, cause in enumerate(answer.causes[:CAUSES_SHOWN], 1):
         evidence = "\n".join(printable(answer.evidence[name].summary) for name in cause.evidence[:EVIDENCE_SHOWN])
-        name = printable(cause.owner if cause.service else f"node {cause.component}")
+        name = printable(cause.title.removeprefix("the "))
         table.add_row(str(place), name, cause.reason, chance(cause.probability), evidence)
     return table
