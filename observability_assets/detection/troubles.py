@@ -15,6 +15,8 @@ from observability_assets.detection.pooling import rises
 from observability_assets.detection.signal import ComparisonWindow, Component, Family, Signal
 from observability_assets.detection.wording import duration, number
 
+MIN_SLOW_CALLS = 5
+
 
 @dataclass(frozen=True)
 class Trouble:
@@ -50,8 +52,13 @@ def failing(
 def slow(panel: Panel, comparison: ComparisonWindow, groups: NDArray[np.intp]) -> tuple[list[Trouble], Harm]:
     """Series whose median has moved, and groups in which many more spans than usual are very slow."""
     shift, precedents = slowdown(panel, "self_us", comparison)
+    medians, timed = (np.nan_to_num(panel.values(name, comparison.window)) for name in ("self_us", "timed"))
+    slower = timed * (medians > 2 * shift.usual[:, None]) * (shift.size >= thresholds.MIN_DEVIATION)[:, None]
     operations, found = panel.groups("operation"), []
     for series in shift.unusual():
+        # Among hundreds of thin series, one always has a stray slow call or two.
+        if panel.column("target")[series] and panel.among_replicas(slower.sum(axis=1))[series] < MIN_SLOW_CALLS:
+            continue
         onset = panel.start_of(comparison.window, shift.onset[series])
         severity = shift.severity(series, precedents[operations == operations[series]])
         where = _operations(panel, np.array([series]))
@@ -74,9 +81,8 @@ def slow(panel: Panel, comparison: ComparisonWindow, groups: NDArray[np.intp]) -
         change = f"{duration(shift.usual[rise.worst])} → about {typical} for {number(rise.seen)} of {number(spans)}"
         where = _operations(panel, members)
         found.append(Trouble(Family.LATENCY, rise.worst, rise.component, rise.onset, severity, where, change))
-    medians = np.nan_to_num(panel.values("self_us", comparison.window))
-    shifted = (shift.size >= thresholds.MIN_DEVIATION)[:, None] & (medians > 2 * shift.usual[:, None])
-    return found, Harm(slowest.spans, np.maximum(slowest.harmed, slowest.spans * shifted / 2), slowest.expected)
+    # Half of a minute's spans are at least as slow as its median.
+    return found, Harm(slowest.spans, np.maximum(slowest.harmed, slower / 2), slowest.expected)
 
 
 def _operations(panel: Panel, series: NDArray[np.intp]) -> str:

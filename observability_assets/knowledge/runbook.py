@@ -8,7 +8,7 @@ from urllib.parse import urlsplit
 import polars as pl
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, JsonValue, model_validator
 
-PLACEHOLDER = re.compile(r"\{\{\s*(service|component|incident|(?:labels|steps)\.\w+)\s*\}\}")
+PLACEHOLDER = re.compile(r"\{\{\s*(service|component|incident|(?:labels|steps)\.\w+|scope\.[\w.-]+)\s*\}\}")
 MAX_STEPS = 30
 Name = Annotated[str, Field(pattern=r"^\w{1,40}$")]
 

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
+import numpy as np
 import polars as pl
 
 from observability_assets.detection.detectors import DETECTORS
@@ -18,6 +19,8 @@ from resources.lake.reader import Reader
 
 # What stands in an answer's evidence in place of a detector's name.
 FAILURE, IMPACT = "failure", "impact"
+# In a window with fewer spans, onsets are rough, so all of it is read.
+FEW_SPANS = 5000
 
 
 @dataclass(frozen=True)
@@ -55,6 +58,8 @@ def sliced(
         return Sliced()
     window, worst = comparison.window, max(each.severity for each in signals)
     start = max(min(each.onset for each in signals if each.severity >= worst / 2), window.start)
+    if np.nansum(telemetry.reporters["spans"].values("rows", window)) < FEW_SPANS:
+        start = window.start
     sample = sample_of(reader, telemetry, replace(comparison, window=Window(start, window.end)))
     changed = {
         (name, change.sets)

@@ -6,9 +6,10 @@ from observability_assets.detection.wording import percent
 from observability_assets.slices.span_sample import Sample
 
 MAX_MESSAGE = 160
+_HOST = r"^(?:\w+://)?(?:[^/@]*@)?([^/?#]+)"
 # For each thing said, its keys in OpenTelemetry's conventions, the best first.
 _SAID = {
-    "host": ("server.address", "net.peer.name"),
+    "host": ("server.address", "net.peer.name", "url.full", "http.url"),
     "status": ("http.response.status_code", "http.status_code", "rpc.grpc.status_code", "db.response.status_code"),
     "type": ("exception.type", "error.type"),
     "message": ("exception.message", "otel.status_description"),
@@ -25,7 +26,7 @@ def commonest_failure(sample: Sample, which: pl.Expr) -> str | None:
     kinds = (
         rows.join(said, on="row", how="left")
         # A server's own address is no news.
-        .group_by(pl.when("outbound").then("host").alias("host"), "status", "type")
+        .group_by(pl.when("outbound").then(pl.col("host").str.extract(_HOST)).alias("host"), "status", "type")
         .agg(pl.col("message").drop_nulls().mode().sort().first(), pl.sum("weight"))
         .sort("weight", "host", "status", "type", descending=True)
     )

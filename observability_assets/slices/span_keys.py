@@ -71,11 +71,11 @@ def keys_of(sample: Sample, changed: Set[tuple[str, Pair]]) -> Keys:
     return Keys(set(of_replica["key"]), of_build, structural, dict(variety.rows()), changed)
 
 
-def restating(pairs: pl.DataFrame, keys: Keys, services: Set[str]) -> set[str]:
-    """The keys that only say that a span went wrong. `pairs` has each row's `is_bad` and `is_recent`.
+def restating(pairs: pl.DataFrame, keys: Keys, services: Set[str]) -> set[Pair]:
+    """The pairs that only say that a span went wrong. `pairs` has each row's `is_bad` and `is_recent`.
 
-    Such a key has a value that well spans never have. So has a new customer whose every request fails, but then the
-    key has many other values, and this one was not there before.
+    Well spans never have such a value. Nor do they have that of a customer whose every request fails, but then the key
+    has many other values, and this one is new or used to be well.
     """
     well = pairs.filter(~pl.col("is_bad")).group_by("key").agg(well_values=pl.n_unique("value"))
     values = pairs.group_by("key", "value").agg(pl.len(), pl.mean("is_bad"), is_new=pl.col("is_recent").all())
@@ -87,7 +87,7 @@ def restating(pairs: pl.DataFrame, keys: Keys, services: Set[str]) -> set[str]:
         | ~pl.col("is_new") & (pl.col("is_bad") == 1),
     )
     return {
-        key
+        (key, value)
         for key, value in telling.select("key", "value").rows()
         if not (key in keys.of_replica or keys.names_a_build(key) or keys.was_set((key, value), services))
     }

@@ -21,6 +21,9 @@ HARMS = {Family.ERRORS: "failed_first", Family.LATENCY: "slow"}
 MAX_SLICED = 6
 # A stall holds up whatever arrives together, so a slice is called slow only if this share of it is.
 MIN_SLOW = 0.2
+# With fewer harmed spans than this, trouble may have begun this long before it was noticed.
+FEW = 30
+EARLIER_US = 120_000_000
 
 
 @dataclass(frozen=True)
@@ -36,8 +39,12 @@ class _Search:
     detected_at: datetime
 
     def since_onset(self, which: pl.Expr, signals: Sequence[Signal]) -> pl.DataFrame:
-        onset = max(signals, key=lambda each: each.severity).onset if signals else EPOCH
-        return self.rows.filter(which, ~pl.col("is_recent") | (pl.col("end_us") >= microseconds(onset)))
+        onset = microseconds(max(signals, key=lambda each: each.severity).onset if signals else EPOCH)
+        rows, end = self.rows.filter(which), pl.col("end_us")
+        harmed = rows.filter("is_recent", "harmed", end >= onset - EARLIER_US)["end_us"]
+        if len(harmed) < FEW:
+            onset = min([onset, *harmed])
+        return rows.filter(~pl.col("is_recent") | (end >= onset))
 
     def slice_of(self, rows: pl.DataFrame, allowed: Callable[[Pair], bool]) -> Found | None:
         found = slice_of(self.sample, rows, self.keys, allowed)

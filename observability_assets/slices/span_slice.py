@@ -74,9 +74,9 @@ def slice_of(sample: Sample, rows: pl.DataFrame, keys: Keys, allowed: Callable[[
 
 def _candidates(pairs: pl.DataFrame, keys: Keys, services: Set[str], allowed: Callable[[Pair], bool]) -> pl.DataFrame:
     """One pair for each set of recent rows. An id is never among them, as it belongs to one trace."""
-    dropped = pl.col("key").str.contains(OUTCOME) | pl.col("key").is_in(list(restating(pairs, keys, services)))
+    outcomes = restating(pairs, keys, services)
     values = (
-        pairs.filter("is_recent", ~dropped)
+        pairs.filter("is_recent", ~pl.col("key").str.contains(OUTCOME))
         .group_by("key", "value")
         .agg(
             pl.min("distance"),
@@ -92,7 +92,9 @@ def _candidates(pairs: pl.DataFrame, keys: Keys, services: Set[str], allowed: Ca
     rows = values.select("key", "value", "distance", "tried", "rows").rows()
     ranked = sorted(rows, key=lambda row: keys.preference(row[:2], row[2], services), reverse=True)
     kept = pl.DataFrame(
-        [row for row in ranked if allowed(row[:2])], ["key", "value", "distance", "tried", "rows"], orient="row"
+        [row for row in ranked if allowed(row[:2]) and row[:2] not in outcomes],
+        ["key", "value", "distance", "tried", "rows"],
+        orient="row",
     )
     return kept.unique("rows", keep="first").select("key", "value", "distance", "tried")
 
