@@ -96,16 +96,16 @@ def examine(reader: Reader, question: Question, priors: Mapping[str, float]) -> 
     symptom = symptom and spelling.get(directory.seen(symptom, "service").name, symptom)
     namesakes = telemetry.namesakes
     stage = question.stage or namesakes[symptom or ""].stage
-    # A node that is not staging's own may run the pods of any environment.
-    owners = {each.owner.name for each in telemetry.components if each.service or namesakes[each.name].stage}
     owners = {each.owner.name for each in telemetry.components}
+    # A node that is not staging's own may run the pods of any environment.
+    staged = {each.owner.name for each in telemetry.components if each.service or namesakes[each.name].stage}
     context = RankingContext(
         topology=read_topology(reader, comparison, telemetry, spelling),
         traced=telemetry.is_traced(comparison.window),
         metered=frozenset(metered),
         traced_services=frozenset(telemetry.reporters["spans"].keys["service"].drop_nulls()),
         symptom=symptom,
-        elsewhere=frozenset(name for name in owners if namesakes[name].stage != stage),
+        elsewhere=frozenset(name for name in staged if namesakes[name].stage != stage),
         is_directed=bool(symptom or stage),
         changes=read_history(
             reader, comparison.window.end, lambda name: namesakes.meant_by(spelling.get(name, name)), owners
