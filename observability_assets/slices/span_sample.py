@@ -45,8 +45,8 @@ def sample_of(reader: Reader, telemetry: Telemetry, comparison: ComparisonWindow
         _first(telemetry, comparison.window, MAX_SPANS),
         _first(telemetry, comparison.baseline, MAX_BASELINE_SPANS),
     )
-    # A span's children may have begun before the period did.
-    reaches = [Window(each.start - MINUTE, each.end) for each in (baseline, period)]
+    # A span's children may have begun before the period did. What lies before the baseline may not be read.
+    reaches = [baseline, Window(period.start - MINUTE, period.end)]
     hours = sorted({hour for each in reaches for hour in each.hours()})
     db = reader.db
     telemetry.namesakes.bind_files(db, "spans", reader.files("spans", hours), TABLES["spans"].schema)
