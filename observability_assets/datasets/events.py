@@ -107,7 +107,7 @@ _CONVERSIONS: Sequence[tuple[type, Callable[[Any], Any]]] = (
 
 
 def _table(rows: pl.DataFrame, longest: int | None) -> dg.TableMetadataValue:
-    """A table, because Markdown would interpret the user's text."""
-    text = rows.select(pl.all().cast(pl.String).str.slice(0, longest))
+    """A table, because Markdown would interpret the user's text. Lists do not fit in its cells."""
+    text = rows.select(pl.selectors.exclude(pl.selectors.nested()).cast(pl.String).str.slice(0, longest))
     schema = dg.TableSchema([dg.TableColumn(name) for name in text.columns])
     return dg.MetadataValue.table([dg.TableRecord(row) for row in text.to_dicts()], schema)
