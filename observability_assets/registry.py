@@ -9,6 +9,7 @@ from observability_assets.graph import datasets as graph
 from observability_assets.incidents import datasets as incidents
 from observability_assets.investigation import datasets as investigation
 from observability_assets.knowledge import datasets as knowledge
+from observability_assets.kubernetes import datasets as kubernetes
 from observability_assets.lake import datasets as lake
 from observability_assets.operations import retention
 from observability_assets.ranking import datasets as ranking
@@ -21,6 +22,7 @@ GRAPH = AssetGraph(
         *lake.ASSETS,
         *rollups.ASSETS,
         *detection.ASSETS,
+        *kubernetes.ASSETS,
         *graph.ASSETS,
         *enrichers.ASSETS,
         *incidents.ASSETS,

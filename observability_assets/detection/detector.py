@@ -31,8 +31,8 @@ class Detector:
     # One for each family that it reports.
     weights: Mapping[Family, float]
     ontology_class: NamedNode
-    source: Literal["metrics", "traces", "logs"]
-    chart: Callable[[ChartRequest], Candidates]
+    source: Literal["metrics", "traces", "logs", "kubernetes"]
+    chart: Callable[[ChartRequest], Candidates] | None
     examples: Mapping[Family, Example] = field(default_factory=dict)
 
     # It measures a service together with everything that it calls, so its weight passes to whatever explains it.

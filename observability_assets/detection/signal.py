@@ -41,13 +41,17 @@ class Component:
 
     name: str
     service: str | None
-    # A zone, a customer or another attribute's value that cuts across services. It has no service either.
-    is_slice: bool = False
+    # "slice" for an attribute's value that cuts across services, such as a zone, or "namespace". It has no service.
+    group: str = ""
+
+    @property
+    def is_slice(self) -> bool:
+        return self.group == "slice"
 
     @property
     def level(self) -> str:
-        if self.is_slice:
-            return "slice"
+        if self.group:
+            return self.group
         return "node" if self.service is None else "service" if self.service == self.name else "pod"
 
     @property
@@ -69,9 +73,12 @@ class Signal:
     summary: str
     # Whether the measure went up.
     rose: bool = True
-    # The attribute values that it is confined to and, if they cut across services, those whose trouble is inside.
+    # The attribute values that it is confined to, and the other services whose trouble it accounts for.
     scope: tuple[tuple[str, str], ...] = ()
     covers: frozenset[str] = frozenset()
+    # What is wrong in Kubernetes, and the kubectl commands that would put it right or show more.
+    finding: str = ""
+    steps: tuple[str, ...] = ()
 
     @property
     def kind(self) -> str:

@@ -9,6 +9,7 @@ from observability_assets.detection.detectors import detect
 from observability_assets.detection.signal import ComparisonWindow, Component, Family, Signal
 from observability_assets.detection.telemetry import Telemetry
 from observability_assets.detection.thresholds import SWEEP_WINDOW
+from observability_assets.rollups.rollups import POD_MINUTES
 from resources.config.clock import HOUR, MINUTE, Window, floor, minute_start
 from resources.lake.reader import Reader
 
@@ -22,7 +23,9 @@ STORED = pl.Schema({**SCHEMA, "traced": pl.Boolean(), "stage": pl.String()})
 
 def build(reader: Reader, hour: Window) -> list[pl.DataFrame] | None:
     telemetry = Telemetry(reader, [Window(hour.start - HOUR, hour.end)])
-    minutes = pl.concat(rows["minute"] for rows in telemetry.rows.values()).unique().sort()
+    minutes = (
+        pl.concat(rows["minute"] for each, rows in telemetry.rows.items() if each is not POD_MINUTES).unique().sort()
+    )
     ends = [minute_start(minute) + MINUTE for minute in minutes if minute_start(minute) >= hour.start]
     if not ends:
         return None

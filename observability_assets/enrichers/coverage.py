@@ -10,7 +10,9 @@ import pyoxigraph
 
 from observability_assets.datasets.declaration import Hours, Input, Scope
 from observability_assets.enrichers import ENRICHERS
+from observability_assets.enrichers.kubernetes import NAME as KUBERNETES
 from observability_assets.graph.facts import dated
+from observability_assets.kubernetes.freshness import gaps_in
 from observability_assets.lake import attributes, placing
 from observability_assets.lake.tables import ARRIVALS, TABLES, landed, watches
 from observability_assets.rollups import rollups
@@ -20,6 +22,7 @@ from resources.config.clock import MINUTE, Window, iso, microseconds
 from resources.graph.named import FACTS_SUFFIX, GRAPH_SUFFIX
 from resources.lake.partition import Poll
 from resources.lake.reader import POLLS, Reader
+from resources.sources.kubernetes.rows import TABLE as OBJECTS
 
 NAME = "coverage"
 NOT_MATERIALIZED = "some rows have landed but are not materialized"
@@ -54,16 +57,20 @@ def inputs(hours: Hours = lambda each: each) -> tuple[Input, ...]:
     tables = [name for name, table in TABLES.items() if table.hourly]
     products = [*tables, *(rollup.name for rollup in SOURCES.values())]
     products += [name + suffix for name in _HOURLY_ENRICHERS for suffix in (FACTS_SUFFIX, GRAPH_SUFFIX)]
+    products.remove(KUBERNETES + FACTS_SUFFIX)
     landing = [Input(ARRIVALS, part=POLLS), *map(landed, tables), *map(watches, _RECORD)]
-    return tuple(map(hours, [*landing, *(Input(name).status() for name in products)]))
+    return tuple(map(hours, [*landing, Input(OBJECTS).hours(1), *(Input(name).status() for name in products)]))
 
 
 def coverage(reader: Reader, window: Window, baseline: Window | None = None) -> list[Coverage]:
     polls = _polls(reader, window)
-    enriched = (_of_enricher(name, reader, window.hours()) for name in _HOURLY_ENRICHERS if name not in TABLES)
+    enriched = (
+        _of_enricher(name, reader, window.hours()) for name in _HOURLY_ENRICHERS if name not in (*TABLES, KUBERNETES)
+    )
     return [
         *(_with_polls(_of_table(table, reader, window, baseline), polls) for table in SOURCES),
         *(of_record(reader, name, window) for name in _RECORD),
+        *_of_cluster(reader, window),
         *(each for each in enriched if each.status != "missing" or each.source not in _OPTIONAL),
         # A folder that cannot be listed does not say which table it was for.
         *{
@@ -91,6 +98,17 @@ def facts(reader: Reader, hour: Window) -> Iterator[pyoxigraph.Triple]:
             hour.end,
             {predicate: pyoxigraph.Literal(text) for predicate, text in about.items() if text},
         )
+
+
+def _of_cluster(reader: Reader, window: Window) -> Iterator[Coverage]:
+    """A tenant with no cluster has no gap."""
+    built = {hour: reader.version(OBJECTS, hour) for hour in window.hours()}
+    if any(len(reader.segments(OBJECTS, hour)) > (len(each.inputs) if each else 0) for hour, each in built.items()):
+        yield Coverage(KUBERNETES, "partial", NOT_MATERIALIZED)
+    elif (gaps := gaps_in(reader, window)) is not None:
+        if any(reader.refusal(KUBERNETES + GRAPH_SUFFIX, hour) for hour in built):
+            gaps.append("its facts failed the SHACL check and were not loaded")
+        yield Coverage(KUBERNETES, "partial" if gaps else "ok", "; ".join(gaps))
 
 
 def _polls(reader: Reader, window: Window) -> list[tuple[str, Poll]]:

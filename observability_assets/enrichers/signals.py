@@ -15,7 +15,7 @@ from observability_assets.enrichers.enricher import Enricher
 from observability_assets.graph.facts import About, component_iri, dated, describe
 from observability_assets.identity.directory import Directory, directory_of
 from ontology.iri import mint
-from ontology.vocabulary import CORR, decimal
+from ontology.vocabulary import CORR, K8S, decimal
 
 
 def facts(inputs: Inputs) -> Iterator[Triple]:
@@ -36,6 +36,7 @@ def describe_signal(directory: Directory, signal: Signal) -> Iterator[Triple]:
         CORR.subject: Literal(signal.subject),
         CORR.severity: decimal(signal.severity),
         CORR.summary: Literal(signal.summary),
+        K8S.finding: signal.finding or None,
     }
     ontology_class = DETECTORS[signal.detector].ontology_class
     yield from dated(signal_iri(directory.tenant, signal), ontology_class, signal.onset, signal.detected_at, about)

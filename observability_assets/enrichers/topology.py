@@ -20,6 +20,8 @@ from ontology.iri import mint
 from ontology.vocabulary import CORR, OPS, RDF
 from resources.config.clock import MINUTE, iso, minute_start
 
+# What only Kubernetes shows is another enricher's.
+_TELEMETRY = [each for each in SIGHTINGS if each is not rollups.POD_MINUTES]
 DEPENDENCIES = {"database": OPS.Database, "cache": OPS.Cache, "queue": OPS.Broker, "host": OPS.Dependency}
 
 
@@ -47,7 +49,7 @@ def facts(inputs: Inputs) -> Iterator[Triple]:
 def _statements(
     inputs: Inputs, namesakes: Namesakes
 ) -> Iterator[tuple[Component, NamedNode, Component | NamedNode, int]]:
-    sightings = pl.concat(rollups.scan(rollup, inputs, inputs.window).select(*PLACE, "minute") for rollup in SIGHTINGS)
+    sightings = pl.concat(rollups.scan(each, inputs, inputs.window).select(*PLACE, "minute") for each in _TELEMETRY)
     seen = namesakes.renamed(sightings.group_by(PLACE).min().collect())
     operations = namesakes.renamed(rollups.read(rollups.OPERATION_MINUTES, inputs, inputs.window))
     peers = peering.peers_in(operations, [seen], namesakes)
@@ -77,7 +79,10 @@ def _statements(
 ENRICHER = Enricher(
     name="topology",
     description="Pods, their services and nodes, the calls and messages between services, and their dependencies.",
-    inputs=tuple(Input(rollup.name).main() for rollup in (*SIGHTINGS, rollups.CALL_EDGES, rollups.OPERATION_MINUTES)),
+    inputs=(
+        *(Input(each.name).main() for each in (*_TELEMETRY, rollups.CALL_EDGES, rollups.OPERATION_MINUTES)),
+        Input(rollups.POD_MINUTES.name),
+    ),
     settings=("environment",),
     version="3",
     facts=facts,

@@ -9,7 +9,7 @@ from pathlib import Path
 from pyoxigraph import Literal, RdfFormat, parse
 
 from ontology.gate import Violation, by_pyshacl, violations
-from ontology.vocabulary import RDF, RDFS
+from ontology.vocabulary import K8S, RDF, RDFS
 
 # A tenant's own Turtle is loaded as an enricher whose name begins with this.
 OWN = "own-"
@@ -41,6 +41,12 @@ def violations_in(triples: str, graphs: Iterable[Path]) -> list[Violation]:
         found = sorted({*found, *by_pyshacl(data + links + _descriptions(nodes, known), shapes)})
     # What is wrong with a node that is only mentioned or linked is not this delta's fault.
     return [each for each in found if f"<{each.node}>" in subjects or f"<{each.node}>" not in nodes]
+
+
+def finding_shapes(graphs: Iterable[Path]) -> str:
+    """The tenant's shapes, if any of them reports findings."""
+    shapes = "".join(_read(path).shapes for path in graphs)
+    return shapes if str(K8S.finding) in shapes else ""
 
 
 def _descriptions(nodes: set[str], known: Sequence[_Known]) -> str:

@@ -25,6 +25,7 @@ CLASSES = {
     "endpoint": OPS.Endpoint,
     "team": OPS.Team,
     "slice": OPS.Slice,
+    "namespace": OPS.Namespace,
 }
 # The lake keeps the whole text.
 MAX_TEXT = 2000

@@ -28,8 +28,8 @@ class Topology:
         self._nodes = _grouped((name, node) for c, node in placed for name in (c.name, c.owner.name))
         self._services = _grouped((node, component.owner.name) for component, node in placed)
 
-    def with_placements(self, more: Iterable[tuple[Component, str]]) -> "Topology":
-        return Topology(self.calls, [*self._placements, *more], self.feeds)
+    def with_more(self, calls: Iterable[tuple[str, str]], placements: Iterable[tuple[Component, str]]) -> "Topology":
+        return Topology([*self.calls, *calls], [*self._placements, *placements], self.feeds)
 
     def callees(self, service: str, steps: int | None = None) -> list[str]:
         """The services within that many calls, or any number, nearest first."""

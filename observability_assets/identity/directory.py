@@ -22,7 +22,7 @@ KINDS = {
     **dict.fromkeys(("server", "machine", "vm"), "host"),
 }
 # One name may be a service and a cluster too, so these kinds are named apart from things that run.
-GROUPS = ("application", "cluster", "data_centre", "team", "slice")
+GROUPS = ("application", "cluster", "data_centre", "team", "slice", "namespace")
 
 
 @dataclass(frozen=True, order=True)
@@ -98,7 +98,7 @@ class Directory:
 
     def seen(self, spelling: str, kind: str, at: datetime | None = None) -> Entity:
         """A component that telemetry names. That it reports is proof enough that it exists."""
-        if kind == "slice":
+        if kind in ("slice", "namespace"):
             return Entity(spelling, kind)
         if (listed := self.listed(spelling, at)) and listed.kind not in GROUPS:
             return listed

@@ -13,6 +13,7 @@ import polars as pl
 import pyarrow as pa
 
 from observability_assets.identity.location import ANYWHERE, Location, location_of
+from observability_assets.identity.pods import service_of
 from observability_assets.identity.reporters import without_port
 from resources.lake.database import Database
 
@@ -37,11 +38,14 @@ def qualified(name: str, qualifier: str) -> str:
 
 
 class Namesakes:
-    def __init__(self, traced: Iterable[Sighting], others: Iterable[Sighting], environment: str) -> None:
-        """`traced` were seen in spans, and `environment` is the tenant's own."""
-        traced = set(traced)
-        seen = {*traced, *others}
+    def __init__(
+        self, traced: Iterable[Sighting], others: Iterable[Sighting], environment: str, owned: Iterable[Sighting] = ()
+    ) -> None:
+        """`traced` were seen in spans and `owned` in Kubernetes' objects. `environment` is the tenant's own."""
+        traced, owned = set(traced), set(owned)
+        seen = {*traced, *others, *owned}
         found = _by_pod(traced, {each for each in seen if each[1]})
+        found |= _by_owner(found, traced, owned)
         found |= _by_address({each for each in seen if each[0] and not each[1]})
         found = _with_qualifiers(_with_stages(found, environment), environment)
         qualifiers = defaultdict(set)
@@ -165,6 +169,20 @@ def _by_pod(traced: set[Sighting], sightings: set[Sighting]) -> dict[Sighting, I
             (service,) = services[component]
         found[sighting] = Identity(service, location)
     return found
+
+
+def _by_owner(found: dict[Sighting, Identity], traced: set[Sighting], owned: set[Sighting]) -> dict[Sighting, Identity]:
+    """A pod's owner takes the place of a guess from its name, but not of what the pod calls itself."""
+    owners, own_names = defaultdict(set), defaultdict(set)
+    for pod, workload, _ in (each for each in owned if each[1] not in (None, each[0])):
+        owners[pod].add(workload or "")
+    pods = [each for each in found if len(owners.get(each[0], ())) == 1]
+    for sighting in (each for each in pods if each not in owned):
+        pod, service, _ = sighting
+        is_guess = service in (pod, service_of(pod), pod.rpartition("-")[0])
+        own_names[pod].update([service or ""] if service != pod and (sighting in traced or not is_guess) else [])
+    names = {each: own_names[each[0]] or owners[each[0]] for each in pods}
+    return {each: replace(found[each], name=min(name)) for each, name in names.items() if len(name) == 1}
 
 
 def _by_address(machines: set[Sighting]) -> dict[Sighting, Identity]:

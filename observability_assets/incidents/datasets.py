@@ -5,16 +5,16 @@ import polars as pl
 from observability_assets.datasets.declaration import Dataset, Input, Metadata, Scope
 from observability_assets.datasets.formats import PREVIEW_ROWS, Json
 from observability_assets.datasets.inputs import Inputs
-from observability_assets.detection import sweep
 from observability_assets.graph.gate import CATALOGUE_GRAPH
 from observability_assets.identity.directory import CATALOGUE
 from observability_assets.incidents import register
+from observability_assets.incidents.episodes import SIGNALS
 from observability_assets.incidents.finding import COUNTED
 from observability_assets.incidents.firings import ALERT_SETTINGS, ALERTS
 from observability_assets.incidents.incident import Incident
 from resources.lake.incident_files import REGISTER
 
-_HOURLY = dict.fromkeys([*ALERTS, *map(Input, (sweep.DATASET, "topology_graph", "changes", *COUNTED))])
+_HOURLY = dict.fromkeys([*ALERTS, *map(Input, (*SIGNALS, "topology_graph", "changes", *COUNTED))])
 
 
 def _clock(inputs: Inputs) -> datetime | None:

@@ -10,7 +10,11 @@ import polars as pl
 from observability_assets.detection import sweep
 from observability_assets.detection.detectors import weights_by_kind
 from observability_assets.detection.weights import SYMPTOM, UNTRACED_SYMPTOM
+from observability_assets.kubernetes import hourly
+from resources.lake.reader import Reader
 
+# The datasets that hold signals.
+SIGNALS = (sweep.DATASET, hourly.DATASET)
 # Higher than the score that names a cause, because every minute is judged and false alarms add up.
 MIN_TROUBLE = 0.3
 # Metrics may come every five minutes, and trouble this close together is one stretch.
@@ -30,15 +34,19 @@ class Episode:
     stage: str = ""
 
 
-def episodes(signal_files: Sequence[Path]) -> list[Episode]:
-    if not signal_files:
+def signal_files(reader: Reader, hours: Sequence[datetime]) -> list[Path]:
+    return [path for name in SIGNALS for path in reader.files(name, hours)]
+
+
+def episodes(files: Sequence[Path]) -> list[Episode]:
+    if not files:
         return []
     weight = pl.concat_str("detector", "family", separator=" ").replace_strict(weights_by_kind())
     weight = pl.when((weight == SYMPTOM) & ~pl.col("traced")).then(UNTRACED_SYMPTOM).otherwise(weight)
     worth = pl.col("worth")
     minutes = (
         # An hour that an earlier release built has no `stage`.
-        pl.scan_parquet(list(signal_files), glob=False, schema=sweep.STORED, missing_columns="insert")
+        pl.scan_parquet(list(files), glob=False, schema=sweep.STORED, missing_columns="insert", extra_columns="ignore")
         .with_columns(owner=pl.coalesce("service", "component"), worth=weight * pl.col("severity"))
         .group_by(pl.col("stage").fill_null(""), "owner", "detected_at", "detector", "family")
         .agg(worth.max(), pl.col("onset").sort_by(worth, "onset").last())

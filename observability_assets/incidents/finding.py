@@ -10,7 +10,7 @@ import polars as pl
 from observability_assets.detection import sweep
 from observability_assets.graph.topology import Topology, statements_in, topology_of
 from observability_assets.identity.directory import directory_of
-from observability_assets.incidents.episodes import MAX_LULL, Episode, episodes
+from observability_assets.incidents.episodes import MAX_LULL, Episode, episodes, signal_files
 from observability_assets.incidents.firings import firings
 from observability_assets.incidents.grouping import MAX_GAP, Group, below, groups
 from observability_assets.incidents.incident import LEAD, OPENING, Incident
@@ -34,7 +34,7 @@ def incidents_from(reader: Reader, since: datetime) -> list[Incident]:
     """Those that begin at that time or later, each under the id that it would get if it were new."""
     hours = [hour for hour in reader.hours() if hour + HOUR > since]
     topology_at, calm_until = _topologies(reader), _known_until(reader) - MAX_LULL
-    loose = [each for each in episodes(reader.files(sweep.DATASET, hours)) if each.start >= since]
+    loose = [each for each in episodes(signal_files(reader, hours)) if each.start >= since]
     found, fired = [], [each for each in firings(reader, hours) if each.start >= since]
     by_stage = ([each for each in fired if each.stage == stage] for stage in sorted({each.stage for each in fired}))
     for group in (group for alike in by_stage for group in groups(alike, topology_at)):

@@ -11,6 +11,7 @@ from pydantic import TypeAdapter
 from observability_assets.datasets.inputs import Inputs
 from observability_assets.incidents.finding import COUNTED, incidents_from
 from observability_assets.incidents.incident import Incident
+from observability_assets.kubernetes import hourly as findings
 from resources.config.clock import HOUR, LATEST, Window, minute_number
 from resources.config.errors import InputError
 from resources.lake.incident_files import REGISTER
@@ -104,6 +105,9 @@ def _evidence(reader: Reader, incident: Incident) -> str:
         for rollup, count in COUNTED.items()
         if (files := reader.files(rollup, reach.hours()))
     ]
+    if found := reader.files(findings.DATASET, reach.hours()):
+        held = pl.col("detected_at").is_between(incident.since, incident.until)
+        events += filter(None, [pl.scan_parquet(found, glob=False).filter(held).select(pl.len()).collect().item()])
     if not any(events) and incident.until < datetime.now(UTC) - RECENT:
         return ""
     changes = [path.name for path in reader.files("changes", reach.hours())]

@@ -10,6 +10,7 @@ from filelock import FileLock, Timeout
 
 from observability_assets.interfaces.web.access import is_loopback
 from observability_assets.interfaces.web.app import serving
+from observability_assets.operations.cluster_watch import watching_clusters
 from observability_assets.operations.supervisor import HOST, STOPS, dagster_process, watch
 from resources.config.errors import InputError
 from resources.config.source_settings import secret
@@ -33,6 +34,7 @@ def serve(
         _listen(web_host, web_port, "--web-port") as listener,
         open_instance(home) as instance,
         serving(home, listener, instance, url),
+        watching_clusters(home),
     ):
         on_web(web_url)
         say(f"Incidents are at {web_url}, and the receivers at {web_url}/t/<tenant>/. Starting Dagster…")

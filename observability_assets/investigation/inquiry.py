@@ -24,10 +24,10 @@ from resources.telemetry.journal import Journal
 ANSWERED = "answered"
 RECENT_ANSWERS = 100
 # What an answer and its evidence are made from, in the hours of its window and baseline. The detectors are run
-# afresh for a window, so of the hourly signals only the coverage is read, and nobody waits for them.
+# afresh for a window, so of the hourly signals and objects only the coverage is read, and nobody waits.
 EVIDENCE = (
     *examine_inputs(lambda each: each),
-    *coverage.inputs(lambda each: each.snapshot() if each.asset.startswith("signals_") else each),
+    *coverage.inputs(lambda each: each.snapshot() if each.asset.startswith(("signals_", "kubernetes_graph")) else each),
     *gather_inputs(lambda each: each),
     *RECALL,
     PRIORS,

@@ -22,7 +22,7 @@ SETTLING = timedelta(minutes=4)
 
 def poll(tenant: Tenant, partition: Partition) -> dict[str, Poll]:
     """What is known of each source for the hour, after asking those that may have more to say."""
-    sources = tenant.settings.sources
+    sources = {name: each for name, each in tenant.settings.sources.items() if not POLLERS[each.type].is_watched}
     if not sources or partition.hour >= datetime.now(UTC):
         return {}
     with partition.locked("polls"):

@@ -83,6 +83,10 @@ TABLES = {
         record=True,
     ),
     "usage": Table(_schema("time", "component audience", views=pa.float64()), "time, component, audience", record=True),
+    "objects": Table(
+        _schema("time changed_at", "cluster seen kind namespace name owner_kind owner node body"),
+        "time, cluster, seen, kind, namespace, name, body",
+    ),
     "catalogue": Table(
         _schema("valid_from valid_until", _CATALOGUE), ", ".join([*_CATALOGUE.split(), "valid_from", "valid_until"])
     ),

@@ -26,13 +26,16 @@ class Evidence(BaseModel, frozen=True):
     onset: datetime
     severity: float
     scope: dict[str, str] = {}
-    # Whether its component is a slice that cuts across services.
-    of_slice: bool = False
+    # "slice" or "namespace", if its component is one.
+    group: str = ""
+    # What is wrong in Kubernetes, and the kubectl commands for it.
+    finding: str = ""
+    steps: list[str] = []
 
     @classmethod
     def of(cls, signal: Signal) -> "Evidence":
         component = signal.component
-        about = {"component": component.name, "service": component.service, "of_slice": component.is_slice}
+        about = {"component": component.name, "service": component.service, "group": component.group}
         return cls(**{**vars(signal), **about, "scope": dict(signal.scope)})
 
     @property
@@ -45,10 +48,9 @@ class Evidence(BaseModel, frozen=True):
         return self.detector in DETECTORS and self.family in DETECTORS[self.detector].weights
 
     def signal(self, detected_at: datetime) -> Signal:
-        component, family = Component(self.component, self.service, self.of_slice), Family(self.family)
-        return Signal(
-            self.detector, family, component, self.subject, self.onset, detected_at, self.severity, self.summary
-        )
+        component, family = Component(self.component, self.service, self.group), Family(self.family)
+        told = self.subject, self.onset, detected_at, self.severity, self.summary
+        return Signal(self.detector, family, component, *told, finding=self.finding)
 
 
 class Cause(BaseModel, frozen=True):
@@ -83,6 +85,8 @@ class Cause(BaseModel, frozen=True):
         """For a sentence."""
         if self.level == "slice":
             return scope_words(self.scope)
+        if self.level == "namespace":
+            return f"the namespace {self.component}"
         return f"the node {self.owner}" if self.level == "node" else self.owner
 
 
@@ -134,6 +138,10 @@ class Answer(BaseModel, frozen=True):
     def scope_evidence(self, cause: Cause) -> Evidence | None:
         cited = (self.evidence[key] for key in cause.evidence)
         return next((each for each in cited if each.scope and each.scope == cause.scope), None)
+
+    def finding_of(self, cause: Cause) -> Evidence | None:
+        cited = (self.evidence[key] for key in cause.evidence)
+        return next((each for each in cited if each.finding == cause.finding), None)
 
     def row(self, cause: Cause) -> dict[str, str]:
         """A cause in brief, for a table."""

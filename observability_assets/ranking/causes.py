@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 from observability_assets.detection.detectors import weight_of
 from observability_assets.detection.signal import RESOURCES, Component, Signal
 from observability_assets.detection.weights import CAUSE, strongest
+from observability_assets.kubernetes.signals import topmost
 from observability_assets.ranking import thresholds
 from observability_assets.ranking.changes import suspect_change
 from observability_assets.ranking.context import RankingContext
@@ -32,6 +33,12 @@ class Suspect:
         least = 0 if self.component.is_slice else thresholds.SCOPE_SHARE * self.evidence[0].severity
         own = (each for each in self.evidence if each.component.owner == self.component.owner)
         return next((dict(each.scope) for each in own if each.scope and each.severity >= least), {})
+
+    @property
+    def finding(self) -> str | None:
+        """A faint one beside other evidence is not what is wrong with it."""
+        own = [each for each in self.evidence if each.component.owner == self.component.owner]
+        return (topmost(own) or self.evidence[0]).finding or None if own else None
 
 
 def rank(signals: Sequence[Signal], context: RankingContext) -> list[Suspect]:
@@ -100,11 +107,15 @@ def separate_faults(suspects: Sequence[Suspect], context: RankingContext) -> lis
 
 def _may_follow(suspect: Suspect, fault: Suspect, context: RankingContext) -> bool:
     lead, name, topology = suspect.evidence[0], suspect.component.owner.name, context.topology
+    if any(name in each.covers for each in fault.evidence):
+        return True
     if fault.component.service is None:
         return name in topology.services_on(fault.component.name)
     if lead.family in RESOURCES and fault.reason != "traffic":
         return name in topology.nodes_of(fault.component)
     related = (*topology.callers(fault.component.service), *topology.downstream(fault.component.service))
+    if lead.finding:
+        return name in related and lead.finding in ("crash", "probe")
     return weight_of(lead) < CAUSE or not topology.calls or name in related
 
 

@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 
 from observability_assets.datasets.declaration import Input
-from observability_assets.enrichers import inferred_changes
+from observability_assets.enrichers import inferred_changes, kubernetes_changes
 from observability_assets.identity.mentions import folded, mentions
 from observability_assets.lake.tables import watches
 from observability_assets.ranking import thresholds
@@ -19,13 +19,14 @@ from resources.graph.store import GraphStore
 from resources.lake.database import named_text
 from resources.lake.reader import Reader
 
+_INFERRED = (inferred_changes.NAME, kubernetes_changes.NAME)
 # What `read_history` reads.
 HISTORY = (
     *(
         each.hours(thresholds.CHANGE_HISTORY // HOUR)
         for each in (watches("changes"), Input("changes"), Input("changes_graph"))
     ),
-    Input(inferred_changes.NAME + GRAPH_SUFFIX).hours(thresholds.INFERRED_HISTORY // HOUR),
+    *(Input(name + GRAPH_SUFFIX).hours(thresholds.INFERRED_HISTORY // HOUR) for name in _INFERRED),
 )
 _RELEASES = ("deployment", "rollback")
 _VERSION = re.compile(r"(?<![\w.])v?\d+\.\d+\.\d+")
@@ -80,7 +81,8 @@ def read_history(
     period = Window(end - thresholds.CHANGE_HISTORY, end)
     watched = set(reader.watched("changes", period))
     hours = [hour for hour in period.hours() if hour in watched or reader.files("changes", [hour])]
-    inferred = graphs_of(reader, inferred_changes.NAME, Window(end - thresholds.INFERRED_HISTORY, end).hours())
+    recent = Window(end - thresholds.INFERRED_HISTORY, end).hours()
+    inferred = [graph for name in _INFERRED for graph in graphs_of(reader, name, recent)]
     if not hours and not inferred:
         return None
     changes, known = defaultdict(list), {folded(name): name for name in sorted(owners)}
@@ -91,19 +93,28 @@ def read_history(
             if change.sets or not is_inert(change.kind, change.summary, name):
                 for each in meant_by(name):
                     changes[each].append(change)
-    return History({name: merged(each) for name, each in changes.items()}, len(hours), len(inferred))
+    return History(
+        {name: merged(each) for name, each in changes.items()}, len(hours), len({each.hour for each in inferred})
+    )
 
 
 def merged(changes: Iterable[Change]) -> list[Change]:
     """One component's changes in order. A record takes over what telemetry shows of the same change."""
     ordered = sorted(set(changes), key=lambda each: (each.at, each.iri))
     found = {each.iri: each for each in ordered}
-    for seen in (each for each in ordered if not each.is_recorded):
-        records = [each for each in found.values() if each.is_recorded and not each.sets and _tells_of(each, seen)]
-        if records:
+    # A rollout is seen in Kubernetes before its version is in telemetry, and a record may tell of both.
+    for seen in sorted((each for each in ordered if not each.is_recorded), key=lambda each: bool(each.sets)):
+        others = (each for each in found.values() if not each.sets and (each.is_recorded or seen.sets))
+        if records := [each for each in others if _tells_of(each, seen)]:
             record = min(records, key=lambda each: (not _names(each, seen), abs(seen.at - each.at)))
+            summary = record.summary if seen.sets else f"{record.summary} ({seen.summary})"
             found[record.iri] = replace(
-                record, at=min(record.at, seen.at), sets=seen.sets, flag=seen.flag, first_seen=seen.at
+                record,
+                at=min(record.at, seen.at),
+                summary=summary,
+                sets=seen.sets,
+                flag=seen.flag,
+                first_seen=seen.first_seen,
             )
             del found[seen.iri]
     return list(found.values())
@@ -120,16 +131,19 @@ def _change(
     key: str,
     value: str,
     flag: str,
+    inferred_from: str,
 ) -> Change:
     shipped = Change(commit, "commit", parse_time(committed), subject) if commit else None
-    change = Change(iri, kind, parse_time(at), summary, shipped)
-    return replace(change, sets=(key, value), flag=flag, first_seen=change.at, is_recorded=False) if key else change
+    change = Change(iri, kind, parse_time(at), summary, shipped, is_recorded=not inferred_from)
+    return replace(change, sets=(key, value), flag=flag, first_seen=change.at) if key else change
 
 
 def _tells_of(record: Change, seen: Change) -> bool:
     """A record is written when a rollout starts or when it ends, so it may come before or after."""
     if abs(seen.at - record.at) > thresholds.SAME_CHANGE:
         return False
+    if not seen.sets:
+        return seen.kind == "deployment" and record.kind in _RELEASES
     return _names(record, seen) or (not seen.flag and record.kind in _RELEASES and not _is_another(record, seen))
 
 
@@ -139,4 +153,4 @@ def _is_another(record: Change, seen: Change) -> bool:
 
 def _names(record: Change, seen: Change) -> bool:
     name = seen.flag or (seen.sets[1].removeprefix("v") if seen.sets else "")
-    return bool(re.search(rf"(?<![\w.])v?{re.escape(name)}(?!\w|\.\w)", record.summary, re.IGNORECASE))
+    return bool(name and re.search(rf"(?<![\w.])v?{re.escape(name)}(?!\w|\.\w)", record.summary, re.IGNORECASE))

@@ -3,8 +3,8 @@ import polars as pl
 from observability_assets.datasets.declaration import Dataset, Input, Metadata
 from observability_assets.datasets.formats import Json
 from observability_assets.datasets.inputs import Inputs
-from observability_assets.detection import sweep
 from observability_assets.enrichers import coverage
+from observability_assets.incidents.episodes import SIGNALS
 from observability_assets.ranking import hourly, hypotheses
 from observability_assets.ranking.answer import Answer
 from observability_assets.ranking.priors import PRIORS
@@ -32,7 +32,7 @@ ASSETS = [
         group="ranking",
         version="2",
         inputs=(
-            Input(sweep.DATASET).main(),
+            *(Input(name).main() for name in SIGNALS),
             *examine_inputs(_with_baseline, whole_minutes=True),
             *coverage.inputs(_with_baseline),
             PRIORS,

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from observability_assets.detection.detectors import DETECTORS, weight_of
 from observability_assets.detection.signal import OUTAGES, RESOURCES, Component, Family, Signal
 from observability_assets.graph.topology import Topology
+from observability_assets.kubernetes.thresholds import FAINT
 from observability_assets.ranking import thresholds
 from observability_assets.ranking.chains import CALLER_STEPS
 from observability_assets.ranking.context import RankingContext
@@ -34,7 +35,12 @@ def explanations_of(signals: Sequence[Signal], context: RankingContext) -> dict[
     for across in (signal for signal in signals if signal.covers):
         for signal in signals:
             # Slowness brings timeouts, and either brings a backlog.
-            if signal.component.service in across.covers and signal.family in SPREADS_FROM:
+            spreads = signal.family in SPREADS_FROM or (across.finding and signal.family in OUTAGES)
+            if (
+                signal.component.service in across.covers
+                and spreads
+                and not (signal.finding and signal.severity > FAINT)
+            ):
                 found[signal][across] = 1.0
     return found
 
@@ -86,6 +92,10 @@ def _explaining(
             times_out = signal.family == Family.ERRORS and DETECTORS[other.detector].seen_by_callers
             if below and (other.family in SPREADS_FROM[signal.family] or times_out):
                 yield share(other)
+    if signal.finding == "crash":
+        # A program may give up when something that it needs is failing it.
+        failing = (each for each in shown(topology.callees(service, 1)) if DETECTORS[each.detector].seen_by_callers)
+        yield from (share(other) for other in failing if other.family == Family.ERRORS)
     if signal.family == Family.QUEUE:
         # Messages pile up in a broker because a consumer is not taking them.
         at_broker = topology.callers(service, 1)

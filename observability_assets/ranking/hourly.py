@@ -5,9 +5,10 @@ from datetime import datetime
 from pydantic import TypeAdapter
 
 from observability_assets.detection import sweep
-from observability_assets.incidents.episodes import episodes
+from observability_assets.incidents.episodes import episodes, signal_files
 from observability_assets.ranking.answer import Answer
 from observability_assets.ranking.window import Question, rank_window
+from resources.config.clock import MINUTE, ceil
 from resources.lake.reader import Reader
 
 DATASET = "chain_ranking"
@@ -15,8 +16,13 @@ ANSWERS = TypeAdapter(list[Answer])
 
 
 def build(reader: Reader, hour: datetime) -> list[Answer]:
-    stretches = episodes(reader.files(sweep.DATASET, [hour]))
-    return [rank_window(reader, Question(sweep.comparison_ending(each.peak), stage=each.stage)) for each in stretches]
+    stretches = episodes(signal_files(reader, [hour]))
+    # A finding's time need not be the end of a minute.
+    ends = (max(ceil(each.peak, MINUTE), hour + MINUTE) for each in stretches)
+    questions = (
+        Question(sweep.comparison_ending(end), stage=each.stage) for end, each in zip(ends, stretches, strict=True)
+    )
+    return [rank_window(reader, question) for question in questions]
 
 
 def read(reader: Reader, hour: datetime) -> list[Answer]:

@@ -11,11 +11,11 @@ from observability_assets.detection.signal import Component
 from observability_assets.enrichers.enricher import Enricher
 from observability_assets.enrichers.signals import describe_signal, signal_iri
 from observability_assets.graph.facts import About, component_iri, dated, describe
-from observability_assets.identity.directory import Directory, directory_of
+from observability_assets.identity.directory import GROUPS, Directory, directory_of
 from observability_assets.ranking import hourly
 from observability_assets.ranking.answer import Answer
 from ontology.iri import mint
-from ontology.vocabulary import RCA, decimal
+from ontology.vocabulary import K8S, RCA, decimal
 from resources.config.clock import iso
 
 CAUSES_KEPT = 3
@@ -33,12 +33,13 @@ def _hypothesis(directory: Directory, answer: Answer, place: int) -> Iterator[Tr
     # A change is in the graph already, under its own IRI.
     changes = [NamedNode(signal.subject) for signal in cited.values() if signal.detector == "change"]
     signals = {key: signal for key, signal in cited.items() if answer.evidence[key].is_signal}
-    suspect = Component(cause.component, cause.service, cause.level == "slice")
+    suspect = Component(cause.component, cause.service, cause.level if cause.level in GROUPS else "")
     hypothesis = mint(tenant, "hypothesis", *name)
     yield from describe(directory, suspect)
     about: About = {
         RCA.suspect: component_iri(directory, suspect),
         RCA.reason: cause.reason,
+        K8S.finding: cause.finding,
         RCA.rank: Literal(place + 1),
         RCA.score: decimal(cause.score),
         RCA.probability: decimal(cause.probability),

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from observability_assets.detection.detectors import DETECTORS, weight_of
 from observability_assets.detection.signal import Family, Signal
 from observability_assets.detection.weights import CAUSE
+from observability_assets.kubernetes.signals import topmost
 from observability_assets.ranking.context import RankingContext
 from observability_assets.ranking.thresholds import MIN_REASON, REASON_SHARE
 
@@ -31,6 +32,9 @@ PROOF_OF = {Family.THROTTLING: Family.CPU, Family.OOM: Family.MEMORY, Family.RES
 def diagnose(evidence: Sequence[Signal], context: RankingContext) -> tuple[str, Signal]:
     """The reason, and the signal that shows it. `evidence` is weightiest first."""
     lead = evidence[0]
+    # Kubernetes says what is wrong, where telemetry shows only what follows.
+    if (finding := topmost(evidence)) and finding.severity >= lead.severity / 2:
+        return REASONS[finding.family], finding
     if lead.family == Family.TRAFFIC and lead.rose:
         return "traffic", lead
     direct = [signal for signal in evidence if weight_of(signal) == CAUSE]

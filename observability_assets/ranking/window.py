@@ -21,6 +21,12 @@ from observability_assets.ranking.answer import Answer, Cause, Evidence, Outcome
 from observability_assets.ranking.causes import probabilities, rank, separate_faults
 from observability_assets.ranking.chains import MAX_HOPS
 from observability_assets.ranking.changes import HISTORY, read_history
+from observability_assets.ranking.cluster_evidence import (
+    CLUSTER_CONTEXT,
+    CLUSTER_HOURS,
+    cluster_evidence,
+    without_first_lines,
+)
 from observability_assets.ranking.context import RankingContext
 from observability_assets.ranking.paths import path_from
 from observability_assets.ranking.priors import promoted_lifts
@@ -52,26 +58,33 @@ class Findings:
     # Telemetry's name for each of the graph's.
     spelling: Mapping[str, str]
     sliced: Sliced
+    # Whether a Kubernetes cluster was seen in the window.
+    has_cluster: bool
+
+    @cached_property
+    def components(self) -> list[Component]:
+        """Those that have telemetry or are in a cluster, and the slices and namespaces that have signals."""
+        return list(dict.fromkeys([*self.telemetry.components, *(each.component.owner for each in self.signals)]))
 
     @cached_property
     def owners(self) -> dict[str, str]:
-        """Every component that has telemetry, with its service or node."""
-        return {each.name: each.owner.name for each in self.telemetry.components}
+        """Every component, with its service or node."""
+        return {each.name: each.owner.name for each in self.components}
 
     def owner_of(self, component: str) -> str:
         return self.owners.get(component, component)
 
     def service_of(self, owner: str) -> str | None:
-        is_slice = any(each.component == Component(owner, None, is_slice=True) for each in self.sliced.signals)
-        return None if is_slice or Component(owner, None) in self.telemetry.components else owner
+        return None if any(each.name == owner and not each.service for each in self.components) else owner
 
 
 def examine_inputs(hours: Hours, whole_minutes: bool = False) -> tuple[Input, ...]:
     """What `examine` reads. Part of a minute is counted from the lake's own rows."""
     hourly = [*(Input(rollup.name) for rollup in ROLLUPS), Input("spans").hours(1), Input("topology_graph"), *HISTORY]
+    hourly += CLUSTER_HOURS
     if not whole_minutes:
         hourly += [Input(table).hours(int(rollup.looks_back)) for rollup in ROLLUPS for table in rollup.tables]
-    return (*dict.fromkeys(map(hours, hourly)), CATALOGUE, CATALOGUE_GRAPH)
+    return (*dict.fromkeys(map(hours, hourly)), CATALOGUE, CATALOGUE_GRAPH, *CLUSTER_CONTEXT)
 
 
 def rank_window(reader: Reader, question: Question) -> Answer:
@@ -114,11 +127,16 @@ def examine(reader: Reader, question: Question, priors: Mapping[str, float]) -> 
     )
     signals = detect(telemetry, comparison)
     slices = sliced(reader, telemetry, comparison, signals, context.changes)
-    # A slice spreads to its services as a node does to those that run on it.
-    within = [(Component(name, name), each.component.name) for each in slices.signals for name in sorted(each.covers)]
-    context = replace(context, topology=context.topology.with_placements(within))
-    signals = sorted([*signals, *slices.signals], key=lambda signal: -signal.severity)
-    return Findings(telemetry, signals, context, spelling, slices)
+    cluster = cluster_evidence(reader, comparison, namesakes, symptom, signals)
+    signals = without_first_lines(signals, telemetry, comparison.baseline) if cluster.is_seen else signals
+    signals = sorted([*signals, *slices.signals, *cluster.signals], key=lambda signal: -signal.severity)
+    # A slice or a namespace spreads to its services as a node does to those that run on it.
+    wide = (each for each in signals if not each.component.service)
+    within = [(Component(name, name), each.component.name) for each in wide for name in sorted(each.covers)]
+    # Spans show the calls that are made, and settings only those that may be.
+    calls = (call for call in cluster.calls if call[0] not in context.traced_services and call[0] != call[1])
+    context = replace(context, topology=context.topology.with_more(calls, [*within, *cluster.placements]))
+    return Findings(telemetry, signals, context, spelling, slices, cluster.is_seen)
 
 
 def answer_from(reader: Reader, question: Question, found: Findings) -> Answer:
@@ -149,6 +167,7 @@ def answer_from(reader: Reader, question: Question, found: Findings) -> Answer:
                 qualifier=owner.qualifier,
                 reason=suspect.reason,
                 scope=suspect.scope,
+                finding=suspect.finding,
                 onset=suspect.evidence[0].onset,
                 score=suspect.score,
                 probability=round(probability, 3),
@@ -164,7 +183,7 @@ def answer_from(reader: Reader, question: Question, found: Findings) -> Answer:
         baseline_start=comparison.baseline.start,
         baseline_end=comparison.baseline.end,
         trace_id=trace_id_of(reader, comparison),
-        verdict="cause_found" if faults else _without_a_cause(found.telemetry, comparison),
+        verdict="cause_found" if faults else _without_a_cause(found, comparison),
         causes=causes,
         evidence={signal.id: Evidence.of(signal) for signal in cited},
         impact=found.sliced.impact if faults else None,
@@ -176,10 +195,11 @@ def trace_id_of(reader: Reader, comparison: ComparisonWindow) -> str:
     return uuid.uuid5(uuid.NAMESPACE_URL, f"{reader.name} {comparison.window} {comparison.baseline}").hex
 
 
-def _without_a_cause(telemetry: Telemetry, comparison: ComparisonWindow) -> Outcome:
+def _without_a_cause(found: Findings, comparison: ComparisonWindow) -> Outcome:
     """All is well only if every steady source that the baseline has was there to say so."""
-    usual = [panel for panel in telemetry.reporters.values() if len(panel.minutes(comparison.baseline))]
-    return "no_anomaly" if all(panel.covers(comparison) for panel in usual or [telemetry.logs]) else "insufficient_data"
+    usual = [panel for panel in found.telemetry.reporters.values() if len(panel.minutes(comparison.baseline))]
+    needed = usual or ([] if found.has_cluster else [found.telemetry.logs])
+    return "no_anomaly" if all(panel.covers(comparison) for panel in needed) else "insufficient_data"
 
 
 def _unknown_symptom(found: Findings) -> list[Coverage]:

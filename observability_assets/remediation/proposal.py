@@ -36,6 +36,10 @@ def propose(reader: Reader, answer: Answer, incident: Incident | None) -> Card:
         values |= {f"scope.{key}": value for key, value in cause.scope.items()}
     past = reviews.history(reader)
     fitting = [hit for hit in answer.similar if _fits(hit, card) and not _turned_down(hit, card, past)]
+    if not fitting and answer.likeliest and (finding := answer.finding_of(answer.causes[0])) and finding.steps:
+        return card.model_copy(
+            update={"steps": finding.steps, "citation": f"the finding on {finding.subject.partition(' of ')[2]}"}
+        )
     if not fitting:
         return card.model_copy(update={"note": "nothing in the memory is known to fit"})
     source = min(fitting, key=lambda hit: (not hit.runbook, not _is_verified(reader, hit, answer)))

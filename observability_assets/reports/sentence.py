@@ -15,6 +15,19 @@ TROUBLES = {
     "change": "was changed and has misbehaved",
     "dependency": "has been held up by something that it calls",
 }
+FINDINGS = {
+    "admission": "has had pods refused",
+    "scheduling": "has left pods without a node",
+    "image": "has been unable to pull its image",
+    "volume": "has had trouble with a volume",
+    "reference": "has named something that is not there",
+    "probe": "has been failing its probes",
+    "resources": "has run out of memory or storage",
+    "crash": "has been crashing",
+    "replicas": "has had too few replicas",
+    "routing": "has had its traffic cut off",
+    "node": "has been unhealthy",
+}
 BY_FAMILY: dict[str, str] = {Family.LATENCY: "has been slow", Family.QUEUE: "has been falling behind"}
 WITHOUT_A_CAUSE = {
     "no_anomaly": "Nothing in the telemetry stands out from its baseline.",
@@ -30,6 +43,8 @@ def headline(answer: Answer) -> str:
     trouble = TROUBLES.get(cause.reason) or BY_FAMILY.get(lead.family, "has behaved unusually")
     if lead.is_signal and DETECTORS[lead.detector].seen_by_callers and cause.reason == "dependency":
         trouble = "has been failing its callers" if lead.family == Family.ERRORS else "has been slow to answer"
+    if cause.finding and lead.finding:
+        trouble = ("was changed and " if cause.reason == "change" else "") + FINDINGS[cause.finding]
     confined = answer.scope_evidence(cause)
     return f"The likeliest cause is {cause.title}, which {trouble} {since}." + (
         f" {confined.summary}." if confined else ""

@@ -17,10 +17,10 @@ MAX_POINTS = 240
 
 
 def series_of(evidence: Evidence, telemetry: Telemetry, comparison: ComparisonWindow) -> Series | None:
-    if not evidence.is_signal:
+    if not evidence.is_signal or not (chart := DETECTORS[evidence.detector].chart):
         return None
     request = ChartRequest(evidence.signal(comparison.window.end), telemetry, comparison)
-    found = DETECTORS[evidence.detector].chart(request)
+    found = chart(request)
     rows = found.panel.keys.with_row_index("row").filter(found.which)["row"].to_numpy()
     if not (len(rows) and found.panel.covers(comparison)):
         return None

@@ -10,6 +10,7 @@ import polars as pl
 from observability_assets.lake.tables import TABLES
 from observability_assets.rollups import joining, streaming, tallies
 from resources.config.clock import HOUR, MINUTE, Window, ceil, floor, microseconds, minute_number
+from resources.lake.database import named_text
 from resources.lake.reader import Reader
 
 
@@ -93,7 +94,13 @@ METRIC_MINUTES = Rollup(
     },
     tallies.METRICS,
 )
-ROLLUPS = (SPAN_MINUTES, OPERATION_MINUTES, SPAN_SHAPES, CALL_EDGES, LOG_MINUTES, METRIC_MINUTES)
+POD_MINUTES = Rollup(
+    "pod_minutes",
+    ("objects",),
+    "The pods that Kubernetes showed in each minute, each with the workload that owns it, and its Services and nodes.",
+    _PLACE,
+)
+ROLLUPS = (SPAN_MINUTES, OPERATION_MINUTES, SPAN_SHAPES, CALL_EDGES, LOG_MINUTES, METRIC_MINUTES, POD_MINUTES)
 
 
 def build(rollup: Rollup, reader: Reader, hour: Window) -> Iterator[pl.DataFrame]:
@@ -147,4 +154,13 @@ def _parts(rollup: Rollup, reader: Reader, inputs: dict[str, list[Path]], window
     bounds, table = (microseconds(window.start), microseconds(window.end)), rollup.tables[0]
     if rollup.tally:
         return streaming.minutes(rollup.tally, inputs.get(table, []), TABLES[table].schema, bounds)
+    if rollup is POD_MINUTES:
+        return iter([_pod_minutes(reader, inputs[table], bounds)])
     return joining.minutes(rollup.name, reader.db, inputs, bounds)
+
+
+def _pod_minutes(reader: Reader, paths: Sequence[Path], bounds: tuple[int, int]) -> pl.DataFrame:
+    if not paths:
+        return pl.DataFrame(schema=POD_MINUTES.schema)
+    reader.db.bind_files("objects", paths, TABLES["objects"].schema)
+    return reader.db.frame(named_text(__package__, "sql/pod_minutes.sql"), {"from_us": bounds[0], "to_us": bounds[1]})

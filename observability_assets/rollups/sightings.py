@@ -10,13 +10,14 @@ from observability_assets.rollups.rollups import (
     CALL_EDGES,
     LOG_MINUTES,
     METRIC_MINUTES,
+    POD_MINUTES,
     SPAN_MINUTES,
     Rollup,
     stored_rows,
 )
 from resources.lake.reader import Reader
 
-SIGHTINGS = (SPAN_MINUTES, LOG_MINUTES, METRIC_MINUTES)
+SIGHTINGS = (SPAN_MINUTES, LOG_MINUTES, METRIC_MINUTES, POD_MINUTES)
 
 
 def sighted(rows: pl.DataFrame | pl.LazyFrame) -> list[Sighting]:
@@ -31,7 +32,7 @@ def sighted_in(reader: Reader, hours: Iterable[datetime]) -> dict[Rollup, list[S
 def namesakes_among(seen: Mapping[Rollup, list[Sighting]], reader: Reader, more: Iterable[Sighting] = ()) -> Namesakes:
     """It reads the setting `environment`."""
     others = [*seen[LOG_MINUTES], *seen[METRIC_MINUTES], *more]
-    return Namesakes(seen[SPAN_MINUTES], others, reader.settings.environment)
+    return Namesakes(seen[SPAN_MINUTES], others, reader.settings.environment, seen[POD_MINUTES])
 
 
 def renamed(rollup: Rollup, rows: pl.DataFrame, namesakes: Namesakes) -> pl.DataFrame:

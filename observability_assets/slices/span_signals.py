@@ -163,7 +163,7 @@ def _across(search: _Search, which: pl.Expr, requests_too: bool) -> list[Signal]
         return []
     name, nodes = ", ".join(value for _, value in found.pairs), search.sample.pairs.filter(key=NODE_KEY)["value"]
     summary = f"{listed(names)} {_told(found, search.family, 'their calls', plural=True)}"
-    component = Component(name, None, is_slice=name not in nodes)
+    component = Component(name, None, "" if name in nodes else "slice")
     return [search.signal(found, component, summary, {*names, *_targets_within(found)})]
 
 

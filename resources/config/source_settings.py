@@ -107,6 +107,21 @@ class Git(Section):
     ref: str = Field(default="HEAD", pattern=r"^[^-]")
 
 
+class Kubernetes(Section):
+    type: Literal["kubernetes"]
+    # With neither, it is $KUBECONFIG, or else the pod's own service account, or else ~/.kube/config.
+    kubeconfig: WholePath | None = None
+    context: str | None = None
+    # With none, all.
+    namespaces: list[Annotated[str, Field(pattern=r"^[a-z0-9][a-z0-9-]*$")]] = []
+    # Resources not to ask for, such as "secrets".
+    skip: list[str] = []
+    # As telemetry calls it. It tells a tenant's clusters apart.
+    cluster: str = ""
+    timeout_seconds: float = Field(default=20, gt=0)
+
+
 Source = Annotated[
-    Prometheus | Loki | Jaeger | Tempo | Alertmanager | MediaWiki | Folder | Git, Field(discriminator="type")
+    Prometheus | Loki | Jaeger | Tempo | Alertmanager | MediaWiki | Folder | Git | Kubernetes,
+    Field(discriminator="type"),
 ]

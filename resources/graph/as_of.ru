@@ -8,6 +8,15 @@ WHERE {
     FILTER (?known > ?now)
 } ;
 
+# A link to a Kubernetes object goes with that object.
+DELETE { GRAPH ?g { ?s ?p ?object } }
+WHERE {
+    <urn:ontoscope:as-of> corr:at ?now .
+    GRAPH ?g { ?object k8s:kind [] ; corr:detectedAt ?known }
+    GRAPH ?g { ?s ?p ?object }
+    FILTER (?known > ?now)
+} ;
+
 # A dated fact goes whole.
 DELETE { GRAPH ?g { ?fact ?p ?o } }
 WHERE {

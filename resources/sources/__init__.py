@@ -29,6 +29,7 @@ from resources.sources import (
     slack,
     zipkin,
 )
+from resources.sources.kubernetes import snapshots
 from resources.sources.reading import Format, Reading, ReadOptions
 
 FORMATS: dict[str, Format] = {
@@ -38,6 +39,7 @@ FORMATS: dict[str, Format] = {
     "zipkin": zipkin.read,
     "prometheus": prometheus.read,
     "loki": loki.read,
+    "kubernetes": snapshots.read,
     "alertmanager": alertmanager.read,
     "github": github.read,
     "git": git.read,
@@ -64,6 +66,10 @@ def format_named(name: str) -> Format:
 
 def readings(format_name: str, paths: Sequence[Path], options: ReadOptions) -> list[Reading]:
     read, found = format_named(format_name), []
+    if read is snapshots.read:
+        return list(snapshots.read_together(paths, options))
+    if options.at:
+        raise InputError(f"--at is for the format kubernetes; rows of {format_name} have their own times")
     for path in paths:
         here = list(read(path, options))
         if not here:

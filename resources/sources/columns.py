@@ -41,6 +41,9 @@ COLUMNS = {
     "reports": Columns(
         ("time", "report", "revision", "message"), ("end_time", "known_at", "entry_time", "title", "summary")
     ),
+    "objects": Columns(
+        ("time", "seen", "kind"), ("changed_at", "cluster", "namespace", "name", "owner_kind", "owner", "node", "body")
+    ),
     "catalogue": Columns(
         ("name", "kind"),
         ("team", "aliases", "role", "cluster", "data_centre", "application", "calls", "valid_from", "valid_until"),

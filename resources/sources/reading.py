@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from datetime import datetime
 from pathlib import Path
 from zoneinfo import ZoneInfo
 
@@ -16,6 +17,8 @@ class ReadOptions:
     timezone: ZoneInfo | None = None
     encoding: str = "utf-8"
     settings: TenantSettings = field(default_factory=TenantSettings)
+    # When a snapshot was taken.
+    at: datetime | None = None
 
 
 @dataclass(frozen=True)

@@ -17,6 +17,7 @@ Row = Mapping[str, object]
 Model = TypeVar("Model", bound=BaseModel)
 # Half of a character, as when a sender cuts text in the middle of an emoji. UTF-8 cannot hold it.
 _SURROGATE, _ESCAPED_SURROGATE = re.compile("[\ud800-\udfff]"), re.compile(r"\\u[dD][89a-fA-F]")
+_DEEP = re.compile(r"(?:[\[{][^\[\]{}]*+){100}|(?:[-?] ){100}| {1000}")
 
 
 class _BrokenLine(str):
@@ -25,16 +26,19 @@ class _BrokenLine(str):
 
 def json_documents(path: Path, encoding: str) -> Iterator[tuple[int, Any]]:
     """Each with its line. A file may hold one document, several in a row, or a list of them."""
+    for line, document in json_in(read_text(path, encoding), path):
+        yield from ((line, each) for each in (document if isinstance(document, list) else [document]))
+
+
+def json_in(text: str, path: Path) -> list[tuple[int, Any]]:
     try:
-        documents = [(line, document) for line, document, _ in documents_in(path, encoding)]
+        return [(line, document) for line, document, _ in _documents(text, path)]
     except InputError:
-        lines = enumerate(read_text(path, encoding).split("\n"), 1)
-        documents = [(line, _from_line(text)) for line, text in lines if text.strip()]
+        documents = [(line, _from_line(each)) for line, each in enumerate(text.split("\n"), 1) if each.strip()]
         # In JSON Lines, a broken line costs only itself.
         if not any(isinstance(document, dict) for _, document in documents[:2]):
             raise
-    for line, document in documents:
-        yield from ((line, each) for each in (document if isinstance(document, list) else [document]))
+        return documents
 
 
 def json_items(path: Path, encoding: str, key: str) -> Iterator[tuple[int, Any]]:
@@ -46,8 +50,11 @@ def json_items(path: Path, encoding: str, key: str) -> Iterator[tuple[int, Any]]
 
 def documents_in(path: Path, encoding: str) -> Iterator[tuple[int, Any, str]]:
     """Each document's line, value and text."""
-    text, decoder = read_text(path, encoding), json.JSONDecoder()
-    position, line, counted = 0, 1, 0
+    return _documents(read_text(path, encoding), path)
+
+
+def _documents(text: str, path: Path) -> Iterator[tuple[int, Any, str]]:
+    decoder, position, line, counted = json.JSONDecoder(), 0, 1, 0
     while (position := _after_space(text, position)) < len(text):
         line, counted = line + text.count("\n", counted, position), position
         try:
@@ -59,8 +66,14 @@ def documents_in(path: Path, encoding: str) -> Iterator[tuple[int, Any, str]]:
 
 
 def yaml_documents(path: Path, encoding: str) -> list[Any]:
+    return yaml_in(read_text(path, encoding), path)
+
+
+def yaml_in(text: str, path: Path) -> list[Any]:
+    # The C parser is ten times as fast, but deep nesting overflows its stack.
+    loader = yaml.SafeLoader if _DEEP.search(text) else yaml.CSafeLoader
     try:
-        return [document for document in yaml.safe_load_all(read_text(path, encoding)) if document is not None]
+        return [document for document in yaml.load_all(text, loader) if document is not None]
     except (yaml.YAMLError, ValueError, RecursionError) as error:
         raise InputError(f"{path} is not valid YAML: {' '.join(str(error).split())}") from None
 

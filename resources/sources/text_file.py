@@ -58,12 +58,13 @@ def is_gzip(path: Path) -> bool:
     return path.suffix.lower() == ".gz"
 
 
-def read_text(path: Path, encoding: str, marking: bool = False) -> str:
+def read_text(path: Path, encoding: str, marking: bool = False, most: int | None = None) -> str:
     """For formats that must be read whole."""
+    most = most or WHOLE_FILE_CHARACTERS
     with naming(path, encoding), open_text(path, encoding, marking) as file:
-        text = file.read(WHOLE_FILE_CHARACTERS + 1)
-    if len(text) > WHOLE_FILE_CHARACTERS:
-        raise InputError(f"{path} is over {WHOLE_FILE_CHARACTERS >> 20} MiB, the limit for its format; split it")
+        text = file.read(most + 1)
+    if len(text) > most:
+        raise InputError(f"{path} is over {most >> 20} MiB, the limit for its format; split it")
     return text
 
 

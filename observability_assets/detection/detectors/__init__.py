@@ -7,6 +7,7 @@ from observability_assets.detection.detectors import (
     dependency,
     error_log,
     failed_spans,
+    kubernetes,
     metric,
     network_delay,
     outbound_call,
@@ -38,6 +39,7 @@ DETECTORS = {
         silence.DETECTOR,
         request_rate.DETECTOR,
         slices.DETECTOR,
+        kubernetes.DETECTOR,
     )
 }
 

@@ -21,22 +21,35 @@ def as_fields(answer: Answer, card: Card) -> dict[str, object]:
     return {**answer.model_dump(mode="json"), "card": card.model_dump(mode="json")}
 
 
-def show(answer: Answer, card: Card) -> None:
-    out.print(f"Window    {iso(answer.start)} to {iso(answer.end)}")
-    out.print(f"Baseline  {iso(answer.baseline_start)} to {iso(answer.baseline_end)}\n")
+def show(answer: Answer, card: Card, in_brief: bool = False) -> None:
+    """In brief, it leaves out what only a tenant with a history has."""
+    if in_brief:
+        out.print(f"As of {iso(answer.end)}\n")
+    else:
+        out.print(f"Window    {iso(answer.start)} to {iso(answer.end)}")
+        out.print(f"Baseline  {iso(answer.baseline_start)} to {iso(answer.baseline_end)}\n")
     if answer.verdict == "cause_found":
         for cause in answer.causes:
             if cause.separate_fault:
                 _show_cause(answer, cause)
     else:
-        out.print(HEADLINES[answer.verdict] + (" The faintest suspects:" if answer.causes else ""), style="bold")
+        headline, others = (
+            ("Nothing is newly wrong.", " These are old, or may do no harm:")
+            if in_brief
+            else (HEADLINES[answer.verdict], " The faintest suspects:")
+        )
+        out.print(headline + (others if answer.causes else ""), style="bold")
     _show_model(answer)
     if answer.causes:
         out.print(_table(answer))
     for hit in answer.similar:
         out.print(printable(f"Similar {hit.source_type}: {hit.title} ({hit.citation})"))
-    if card.source:
+    if card.source or card.steps:
         show_card(card, whole=False)
+    if in_brief:
+        for gap in (each for each in answer.coverage if each.source == "kubernetes" and each.note):
+            out.print(printable(f"Not read: {gap.note}"))
+        return
     for status in ("ok", "partial", "missing"):
         sources = [each for each in answer.coverage if each.status == status]
         notes = [f"{each.source} ({each.remark})" if each.remark else each.source for each in sources]
@@ -55,6 +68,8 @@ def show_card(card: Card, whole: bool) -> None:
     if card.source:
         verified = "verified" if card.verified_in_production else "not verified"
         out.print("\n" + printable(f"Proposed fix, from {card.citation}, {verified} in production"), style="bold")
+    elif card.steps:
+        out.print("\n" + printable(f"Proposed steps, from {card.citation}"), style="bold")
     for number, step in enumerate(card.steps, 1):
         first, *rest = map(printable, step.split("\n"))
         out.print(f"  {number}. " + "\n     ".join([first, *rest]), soft_wrap=True)
@@ -66,13 +81,19 @@ def show_card(card: Card, whole: bool) -> None:
 def _show_cause(answer: Answer, cause: Cause) -> None:
     where = printable(f"{cause.owner} (pod {cause.component})" if cause.level == "pod" else cause.title)
     title = "Likeliest cause" if cause is answer.causes[0] else "A separate fault"
-    out.print(f"{title}: {where}, {cause.reason}, since {cause.onset:%H:%M:%S}", style="bold")
+    out.print(f"{title}: {where}, {_trouble(cause)}, since {cause.onset:%H:%M:%S}", style="bold")
     for number, step in enumerate(answer.evidence[name] for name in cause.chain):
         out.print(printable(f"  {'→' if number else ' '} {step.owner}: {step.summary}"))
     if confined := answer.scope_evidence(cause):
         out.print(printable(f"  Scope: {confined.summary}"))
     if answer.impact and cause is answer.causes[0]:
         out.print(printable(f"  Impact: {answer.impact.summary}"))
+
+
+def _trouble(cause: Cause) -> str:
+    if not cause.finding:
+        return cause.reason
+    return f"{cause.finding} after a change" if cause.reason == "change" else cause.finding
 
 
 def _show_model(answer: Answer) -> None:
@@ -93,5 +114,5 @@ def _table(answer: Answer) -> Table:
     for place, cause in enumerate(answer.causes[:CAUSES_SHOWN], 1):
         evidence = "\n".join(printable(answer.evidence[name].summary) for name in cause.evidence[:EVIDENCE_SHOWN])
         name = printable(cause.title.removeprefix("the "))
-        table.add_row(str(place), name, cause.reason, chance(cause.probability), evidence)
+        table.add_row(str(place), name, _trouble(cause), chance(cause.probability), evidence)
     return table

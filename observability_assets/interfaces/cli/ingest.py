@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 from observability_assets.interfaces.cli.terminal import AsJson, TenantName, checked_encoding, err, printable, progress
-from resources.config.clock import zone_named
+from resources.config.clock import parse_time, zone_named
 
 
 def ingest(
@@ -18,6 +18,9 @@ def ingest(
         str | None, typer.Option(help="The zone of times that name none, such as Europe/Paris.")
     ] = None,
     encoding: Annotated[str, typer.Option(help="The files' text encoding, such as cp1252 or utf-16.")] = "utf-8",
+    at: Annotated[
+        str | None, typer.Option(help="When a Kubernetes snapshot was taken. The default is the latest time in it.")
+    ] = None,
     as_json: AsJson = False,
 ) -> None:
     """Land files in the lake, and materialize every hour that they touch."""
@@ -28,7 +31,12 @@ def ingest(
 
     with open_lake(open_home()) as lake, progress() as bars:
         target = lake.tenant_to_fill(tenant)
-        options = ReadOptions(zone_named(timezone), checked_encoding(encoding), target.settings)
+        options = ReadOptions(
+            zone_named(timezone),
+            checked_encoding(encoding),
+            target.settings,
+            parse_time(at) if at is not None else None,
+        )
         done = ingestion.ingest(target, {format_name: paths}, options, bars)
     if done.first_reject:
         err.print(

@@ -9,6 +9,7 @@ from observability_assets.interfaces.cli import (
     bench,
     card,
     demo,
+    diagnose,
     exam,
     explain,
     graph,
@@ -35,6 +36,7 @@ app = typer.Typer(
 )
 for command in (
     demo.demo,
+    diagnose.diagnose,
     settings.init,
     settings.doctor,
     up.up,

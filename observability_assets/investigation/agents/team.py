@@ -20,13 +20,14 @@ from resources.llm.gateway import Account
 from resources.llm.messages import ModelFailure, ToolCall
 from resources.telemetry import tracing
 
-Speciality = Literal["metrics", "traces", "logs", "changes", "alerts", "chat", "code"]
+Speciality = Literal["metrics", "traces", "logs", "kubernetes", "changes", "alerts", "chat", "code"]
 Kit = Sequence[type[tools.Tool]]
 _FOR_TELEMETRY: Kit = [tools.TopAnomalies, tools.ComponentSignals, tools.FirstAnomaly, tools.Neighbours]
 TOOLS: dict[Speciality, Kit] = {
     "metrics": _FOR_TELEMETRY,
     "traces": _FOR_TELEMETRY,
     "logs": _FOR_TELEMETRY,
+    "kubernetes": _FOR_TELEMETRY,
     "changes": [tools.Changes, tools.FirstAnomaly, tools.Neighbours, tools.Owners],
     "alerts": [tools.TopAnomalies, tools.ComponentSignals, tools.Neighbours, tools.Owners],
     "chat": [tools.SearchChat, tools.ComponentSignals, tools.Owners],

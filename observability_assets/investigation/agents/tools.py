@@ -40,7 +40,7 @@ class Tool(Arguments):
 class TopAnomalies(Tool):
     """The most severe anomalies in one source."""
 
-    source: Literal["metrics", "traces", "logs", "alerts"]
+    source: Literal["metrics", "traces", "logs", "kubernetes", "alerts"]
 
     def rows(self, view: View) -> Sequence[Item]:
         return sorted(view.of(self.source), key=lambda item: -item.evidence.severity)
@@ -52,7 +52,7 @@ class ComponentSignals(Tool):
     component: Name
 
     def rows(self, view: View) -> Sequence[Item]:
-        return view.of("metrics", "traces", "logs", "alerts", about=_owner(view, self.component))
+        return view.of("metrics", "traces", "logs", "kubernetes", "alerts", about=_owner(view, self.component))
 
 
 class FirstAnomaly(Tool):

@@ -89,7 +89,7 @@ def verify(claim: Claim, view: View, given: Given, by: str) -> Verified:
 
 def _follows(item: Item, reach: list[str], began: datetime) -> bool:
     """An onset is only known to the minute."""
-    shows = item.source in ("metrics", "traces", "logs", "alerts")
+    shows = item.source in ("metrics", "traces", "logs", "kubernetes", "alerts")
     return shows and not set(reach).isdisjoint(item.about) and item.evidence.onset >= began - MINUTE
 
 

@@ -30,7 +30,7 @@ def gather_inputs(hours: Hours) -> tuple[Input, ...]:
 
 
 def gather(reader: Reader, question: Question, found: Findings, answer: Answer) -> View:
-    owners = {each.owner.name: each.owner for each in found.telemetry.components}
+    owners = {each.owner.name: each.owner for each in found.components}
     reach = {
         name: {each.name for each in found.context.topology.affected_by(owners[name], None)} - {name}
         for name in {signal.component.owner.name for signal in found.signals} & owners.keys()

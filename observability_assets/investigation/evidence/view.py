@@ -11,7 +11,18 @@ from observability_assets.detection.signal import Component, Family
 from observability_assets.ranking.answer import Evidence
 
 Source = Literal[
-    "metrics", "traces", "logs", "changes", "alerts", "chat", "code", "owners", "neighbours", "knowledge", "gaps"
+    "metrics",
+    "traces",
+    "logs",
+    "kubernetes",
+    "changes",
+    "alerts",
+    "chat",
+    "code",
+    "owners",
+    "neighbours",
+    "knowledge",
+    "gaps",
 ]
 MAX_OF_A_SOURCE = 300
 

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from resources.sources.pollers import alertmanager, folder, git, jaeger, loki, mediawiki, prometheus, tempo
+from resources.sources.pollers import alertmanager, cluster, folder, git, jaeger, loki, mediawiki, prometheus, tempo
 from resources.sources.pollers.visit import Visit
 from resources.sources.reading import Reading
 
@@ -17,6 +17,8 @@ class Poller:
     # Whether it can be asked about the past, and whether a row always turns up in the poll of its own hour.
     has_history: bool = True
     by_the_hour: bool = False
+    # `ontoscope up` follows it all the time, so a harvest does not ask it.
+    is_watched: bool = False
 
 
 POLLERS = {
@@ -28,4 +30,5 @@ POLLERS = {
     "folder": Poller(folder.poll, lambda source: [], has_history=False),
     "git": Poller(git.poll, lambda source: ["changes"]),
     "mediawiki": Poller(mediawiki.poll, mediawiki.tables),
+    "kubernetes": Poller(cluster.poll, lambda source: ["objects"], is_watched=True),
 }

@@ -1,0 +1,1 @@
+"""A cluster's state and changes over time, and what is wrong in it."""

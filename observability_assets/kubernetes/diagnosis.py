@@ -1,0 +1,160 @@
+"""Runs the rules, and follows their findings upward to the few that cause the rest."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
+
+from observability_assets.kubernetes import thresholds
+from observability_assets.kubernetes.context import RuleContext
+from observability_assets.kubernetes.finding import Finding, SharedCause, earliest, kubectl, quoted, some
+from observability_assets.kubernetes.rules import RULES
+from observability_assets.kubernetes.thresholds import CERTAIN, FAINT, LATELY, LIKELY, POSSIBLE, RECENT
+from observability_assets.kubernetes.versions import Ref
+from resources.sources.kubernetes.objects import Service
+
+# A cause ranks this much above the worst of what follows from it.
+LEAD = 0.05
+_RESOLVERS = ("kube-dns", "coredns")
+_OF_THE_WORKLOAD = ("admission", "scheduling", "image", "volume", "probe", "resources", "crash", "replicas")
+
+
+def diagnose(context: RuleContext) -> list[Finding]:
+    """The worst finding of each kind on each object, the most severe first."""
+    found = [_weighed(context, _borne_out(context, each)) for rule in RULES for each in rule(context)]
+    found = _lifted(_with_callees(context, _lifted(found)))
+    worst: dict[tuple[Ref, str], Finding] = {}
+    for each in sorted(found, key=lambda each: (-each.severity, each.blamed, each.summary)):
+        first = worst.setdefault((each.blamed, each.kind), _with_rollback(context, each))
+        worst[each.blamed, each.kind] = replace(first, affected=first.affected | each.affected)
+    return _own_mistakes_first(list(worst.values()))
+
+
+def _borne_out(context: RuleContext, found: Finding) -> Finding:
+    lines = context.logs.naming(found.clues)
+    lines = [each for each in lines if context.cluster.is_within(each.time, LATELY) and _is_about(each.workload, found)]
+    if not lines:
+        return found
+    lines.sort(key=lambda each: each.workload.name != found.blamed.name)
+    summary = f"{found.summary.rstrip('.')}. {lines[0].workload.name} logs: {quoted(lines[0].text)}"
+    affected = found.affected | {each.workload for each in lines if each.workload.name != found.blamed.name}
+    return replace(found, summary=summary, severity=CERTAIN if found.severity > FAINT else LIKELY, affected=affected)
+
+
+def _is_about(writer: Ref, found: Finding) -> bool:
+    """A workload's errors are full of its own name."""
+    return writer.name != found.blamed.name or writer.name not in found.clues
+
+
+def _weighed(context: RuleContext, found: Finding) -> Finding:
+    """By how much of its workload is out of service."""
+    workload = context.cluster.workloads.get(found.blamed)
+    if not workload or found.severity <= FAINT or found.kind not in _OF_THE_WORKLOAD or not workload.wanted:
+        return found
+    serving = min(workload.ready / workload.wanted, 1)
+    share = thresholds.BATCH if workload.is_batch else 1 - (1 - thresholds.STILL_SERVING) * serving
+    return replace(found, severity=found.severity * share)
+
+
+def _lifted(findings: Sequence[Finding]) -> list[Finding]:
+    """Each cause that enough workloads share takes the place of their own findings."""
+    sharing: dict[tuple[Ref, str], list[tuple[SharedCause, Finding]]] = defaultdict(list)
+    for each in (each for each in findings if each.severity > FAINT):
+        for shared in each.upward:
+            sharing[shared.finding.blamed, shared.finding.kind].append((shared, each))
+    causes, explained = [], set[int]()
+    for group in sharing.values():
+        shared, followers = min(group, key=lambda each: each[0].workloads)[0], [each for _, each in group]
+        affected = {each.blamed for each in followers} - {shared.finding.blamed}
+        if len(affected) < shared.workloads or (shared.workloads > 1 and _is_everywhere(shared, followers, sharing)):
+            continue
+        since = earliest(*(each.since for each in followers))
+        is_fresh = shared.finding.since and not (since and since - shared.finding.since > RECENT)
+        cause = replace(
+            shared.finding,
+            summary=f"{shared.finding.summary.rstrip('.')}. It holds up {some(each.name for each in affected)}",
+            severity=min(max(each.severity for each in followers) + LEAD * min(len(affected), 2), 1),
+            since=shared.finding.since if is_fresh else since,
+            affected=frozenset(affected.union(*(each.affected for each in followers))),
+        )
+        causes.append(cause)
+        explained |= {id(each) for each in followers if each.blamed in affected}
+    return [*causes, *(_following(each) if id(each) in explained else replace(each, upward=()) for each in findings)]
+
+
+def _is_everywhere(
+    shared: SharedCause, followers: Sequence[Finding], sharing: dict[tuple[Ref, str], list[tuple[SharedCause, Finding]]]
+) -> bool:
+    """What goes wrong on other nodes too is not one node's fault."""
+    if shared.finding.kind != "node":
+        return False
+    elsewhere = (group for (ref, kind), group in sharing.items() if kind == "node" and ref != shared.finding.blamed)
+    return any(each.kind == followers[0].kind and cause.workloads > 1 for group in elsewhere for cause, each in group)
+
+
+def _following(found: Finding) -> Finding:
+    return replace(found, severity=FAINT, upward=(), affected=frozenset(), may_follow=False)
+
+
+def _with_callees(context: RuleContext, findings: Sequence[Finding]) -> list[Finding]:
+    """A container that fails by itself may do so because of a Service that it names, in its settings or its log."""
+    broken = {each.blamed: each for each in sorted(findings, key=lambda each: each.severity) if each.severity > FAINT}
+    # A workload that a quota or a node holds up is down all the same.
+    broken = {ref: each for each in broken.values() for ref in each.affected if each.kind != "routing"} | broken
+    return [
+        replace(each, upward=tuple(_callees(context, each, broken)))
+        if each.may_follow and each.severity > FAINT
+        else each
+        for each in findings
+    ]
+
+
+def _callees(context: RuleContext, found: Finding, broken: dict[Ref, Finding]) -> Iterator[SharedCause]:
+    cluster, caller = context.cluster, found.blamed
+    named = {address.service for address in context.addresses if address.caller == caller}
+    for service in cluster.all(Service):
+        ref = Ref(service.kind, service.namespace, service.name)
+        is_near = service.namespace == caller.namespace or ref in named
+        lines = context.logs.naming([service.name, service.address.removeprefix("None")], [caller]) if is_near else []
+        is_resolver = service.name in _RESOLVERS
+        behind = [each.ref for each in cluster.behind(service)] if lines or is_resolver or ref in named else [caller]
+        if caller in behind:
+            continue
+        is_out = not any(pod.is_ready for pod in cluster.selected(service))
+        causes = [broken[each] for each in (ref, *(behind if is_out else ())) if each in broken]
+        for cause in (each for each in causes if _came_first(context, each, found)):
+            yield SharedCause(cause, workloads=1)
+        if lines and not causes:
+            blamed = behind[0] if behind else ref
+            summary = f"Its callers fail, and name it. {caller.name} logs: {quoted(lines[0].text)}"
+            yield SharedCause(Finding("crash", blamed, summary, POSSIBLE, None, (kubectl("logs", blamed),)))
+
+
+def _came_first(context: RuleContext, cause: Finding, effect: Finding) -> bool:
+    """Of two that crash and call each other, neither explains the other."""
+    is_mutual = any(a.caller == cause.blamed and callee == effect.blamed for a, _, callee in context.calls)
+    is_later = cause.since and effect.since and cause.since > effect.since + LATELY
+    return cause.blamed != effect.blamed and not is_later and not (cause.may_follow and is_mutual)
+
+
+def _with_rollback(context: RuleContext, found: Finding) -> Finding:
+    """Going back is the quickest fix for what a rollout brought."""
+    cluster = context.cluster
+    workload = cluster.workloads.get(found.blamed)
+    if not workload or workload.is_batch or not cluster.is_within(workload.template_since, RECENT):
+        return found
+    has_past = len(workload.parts) > 1 or any(each.is_rollout for each in cluster.changes_to(found.blamed))
+    can_undo = has_past and found.blamed.kind in ("Deployment", "StatefulSet", "DaemonSet") and workload.wanted
+    return replace(found, steps=(kubectl("rollout undo", found.blamed),)) if can_undo else found
+
+
+def _own_mistakes_first(findings: Iterable[Finding]) -> list[Finding]:
+    """A container that crashes and has an address that leads nowhere crashes because of that."""
+    findings = list(findings)
+    crashes = {each.blamed: each.severity for each in findings if each.may_follow}
+    found = [
+        replace(each, severity=min(max(each.severity, crashes[each.blamed] + LEAD), 1))
+        if each.blamed in crashes and each.kind in ("reference", "routing") and each.severity > FAINT
+        else each
+        for each in findings
+    ]
+    return sorted(found, key=lambda each: -each.severity)

@@ -1,0 +1,1 @@
+"""Kubernetes objects and Events, from files and from a cluster."""
