@@ -63,7 +63,8 @@ def _pull_failure(cluster: Cluster, workload: Workload, pod: Pod, status: Contai
     container = next((each for each in pod.spec.all_containers if each.name == status.name), Container())
     told = [each.message for each in cluster.events(pod, "Failed", "InspectFailed", "ErrImageNeverPull")]
     said = max([status.waiting.message, *told], key=len)
-    summary = f"Container {status.name} cannot pull {container.image}: {status.waiting.reason}: {quoted(_REPEATED.sub('', said) or said)}"
+    why = f"{status.waiting.reason}: {quoted(_REPEATED.sub('', said) or said)}"
+    summary = f"Container {status.name} cannot pull {container.image}: {why}"
     secrets = (Ref("Secret", pod.namespace, each.name) for each in pod.spec.image_pull_secrets)
     summary += "".join(f" Its pull secret {each.name} does not exist." for each in secrets if cluster.lacks(each))
     steps = (kubectl("set image", workload.ref, f"{status.name.lstrip('-')}=IMAGE"),)
