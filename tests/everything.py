@@ -14,6 +14,7 @@ from observability_assets.reports import notifying
 from tests import building
 from tests.cards import card_of, judge
 from tests.knowledge import WORDS_ONLY, indexed, page, write
+from tests.manifests import PULL_FAILS, land_snapshot, node, workload
 from tests.model import agent_of, blames, ids, with_settings
 from tests.servers import stand_in
 from tests.telemetry import at, call, land, land_texts, line, series, window
@@ -85,6 +86,9 @@ def fill(tenant, folder, model, monkeypatch):
     model.plays(answer)
     land(tenant, **tables())
     land(tenant, **close_call())
+    land_snapshot(tenant, 50, *workload("web"), *workload("batch"), node())
+    for minute in (62, 64):
+        land_snapshot(tenant, minute, *workload("web"), *workload("batch", "v42", 60, 2, state=PULL_FAILS), node())
     land_texts(tenant, "wikitext", {"db.wiki": REPORT})
     write(folder, {"named.ttl": SHAPE, "queries.csv": "query,source_id\nroll it back,cpu.md\n"})
     assert own_turtle.add(folder / "named.ttl", tenant) == []

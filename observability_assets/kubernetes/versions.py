@@ -56,5 +56,5 @@ def _read(path: Path) -> list[Version]:
     """Several assets of one run read the same hour. A file never changes."""
     # Of two versions seen at one time, the one that Kubernetes wrote later counts.
     written = pl.col("body").str.extract(r'"resourceVersion":"(\d+)"').cast(pl.UInt64, strict=False)
-    rows = pl.read_parquet(path, glob=False).sort("time", written, "segment", maintain_order=True)
+    rows = pl.read_parquet(path, glob=False).sort("time", written, "segment", maintain_order=True).fill_null("")
     return [Version(*row) for row in rows.select(each.name for each in fields(Version)).iter_rows()]

@@ -11,6 +11,8 @@ import pytest
 from observability_assets import on_demand
 from observability_assets.detection.signal import comparison_of
 from observability_assets.investigation.inquiry import investigate_window
+from observability_assets.kubernetes.finding import kubectl
+from observability_assets.kubernetes.versions import Ref
 from observability_assets.ranking.window import Question
 from observability_assets.remediation.proposal import propose
 from resources.config.clock import Window
@@ -110,7 +112,7 @@ def test_faults_are_named_under_up_and_the_watch_outlasts_a_restart(plane, tenan
         plane.kubectl("scale", "deployment/web", "deployment/mail", "--replicas=1", IN_SHOP)
         settle(plane)
 
-        plane.kubectl("taint", "node/node-1", "reserved=batch:NoSchedule")
+        plane.kubectl("taint", "node", "node-1", "reserved=batch:NoSchedule")
         plane.kubectl("delete", "pods", "--selector=app in (web,mail)", IN_SHOP)
         answer = answer_naming("node-1", "scheduling")
         assert "Node node-1: taint reserved none → batch:NoSchedule" in summaries(answer)[-1]
@@ -177,6 +179,23 @@ def test_what_may_not_be_read_is_a_gap_in_coverage(plane, monkeypatch):
     assert "does not accept the credentials" in error_of("diagnose")
 
 
+def test_kubectl_takes_every_form_of_step(plane):
+    cart, node = Ref("Deployment", "shop", "cart"), Ref("Node", "", "node-1")
+    trials = [
+        kubectl("drain", node, "--ignore-daemonsets"),
+        kubectl("uncordon", node),
+        kubectl("expose", cart, "--port=80", "--name=other"),
+        kubectl("scale", cart, "--replicas=3"),
+        kubectl("set env", cart, "DB_ADDR=db:5432"),
+        kubectl("set image", cart, "app=cart:v40"),
+        kubectl("set resources", cart, "--containers=app", "--limits=memory=1Gi"),
+    ]
+    for step in trials:
+        assert "dry run" in plane.kubectl(*shlex.split(step)[1:], "--dry-run=server")
+    assert "cart" in plane.kubectl(*shlex.split(kubectl("describe", cart))[1:])
+    assert plane.kubectl(*shlex.split(kubectl("get", Ref("PersistentVolume,StorageClass", "", "")))[1:]) == ""
+
+
 def test_lists_are_paged_a_secrets_data_is_not_sent_and_an_old_version_has_expired(plane, monkeypatch):
     monkeypatch.setattr(api, "PAGE_SIZE", 2)
     cluster = api.Api(Kubernetes(type="kubernetes", kubeconfig=reader(plane)))
@@ -185,5 +204,8 @@ def test_lists_are_paged_a_secrets_data_is_not_sent_and_an_old_version_has_expir
     assert [each["metadata"]["name"] for each in deployments] == sorted(NAMES)
     ((secret,), _) = cluster.list(resources["Secret"], "shop")
     assert set(secret) == {"apiVersion", "kind", "metadata"}
+    # A server knows no changes from before it started.
+    plane.stop("kube-apiserver")
+    plane.start_api_server()
     with pytest.raises(api.Expired):
         list(cluster.watch(resources["Node"], "", "1", 5))

@@ -2,9 +2,8 @@
 
 from collections.abc import Iterator
 
-from rapidfuzz import fuzz
-
 from observability_assets.detection.signal import Family
+from observability_assets.kubernetes import slips
 from observability_assets.kubernetes.cluster import Cluster
 from observability_assets.kubernetes.context import RuleContext
 from observability_assets.kubernetes.finding import Finding, kubectl, latest
@@ -38,7 +37,7 @@ def _wrongs(cluster: Cluster, ingress: Ingress) -> Iterator[tuple[Ref, str, bool
         service = cluster.get(Service, ref)
         # Some controllers take this port to mean a rule in an annotation.
         if cluster.lacks(ref) and backend.port != "use-annotation":
-            near = (fuzz.ratio(each.name, ref.name) for each in cluster.all(Service, namespace=ref.namespace))
+            near = (slips.likeness(ref.name, each.name) for each in cluster.all(Service, namespace=ref.namespace))
             yield ref, f"sends requests to the {ref}, which does not exist", max(near, default=0) >= NEAR_MISS
         elif service and service.ports and not any(backend.port in (each.port, each.name) for each in service.ports):
             ports = ", ".join(str(each.port) for each in service.ports)

@@ -5,9 +5,8 @@ from collections.abc import Iterator
 from dataclasses import replace
 from datetime import datetime
 
-from rapidfuzz import fuzz
-
 from observability_assets.detection.signal import Family
+from observability_assets.kubernetes import slips
 from observability_assets.kubernetes.addresses import Address
 from observability_assets.kubernetes.context import RuleContext
 from observability_assets.kubernetes.finding import Finding, kubectl, latest, some
@@ -120,9 +119,8 @@ def _meant(context: RuleContext, address: Address) -> Service | None:
         name, host = service.name, address.service.name
         if service.namespace != address.service.namespace:
             return NEAR_MISS if name == host else 0
-        is_part = re.fullmatch(rf"(.+-)?{re.escape(name)}(-.+|\d+)?", host)
-        stem = re.sub(r"(addr(ess)?|host(name)?|url|uri|endpoint)$", "", _letters(address.field))
-        return 100 if is_part or stem == _letters(name) else fuzz.ratio(_stem(name), _stem(host))
+        stem = re.sub(r"(addr(ess)?|host(name)?|url|uri|endpoint)$", "", slips.letters(address.field))
+        return 100 if stem == slips.letters(name) else slips.likeness(host, name)
 
     fitting = [
         each
@@ -132,15 +130,6 @@ def _meant(context: RuleContext, address: Address) -> Service | None:
     ]
     best = max(fitting, key=likeness, default=None)
     return best if best and likeness(best) >= NEAR_MISS else None
-
-
-def _letters(text: str) -> str:
-    return re.sub(r"[^a-z0-9]", "", text.lower())
-
-
-def _stem(name: str) -> str:
-    """Without the word that makes all Services' names alike."""
-    return re.sub(r"service|svc", "", _letters(name))
 
 
 def _setting(context: RuleContext, found: Finding, address: Address, wrong: str, right: str) -> Finding:

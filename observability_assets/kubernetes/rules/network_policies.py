@@ -9,17 +9,19 @@ from observability_assets.kubernetes.context import RuleContext
 from observability_assets.kubernetes.finding import Finding, SharedCause, kubectl, latest, namespace_ref
 from observability_assets.kubernetes.matching import matches
 from observability_assets.kubernetes.thresholds import CERTAIN, FAINT, LIKELY, RECENT
-from observability_assets.kubernetes.versions import ref_of
-from resources.sources.kubernetes.objects import NetworkPolicy, Object, Peer, PolicyRule, Selector
+from observability_assets.kubernetes.versions import Ref, ref_of
+from resources.sources.kubernetes.objects import NetworkPolicy, Object, Peer, Pod, PolicyRule, Selector, Service
 
 Ports = Set[object]
 DNS_PORTS = {53, "dns", "dns-tcp"}
+RESOLVER = Ref("Service", "kube-system", "kube-dns")
 
 
 def blocking(context: RuleContext) -> Iterator[Finding]:
     cluster = context.cluster
     if not cluster.all(NetworkPolicy):
         return
+    resolver = _resolver(cluster)
     for address, service, ref in context.calls:
         caller, callee = cluster.workloads[address.caller], cluster.workloads[ref]
         targets = {each.target for each in service.ports if address.port in (None, each.port)}
@@ -30,7 +32,7 @@ def blocking(context: RuleContext) -> Iterator[Finding]:
             yield replace(_finding(cluster, callee, policies, call), affected=frozenset([caller.ref]))
         elif policies := _denying(cluster, caller, "Egress", callee, ports):
             yield _finding(cluster, caller, policies, call)
-        elif policies := _denying(cluster, caller, "Egress", None, DNS_PORTS):
+        elif policies := _denying(cluster, caller, "Egress", resolver, DNS_PORTS):
             yield _finding(cluster, caller, policies, f"{caller.ref} from looking up {address.host} on port 53")
     # Its callers may find it in a way that no address shows.
     for workload in (each for each in cluster.workloads.values() if each.pods and context.services_of(each.ref)):
@@ -39,6 +41,13 @@ def blocking(context: RuleContext) -> Iterator[Finding]:
             found = _finding(cluster, workload, policies, f"everything from reaching {workload.ref}")
             clues = tuple(name for each in context.services_of(workload.ref) for name in (each.name, each.address))
             yield replace(found, severity=LIKELY if cluster.is_within(found.since, RECENT) else FAINT, clues=clues)
+
+
+def _resolver(cluster: Cluster) -> Workload:
+    """If it was not listed, it is taken to be where it usually is."""
+    service = cluster.get(Service, RESOLVER)
+    usual = Pod.model_validate({"kind": "Pod", "metadata": {"name": RESOLVER.name, "labels": {"k8s-app": "kube-dns"}}})
+    return next(iter(cluster.behind(service) if service else ()), Workload(RESOLVER, all_pods=[usual]))
 
 
 def _isolating(cluster: Cluster, workload: Workload, way: str) -> list[NetworkPolicy]:
@@ -50,12 +59,12 @@ def _isolating(cluster: Cluster, workload: Workload, way: str) -> list[NetworkPo
     ]
 
 
-def _denying(cluster: Cluster, own: Workload, way: str, other: Workload | None, ports: Ports) -> list[NetworkPolicy]:
+def _denying(cluster: Cluster, own: Workload, way: str, other: Workload, ports: Ports) -> list[NetworkPolicy]:
     """Policies add up: a pod that any of them selects accepts what one of those allows."""
     policies = _isolating(cluster, own, way)
     rules = (rule for each in policies for rule in (each.ingress if way == "Ingress" else each.egress))
     for rule in (each for each in rules if _has_port(each, ports)):
-        if not rule.peers or not other or any(_is_peer(cluster, each, own, other) for each in rule.peers):
+        if not rule.peers or any(_is_peer(cluster, each, own, other) for each in rule.peers):
             return []
     return policies
 

@@ -1,6 +1,7 @@
 """Why a pod has no node. The scheduler's message counts the nodes that it turned down, and this names them."""
 
 import re
+import shlex
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -107,10 +108,9 @@ def _closure(cluster: Cluster, spec: PodSpec, node: Node, is_only_room: bool) ->
     if taint.key == _CORDON:
         summary, step = f"{ref} is cordoned (unschedulable: true)", kubectl("uncordon", ref)
     else:
-        summary, step = (
-            f"{ref} has the taint {taint}",
-            kubectl("taint", ref, f"{taint.key.lstrip('-')}:{taint.effect}-"),
-        )
+        # Unlike the other verbs, this one takes the kind and the name apart.
+        step = shlex.join(["kubectl", "taint", "node", "--", node.name, f"{taint.key}:{taint.effect}-"])
+        summary = f"{ref} has the taint {taint}"
     found = Finding("scheduling", ref, summary, CERTAIN, _closed_at(cluster, spec, node), (step,))
     # One workload that is shut out may just lack a toleration, unless the node was seen to close.
     return SharedCause(found, 1 if is_only_room and cluster.is_within(_seen_closing(cluster, node), RECENT) else 2)

@@ -166,7 +166,7 @@ def _client_for(source: Kubernetes) -> Any:
             config.load_kube_config(path or None, source.context, settings, persist_config=False)
     except (config.ConfigException, yaml.YAMLError, OSError, TypeError, AttributeError) as error:
         raise InputError(
-            f"{path or '~/.kube/config'} names no cluster to read: {' '.join(str(error).split())}"
+            f"the kubeconfig {path or '~/.kube/config'} names no cluster to read: {' '.join(str(error).split())}"
         ) from None
     settings.retries, settings.connection_pool_maxsize = 0, 2 * len(scopes_of(source))
     return client.ApiClient(settings)

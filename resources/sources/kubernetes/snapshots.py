@@ -60,7 +60,8 @@ def read_together(paths: Sequence[Path], options: ReadOptions) -> Iterator[Readi
             marks = [mark(Seen.LISTED, *each) for each in sorted(file.listed - marked) if each[0] not in doubtful]
             marked |= file.listed
             content = f"{digest(file.path)} {iso(at)}"
-            yield Reading(file.path, TABLE, chunk_of({**row, "time": iso(at)} for row in (*file.rows, *marks)), content)
+            rows = [{**row, "time": iso(at)} for row in (*file.rows, *marks)]
+            yield Reading(file.path, TABLE, chunk_of(rows), content)
             if file.logs:
                 yield Reading(file.path, "logs", chunk_of(log_rows(file.logs, at)), content)
 
