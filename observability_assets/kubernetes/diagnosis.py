@@ -1,7 +1,7 @@
 """Runs the rules, and follows their findings upward to the few that cause the rest."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 
 from observability_assets.kubernetes import thresholds
@@ -12,6 +12,8 @@ from observability_assets.kubernetes.thresholds import CERTAIN, FAINT, LATELY, L
 from observability_assets.kubernetes.versions import Ref
 from resources.sources.kubernetes.objects import Service
 
+# What is blamed, and the kind of finding.
+Key = tuple[Ref, str]
 # A cause ranks this much above the worst of what follows from it.
 LEAD = 0.05
 _RESOLVERS = ("kube-dns", "coredns")
@@ -22,7 +24,7 @@ def diagnose(context: RuleContext) -> list[Finding]:
     """The worst finding of each kind on each object, the most severe first."""
     found = [_weighed(context, _borne_out(context, each)) for rule in RULES for each in rule(context)]
     found = _lifted(_with_callees(context, _lifted(found)))
-    worst: dict[tuple[Ref, str], Finding] = {}
+    worst: dict[Key, Finding] = {}
     for each in sorted(found, key=lambda each: (-each.severity, each.blamed, each.summary)):
         first = worst.setdefault((each.blamed, each.kind), _with_rollback(context, each))
         worst[each.blamed, each.kind] = replace(first, affected=first.affected | each.affected)
@@ -57,32 +59,57 @@ def _weighed(context: RuleContext, found: Finding) -> Finding:
 
 def _lifted(findings: Sequence[Finding]) -> list[Finding]:
     """Each cause that enough workloads share takes the place of their own findings."""
-    sharing: dict[tuple[Ref, str], list[tuple[SharedCause, Finding]]] = defaultdict(list)
+    sharing: dict[Key, list[tuple[SharedCause, Finding]]] = defaultdict(list)
     for each in (each for each in findings if each.severity > FAINT):
         for shared in each.upward:
-            sharing[shared.finding.blamed, shared.finding.kind].append((shared, each))
-    causes, explained = [], set[int]()
-    for group in sharing.values():
-        shared, followers = min(group, key=lambda each: each[0].workloads)[0], [each for _, each in group]
-        affected = {each.blamed for each in followers} - {shared.finding.blamed}
-        if len(affected) < shared.workloads or (shared.workloads > 1 and _is_everywhere(shared, followers, sharing)):
-            continue
-        since = earliest(*(each.since for each in followers))
-        is_fresh = shared.finding.since and not (since and since - shared.finding.since > RECENT)
-        cause = replace(
-            shared.finding,
-            summary=f"{shared.finding.summary.rstrip('.')}. It holds up {some(each.name for each in affected)}",
-            severity=min(max(each.severity for each in followers) + LEAD * min(len(affected), 2), 1),
-            since=shared.finding.since if is_fresh else since,
-            affected=frozenset(affected.union(*(each.affected for each in followers))),
-        )
-        causes.append(cause)
-        explained |= {id(each) for each in followers if each.blamed in affected}
-    return [*causes, *(_following(each) if id(each) in explained else replace(each, upward=()) for each in findings)]
+            sharing[_key(shared.finding)].append((shared, each))
+    causes: dict[Key, tuple[Finding, list[Finding]]] = {}
+    for key, group in sharing.items():
+        shared = min(group, key=lambda each: each[0].workloads)[0]
+        followers = [each for _, each in group if each.blamed != shared.finding.blamed]
+        is_shared = len({each.blamed for each in followers}) >= shared.workloads
+        if is_shared and not (shared.workloads > 1 and _is_everywhere(shared, followers, sharing)):
+            causes[key] = shared.finding, followers
+    # A cause may itself follow from another. The topmost stands for both, unless they go round in a circle.
+    below = {key: _below(key, causes) for key in causes}
+    keys = {key: set(map(_key, followers)) for key, followers in below.items()}
+    tops = [key for key in causes if all(other in keys[key] for other in causes if key in keys[other])]
+    explained = {id(each) for key in tops for each in below[key]}
+    return [
+        *(_holding_up(causes[key][0], below[key]) for key in tops),
+        *(_following(each) if id(each) in explained else replace(each, upward=()) for each in findings),
+    ]
+
+
+def _key(found: Finding) -> Key:
+    return found.blamed, found.kind
+
+
+def _below(top: Key, causes: Mapping[Key, tuple[Finding, list[Finding]]]) -> list[Finding]:
+    """The findings that follow from it, at any remove."""
+    found, waiting, seen = list[Finding](), [top], {top}
+    while waiting:
+        found += (followers := causes[waiting.pop()][1])
+        waiting += (new := {_key(each) for each in followers if _key(each) in causes} - seen)
+        seen |= new
+    return found
+
+
+def _holding_up(cause: Finding, followers: Sequence[Finding]) -> Finding:
+    affected = {each.blamed for each in followers} - {cause.blamed}
+    since = earliest(*(each.since for each in followers))
+    is_fresh = cause.since and not (since and since - cause.since > RECENT)
+    return replace(
+        cause,
+        summary=f"{cause.summary.rstrip('.')}. It holds up {some(each.name for each in affected)}",
+        severity=min(max(each.severity for each in followers) + LEAD * min(len(affected), 2), 1),
+        since=cause.since if is_fresh else since,
+        affected=frozenset(affected.union(*(each.affected for each in followers))),
+    )
 
 
 def _is_everywhere(
-    shared: SharedCause, followers: Sequence[Finding], sharing: dict[tuple[Ref, str], list[tuple[SharedCause, Finding]]]
+    shared: SharedCause, followers: Sequence[Finding], sharing: Mapping[Key, list[tuple[SharedCause, Finding]]]
 ) -> bool:
     """What goes wrong on other nodes too is not one node's fault."""
     if shared.finding.kind != "node":

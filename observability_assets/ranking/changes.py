@@ -30,11 +30,10 @@ def suspect_change(history: History | None, lead: Signal, changed: Component | N
     if not change or not (fit := _fit(change, lead)):
         return []
     chance = history.chance(owner.name, _delay(change, lead))
-    summary = (
-        f"{change.kind} {max(lead.onset - change.at, timedelta()) // MINUTE} min before: {change.summary}"
-        f"{ODDS} {chance:.0%} chance here, "
-        f"and {history.base_rate:.0%} of hours have a change somewhere)"
-    )
+    summary = f"{change.kind} {max(lead.onset - change.at, timedelta()) // MINUTE} min before: {change.summary}"
+    # A finding shows what is wrong, so the odds of a coincidence would add nothing.
+    if not lead.finding:
+        summary += f"{ODDS} {chance:.0%} chance here, and {history.base_rate:.0%} of hours have a change somewhere)"
     strength = round((1 - chance) * fit, 4)
     signal = Signal("change", Family.OTHER, owner, change.iri, change.at, lead.detected_at, strength, summary)
     if not (commit := change.commit):

@@ -89,7 +89,7 @@ def _suspect(changed: Component, broken: Sequence[Troubled], dependents: int, co
     witnesses = sum(not {*context.topology.callees(name)} & {*names} for name in names)
     is_convincing = witnesses > 1 or (changed.name not in context.traced_services and 2 * len(broken) >= dependents)
     credit = 1 + thresholds.CHANGE_BOOST if is_convincing else thresholds.LONE_DEPENDENT
-    what, odds, rest = change.summary.rpartition(ODDS)
+    what, odds, rest = change.summary.partition(ODDS)
     listed = ", ".join(names[:MAX_NAMED]) + (" and others" if len(names) > MAX_NAMED else "")
     told = f"{what}; then {len(names)} of the {dependents} that depend on it broke: {listed}{odds}{rest}"
     return SilentChange(

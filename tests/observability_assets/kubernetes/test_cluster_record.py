@@ -168,3 +168,15 @@ def test_tenants_do_not_see_each_others_clusters(lake):
     land_snapshot(other := lake.tenant_to_fill("b"), 30, *WEB)
     assert diagnosed(other).verdict == "no_anomaly"
     assert not stored(other, "objects")["name"].str.contains("cart").any()
+
+
+def test_a_chain_of_crashes_is_followed_to_its_end(tenant):
+    looping = {"waiting": {"reason": "CrashLoopBackOff"}}
+    calls = {"web": "cart:80", "cart": "orders:80", "orders": "db:80", "db": ""}
+    chain = (
+        workload(name, made=25, state=looping, env=[{"name": "TO_ADDR", "value": to}]) for name, to in calls.items()
+    )
+    land_snapshot(tenant, 30, *(each for items in chain for each in items))
+    answer = diagnosed(tenant)
+    assert (first_cause(answer), answer.causes[0].probability > 0.9) == (("db", "crash"), True)
+    assert "It holds up cart, orders, web" in said_of_first(answer)
