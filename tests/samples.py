@@ -2,6 +2,7 @@
 
 from resources.config.clock import iso, microseconds
 from tests.alerts import alert, webhook
+from tests.manifests import PULL_FAILS, listing, node, workload
 from tests.otlp import encoded, nanoseconds, otlp_span, pairs, request, value
 from tests.telemetry import at
 
@@ -75,6 +76,7 @@ SAMPLES = [
     ("chat", "a.csv", f"time,channel,author,message\n{WHEN},ops,nick,db is down\n"),
     ("usage", "a.csv", f"time,component,views\n{WHEN},web,7\n"),
     ("catalogue", "a.csv", f"name,kind,team,aliases,valid_from\ncart,service,buying,basket,{DAY}\n"),
+    ("kubernetes", "a.json", listing(*workload("cart", "v42", 0, state=PULL_FAILS), node())),
     *(("otlp", f"{table}.jsonl", export) for table, export in OTLP.items()),
     *(("otlp", f"{table}.pb", encoded(export, table)) for table, export in OTLP.items()),
     (

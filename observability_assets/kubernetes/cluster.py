@@ -130,8 +130,9 @@ class Cluster:
     def born(self, pod: Pod) -> datetime | None:
         if pod.created:
             return pod.created
-        made = self.workloads[self.workload_of(pod)].template_since
-        return made or min(filter(None, (each.first for each in self.events(pod))), default=None)
+        told = self._events.get((pod.kind, pod.namespace, pod.name), ())
+        first = min(filter(None, (each.first for each in told)), default=None)
+        return first or self.workloads[self.workload_of(pod)].template_since
 
     def workload_of(self, found: Object) -> Ref:
         """By owner references. The ReplicaSet between a pod and its Deployment need not be listed."""

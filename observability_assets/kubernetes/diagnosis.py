@@ -28,7 +28,7 @@ def diagnose(context: RuleContext) -> list[Finding]:
     for each in sorted(found, key=lambda each: (-each.severity, each.blamed, each.summary)):
         first = worst.setdefault((each.blamed, each.kind), _with_rollback(context, each))
         worst[each.blamed, each.kind] = replace(first, affected=first.affected | each.affected)
-    return _own_mistakes_first(list(worst.values()))
+    return _own_mistakes_first(_with_callers(context, each) for each in worst.values())
 
 
 def _borne_out(context: RuleContext, found: Finding) -> Finding:
@@ -161,6 +161,19 @@ def _came_first(context: RuleContext, cause: Finding, effect: Finding) -> bool:
     is_mutual = any(a.caller == cause.blamed and callee == effect.blamed for a, _, callee in context.calls)
     is_later = cause.since and effect.since and cause.since > effect.since + LATELY
     return cause.blamed != effect.blamed and not is_later and not (cause.may_follow and is_mutual)
+
+
+def _with_callers(context: RuleContext, found: Finding) -> Finding:
+    """Errors that name a workload which has just gone down follow from that."""
+    cluster = context.cluster
+    if found.severity <= FAINT or not cluster.is_within(found.since, RECENT):
+        return found
+    down = (
+        ref for ref in (found.blamed, *found.affected) if ref in cluster.workloads and not cluster.workloads[ref].ready
+    )
+    services = [each for ref in down for each in context.services_of(ref)]
+    lines = context.logs.naming(name for each in services for name in (each.name, each.address.removeprefix("None")))
+    return replace(found, affected=found.affected | ({each.workload for each in lines} - {found.blamed}))
 
 
 def _with_rollback(context: RuleContext, found: Finding) -> Finding:

@@ -22,6 +22,8 @@ Kind = Literal[
     "routing",
     "node",
 ]
+# The kinds that trouble in something else can bring about.
+MAY_FOLLOW = ("crash", "probe")
 MAX_QUOTE = 400
 
 

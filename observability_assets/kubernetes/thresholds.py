@@ -31,8 +31,8 @@ SCALE_UP = timedelta(minutes=5)
 LATELY = timedelta(minutes=10)
 # An object that changed this recently may have brought the trouble.
 RECENT = timedelta(hours=1)
-# The kubelet waits at most this long before it restarts a container.
-MAX_BACK_OFF = timedelta(minutes=5)
+# The kubelet's wait before it restarts a container doubles, from the first of these to the second.
+FIRST_BACK_OFF, MAX_BACK_OFF = timedelta(seconds=10), timedelta(minutes=5)
 # A finding opens an incident once it has lasted this long.
 LASTING = timedelta(minutes=1)
 # Two names are a slip of one another from this similarity, out of 100.

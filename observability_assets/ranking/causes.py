@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 from observability_assets.detection.detectors import weight_of
 from observability_assets.detection.signal import RESOURCES, Component, Signal
 from observability_assets.detection.weights import CAUSE, strongest
+from observability_assets.kubernetes.finding import MAY_FOLLOW
 from observability_assets.kubernetes.signals import topmost
 from observability_assets.ranking import thresholds
 from observability_assets.ranking.changes import suspect_change
@@ -115,7 +116,7 @@ def _may_follow(suspect: Suspect, fault: Suspect, context: RankingContext) -> bo
         return name in topology.nodes_of(fault.component)
     related = (*topology.callers(fault.component.service), *topology.downstream(fault.component.service))
     if lead.finding:
-        return name in related and lead.finding in ("crash", "probe")
+        return name in related and lead.finding in MAY_FOLLOW
     return weight_of(lead) < CAUSE or not topology.calls or name in related
 
 

@@ -8,6 +8,7 @@ from typing import Protocol
 
 from observability_assets.detection.detectors import weight_of
 from observability_assets.detection.signal import RESOURCES, Component, Signal
+from observability_assets.kubernetes.finding import MAY_FOLLOW
 from observability_assets.ranking import thresholds
 from observability_assets.ranking.changes import ODDS, suspect_change
 from observability_assets.ranking.context import RankingContext
@@ -68,6 +69,9 @@ def _follows(dependent: Troubled, changed: Component, context: RankingContext) -
     """A change of its own, more traffic or a full resource of its own would account for it better."""
     lead = dependent.evidence[0]
     if dependent.reason in ("change", "traffic") or (changed.service and lead.family in RESOURCES):
+        return False
+    # What is wrong in its own objects has no cause elsewhere.
+    if lead.finding and lead.finding not in MAY_FOLLOW:
         return False
     if not changed.service and changed.name not in context.topology.nodes_of(dependent.component):
         return False

@@ -14,9 +14,13 @@ from observability_assets.interfaces.web.receivers import JSON, PROTOBUF, Receiv
 from observability_assets.lake import deliveries
 from resources.config.errors import InputError
 from resources.sources import FORMATS
-from tests.building import refresh
+from tests.building import harvest, refresh
+from tests.clusters.cases import case_of
+from tests.clusters.faults.catalogue import FAULTS
+from tests.clusters.snapshot import objects_of
+from tests.manifests import diagnosed, land_snapshot
 from tests.samples import SAMPLES
-from tests.telemetry import land_file
+from tests.telemetry import at, land_file
 
 NUMBERS = [0, -1, 2**31 - 1, -(2**63), 2**64, 1e308, float("nan")]
 VALUES = [
@@ -147,3 +151,13 @@ def test_a_receiver_takes_or_refuses_a_mutated_body(home, tenant, size, format_n
     for hour in tenant.hours():
         deliveries.collect(tenant, tenant.partition(hour))
     refresh(tenant, *{"otlp": [stem], "alertmanager": ["alerts"]}.get(format_name, ["changes"]))
+
+
+def test_a_cluster_with_mutated_objects_is_diagnosed(tenant, size):
+    chance = random.Random(size[0])
+    clusters = (case_of(fault, 1, at(30)).cluster for fault in chance.sample(sorted(FAULTS), size[0]))
+    for minute, cluster in enumerate(clusters, 30):
+        items = [json.loads(with_a_field_changed(each, chance)) for each in objects_of(cluster)["items"]]
+        assert land_snapshot(tenant, minute, *items).rejected < len(items) / 2
+        assert diagnosed(tenant).verdict in ("cause_found", "no_anomaly")
+    harvest(tenant)

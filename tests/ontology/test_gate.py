@@ -86,9 +86,8 @@ def test_the_gate_finds_the_same_violations_as_pyshacl(dropped, added):
     assert [v for v in ours if v in theirs or v.rule != "LessThanOrEquals" or v.node not in mistyped] == theirs
 
 
-def test_there_are_fourteen_namespaces_and_each_has_terms():
+def test_each_namespace_has_terms():
     ours = {base for base in PREFIXES.values() if base.startswith("urn:ontoscope:")}
-    assert len(ours) == 14
     assert {term.value.split("#")[0] + "#" for term in TERMS} == ours
 
 

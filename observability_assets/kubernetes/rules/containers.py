@@ -13,6 +13,7 @@ from observability_assets.kubernetes.rules.start_up import out_of_memory
 from observability_assets.kubernetes.thresholds import (
     CERTAIN,
     FAINT,
+    FIRST_BACK_OFF,
     LATELY,
     LIKELY,
     MAX_BACK_OFF,
@@ -93,9 +94,10 @@ def _looping_since(cluster: Cluster, pod: Pod, status: ContainerStatus, end: Sta
     """Kubernetes keeps only the last exit. Each one before it took a run and a back-off."""
     last = end.finished_at or cluster.now
     run = min(last - (end.started_at or last), LATELY)
-    waits = min(timedelta(seconds=10) * 2 ** min(status.restart_count, 10), MAX_BACK_OFF * status.restart_count)
-    waits = max(waits, MAX_BACK_OFF * min(status.restart_count - 5, 10**6))
-    first = last - waits - run * min(status.restart_count, 10**6) if status.restart_count > 1 else last
+    count = min(status.restart_count, 10**6)
+    doubling = [min(FIRST_BACK_OFF * 2**number, MAX_BACK_OFF) for number in range(min(count, 6))]
+    waits = sum(doubling, MAX_BACK_OFF * (count - len(doubling)))
+    first = last - waits - run * count if count > 1 else last
     return latest(first, cluster.born(pod))
 
 

@@ -9,11 +9,13 @@ from observability_assets.detection.signal import Family
 from observability_assets.kubernetes import slips
 from observability_assets.kubernetes.addresses import Address
 from observability_assets.kubernetes.context import RuleContext
-from observability_assets.kubernetes.finding import Finding, kubectl, latest, some
+from observability_assets.kubernetes.finding import Finding, kubectl, latest, quoted, some
 from observability_assets.kubernetes.rules import admission, services
 from observability_assets.kubernetes.thresholds import CERTAIN, LIKELY, NEAR_MISS, RECENT, UNUSED
 from observability_assets.kubernetes.versions import ref_of
 from resources.sources.kubernetes.objects import Service
+
+_NO_SUCH_NAME = re.compile(r"(?i)no such host|unknown ?host|ENOTFOUND|not known|name resolution|resolve")
 
 
 def dangling_addresses(context: RuleContext) -> Iterator[Finding]:
@@ -48,14 +50,16 @@ def wrong_ports(context: RuleContext) -> Iterator[Finding]:
     cluster = context.cluster
     for address, service, _ in context.calls:
         ports = [each.port for each in service.ports]
-        # A headless Service gives the pods' own addresses, on which any port may be open.
-        if not address.port or address.port in ports or not ports or service.address == "None":
+        if not address.port or address.port in ports or not ports:
             continue
         has = f"{ref_of(service)} has only the port {', '.join(map(str, ports))}"
         summary, since = f"In {address.caller}, {address}, and {has}", services.edited(cluster, service)
         others = {each.port for each in context.addresses_to(address.service) if each.caller != address.caller}
         on_caller = replace(_on_caller(context, address, summary), clues=(f"{address.host}:{address.port}",))
-        if _has_moved(context, address, service, others, on_caller.since):
+        if service.address == "None":
+            # A headless Service gives the pods' own addresses, on which any port may be open.
+            yield from [] if address.port in _listening(context, service) else [on_caller]
+        elif _has_moved(context, address, service, others, on_caller.since):
             yield replace(services.on_service(service, summary, CERTAIN, since), affected=frozenset([address.caller]))
         else:
             found = replace(on_caller, severity=max(on_caller.severity, LIKELY))
@@ -64,15 +68,23 @@ def wrong_ports(context: RuleContext) -> Iterator[Finding]:
 
 def without_cluster_dns(context: RuleContext) -> Iterator[Finding]:
     """Only the cluster's own resolver knows Services' names."""
-    for address, _, _ in context.calls:
-        spec = context.cluster.workloads[address.caller].spec
-        if spec.dns_policy == "Default" or (spec.host_network and spec.dns_policy == "ClusterFirst"):
-            why = f"dnsPolicy: {spec.dns_policy}" + (" and hostNetwork: true" if spec.host_network else "")
-            summary = f"{address.caller} has {why}, so it cannot look up {address.host}"
-            yield replace(_on_caller(context, address, summary), kind="routing", severity=LIKELY)
-        elif spec.dns_policy == "None":
-            summary = f"{address.caller} has dnsPolicy: None, so it may be unable to look up {address.host}"
-            yield replace(_on_caller(context, address, summary), kind="routing")
+    cluster, calls = context.cluster, {address.caller: address for address, _, _ in context.calls}
+    for ref, workload in cluster.workloads.items():
+        spec = workload.spec
+        has_nodes = spec.dns_policy == "Default" or (spec.host_network and spec.dns_policy == "ClusterFirst")
+        if not (has_nodes or spec.dns_policy == "None"):
+            continue
+        why = f"{ref} has dnsPolicy: {spec.dns_policy}" + (" and hostNetwork: true" if spec.host_network else "")
+        if address := calls.get(ref):
+            summary = f"{why}, so it {'cannot' if has_nodes else 'may be unable to'} look up {address.host}"
+            found = replace(_on_caller(context, address, summary), kind="routing")
+            yield replace(found, severity=LIKELY) if has_nodes else found
+            continue
+        # Its addresses may be in its image, or in a Secret.
+        names = (each.name for each in cluster.all(Service, namespace=ref.namespace) if each.name != ref.name)
+        for line in (each for each in context.logs.naming(names, [ref]) if _NO_SUCH_NAME.search(each.text)):
+            summary, steps = f"{why}. Its log says: {quoted(line.text)}", (kubectl("edit", ref),)
+            yield Finding("routing", ref, summary, LIKELY, workload.template_since, steps, Family.NETWORK)
 
 
 def _has_moved(
@@ -84,10 +96,14 @@ def _has_moved(
         return bool(changed and not (set_at and set_at > changed))
     if others - {None}:
         return address.port in others
-    listening = {p.container_port for w in context.cluster.behind(service) for c in w.spec.containers for p in c.ports}
+    listening = _listening(context, service)
     if address.port in listening or not listening.isdisjoint(each.port for each in service.ports):
         return address.port in listening
     return bool(service.created and set_at and service.created > set_at)
+
+
+def _listening(context: RuleContext, service: Service) -> set[int]:
+    return {p.container_port for w in context.cluster.behind(service) for c in w.spec.containers for p in c.ports}
 
 
 def _on_caller(context: RuleContext, address: Address, summary: str) -> Finding:

@@ -82,14 +82,14 @@ def autoscalers(context: RuleContext) -> Iterator[Finding]:
                 "reference", ref, summary, POSSIBLE if cluster.is_within(since, RECENT) else FAINT, since, steps
             )
         elif shown := broken or (limited if limited and limited.reason == "TooManyReplicas" else None):
-            summary = (
-                f"{ref} cannot add pods (maxReplicas: {scaler.max_replicas}): {shown.reason}: {quoted(shown.message)}"
+            told = next(iter(cluster.events(scaler, shown.reason)), None)
+            said, since = (
+                shown.message or (told.message if told else ""),
+                shown.last_transition_time or (told.first if told else None),
             )
-            since = shown.last_transition_time
+            summary = f"{ref} cannot add pods (maxReplicas: {scaler.max_replicas}): {shown.reason}: {quoted(said)}"
             # A new pod has no metrics yet, and a workload with no pods has none at all.
-            is_settled = (
-                shown is limited or not cluster.is_within(since, START_UP) or "missing request" in shown.message
-            )
+            is_settled = shown is limited or not cluster.is_within(since, START_UP) or "missing request" in said
             is_news = is_settled and cluster.is_within(since, RECENT) and shown.reason != "ScalingDisabled"
             yield Finding("replicas", target, summary, POSSIBLE if is_news else FAINT, since, steps)
 

@@ -244,7 +244,7 @@ def test_a_bad_call_gets_a_readable_error(tenant, model):
     ask(tenant, specialists=True)
     unknown, mistyped, misspelt = (each["content"] for each in model.requests[1]["messages"] if each["role"] == "tool")
     assert "no such tool; use one of top_anomalies" in unknown
-    assert "source: Input should be 'metrics', 'traces', 'logs' or 'alerts'" in mistyped
+    assert "source: Input should be 'metrics', 'traces', 'logs', 'kubernetes' or 'alerts'" in mistyped
     assert "no such component; try one of ['db'" in misspelt
 
 

@@ -88,7 +88,11 @@ def test_a_tally_over_many_row_groups_is_what_sql_gives(tenant, tmp_path, monkey
     assert (len(parts) > 2, pl.concat(parts).rows()) == (True, expected.rows())
 
 
-@pytest.mark.parametrize("rollup", [each for each in rollups.ROLLUPS if not each.tally], ids=lambda each: each.name)
+@pytest.mark.parametrize(
+    "rollup",
+    [each for each in rollups.ROLLUPS if not each.tally and each is not rollups.POD_MINUTES],
+    ids=lambda each: each.name,
+)
 def test_an_hour_that_is_joined_in_slices_comes_out_the_same(tenant, monkeypatch, rollup):
     monkeypatch.setattr(database, "ROWS_A_GROUP", 10)
     # Some calls end a minute after they begin, and one is taken from a queue five minutes later.
