@@ -7,7 +7,7 @@ from functools import cached_property
 from observability_assets.kubernetes.addresses import Address, addresses_of
 from observability_assets.kubernetes.cluster import Cluster
 from observability_assets.kubernetes.logs import Logs
-from observability_assets.kubernetes.versions import Ref
+from observability_assets.kubernetes.versions import Ref, ref_of
 from resources.sources.kubernetes.objects import Service
 
 
@@ -23,6 +23,18 @@ class RuleContext:
 
     def addresses_to(self, service: Ref) -> Sequence[Address]:
         return self._by_service.get(service, [])
+
+    def addresses_from(self, caller: Ref) -> Sequence[Address]:
+        return self._by_caller.get(caller, [])
+
+    @cached_property
+    def resolvers(self) -> list[Ref]:
+        """The cluster's DNS, which every pod calls."""
+        return [ref_of(each) for each in self.cluster.all(Service) if each.name in ("kube-dns", "coredns")]
+
+    @cached_property
+    def callers_and_callees(self) -> set[tuple[Ref, Ref]]:
+        return {(address.caller, callee) for address, _, callee in self.calls}
 
     @cached_property
     def calls(self) -> list[tuple[Address, Service, Ref]]:
@@ -51,4 +63,11 @@ class RuleContext:
         found = defaultdict(list)
         for address in self.addresses:
             found[address.service].append(address)
+        return found
+
+    @cached_property
+    def _by_caller(self) -> dict[Ref, list[Address]]:
+        found = defaultdict(list)
+        for address in self.addresses:
+            found[address.caller].append(address)
         return found

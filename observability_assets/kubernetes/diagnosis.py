@@ -9,14 +9,13 @@ from observability_assets.kubernetes.context import RuleContext
 from observability_assets.kubernetes.finding import Finding, SharedCause, earliest, kubectl, quoted, some
 from observability_assets.kubernetes.rules import RULES
 from observability_assets.kubernetes.thresholds import CERTAIN, FAINT, LATELY, LIKELY, POSSIBLE, RECENT
-from observability_assets.kubernetes.versions import Ref
+from observability_assets.kubernetes.versions import Ref, ref_of
 from resources.sources.kubernetes.objects import Service
 
 # What is blamed, and the kind of finding.
 Key = tuple[Ref, str]
 # A cause ranks this much above the worst of what follows from it.
 LEAD = 0.05
-_RESOLVERS = ("kube-dns", "coredns")
 _OF_THE_WORKLOAD = ("admission", "scheduling", "image", "volume", "probe", "resources", "crash", "replicas")
 
 
@@ -137,13 +136,15 @@ def _with_callees(context: RuleContext, findings: Sequence[Finding]) -> list[Fin
 
 def _callees(context: RuleContext, found: Finding, broken: dict[Ref, Finding]) -> Iterator[SharedCause]:
     cluster, caller = context.cluster, found.blamed
-    named = {address.service for address in context.addresses if address.caller == caller}
-    for service in cluster.all(Service):
-        ref = Ref(service.kind, service.namespace, service.name)
-        is_near = service.namespace == caller.namespace or ref in named
-        lines = context.logs.naming([service.name, service.address.removeprefix("None")], [caller]) if is_near else []
-        is_resolver = service.name in _RESOLVERS
-        behind = [each.ref for each in cluster.behind(service)] if lines or is_resolver or ref in named else [caller]
+    named = {address.service for address in context.addresses_from(caller)}
+    # Its log may name any Service of its namespace.
+    near = map(ref_of, cluster.all(Service, namespace=caller.namespace) if context.logs.of(caller) else ())
+    for ref in sorted({*named, *near, *context.resolvers}):
+        if not (service := cluster.get(Service, ref)):
+            continue
+        lines = context.logs.naming([service.name, service.address.removeprefix("None")], [caller])
+        is_called = lines or ref in named or ref in context.resolvers
+        behind = [each.ref for each in cluster.behind(service)] if is_called else [caller]
         if caller in behind:
             continue
         is_out = not any(pod.is_ready for pod in cluster.selected(service))
@@ -158,7 +159,7 @@ def _callees(context: RuleContext, found: Finding, broken: dict[Ref, Finding]) -
 
 def _came_first(context: RuleContext, cause: Finding, effect: Finding) -> bool:
     """Of two that crash and call each other, neither explains the other."""
-    is_mutual = any(a.caller == cause.blamed and callee == effect.blamed for a, _, callee in context.calls)
+    is_mutual = (cause.blamed, effect.blamed) in context.callers_and_callees
     is_later = cause.since and effect.since and cause.since > effect.since + LATELY
     return cause.blamed != effect.blamed and not is_later and not (cause.may_follow and is_mutual)
 

@@ -54,13 +54,18 @@ class Logs:
         last = [each for each in lines if lines[0].time - each.time <= PROMPTLY]
         return next((each for words in _TELLING for each in last if words.search(each.text)), last[0] if last else None)
 
-    def naming(self, names: Iterable[str], workloads: Iterable[Ref] | None = None) -> list[Line]:
+    def naming(self, names: Iterable[str], workloads: Sequence[Ref] = ()) -> list[Line]:
         """The latest line of each workload that has one of the names."""
-        if not (choices := "|".join(map(re.escape, filter(None, names)))):
+        names = list(filter(None, names))
+        searched = [ref for ref in workloads or self._lines if any(name in self._texts.get(ref, "") for name in names)]
+        if not searched:
             return []
-        pattern = re.compile(rf"(?<![\w.-])(?:{choices})(?![\w-])")
-        searched = self._lines.values() if workloads is None else map(self.of, workloads)
-        return [line for lines in searched if (line := next((x for x in lines if pattern.search(x.text)), None))]
+        pattern = re.compile(rf"(?<![\w.-])(?:{'|'.join(map(re.escape, names))})(?![\w-])")
+        return [line for ref in searched if (line := next((x for x in self.of(ref) if pattern.search(x.text)), None))]
+
+    @cached_property
+    def _texts(self) -> dict[Ref, str]:
+        return {ref: "\n".join({each.text for each in lines}) for ref, lines in self._lines.items()}
 
     @cached_property
     def _lines(self) -> dict[Ref, list[Line]]:

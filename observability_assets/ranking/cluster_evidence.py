@@ -47,7 +47,7 @@ def cluster_evidence(
         found.is_seen |= cluster.now >= window.start
         found.signals += signals_of(findings, cluster, namesakes, window.start, symptom)
         names = {ref: component_of(ref, cluster, namesakes) for ref in cluster.workloads}
-        found.calls |= {(names[address.caller].name, names[callee].name) for address, _, callee in context.calls}
+        found.calls |= {(names[caller].name, names[callee].name) for caller, callee in context.callers_and_callees}
         for ref, workload in cluster.workloads.items():
             found.placements |= {(names[ref], pod.spec.node_name) for pod in workload.pods if pod.spec.node_name}
     stored = [each for each in hourly.read(reader, window.hours()) if window.start <= each.detected_at <= window.end]

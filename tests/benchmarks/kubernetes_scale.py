@@ -15,8 +15,9 @@ from tests.clusters.snapshot import objects_of
 from tests.commands import ONTOSCOPE
 
 NODES, REPLICAS = 200, 10
-# Each node has two pods of its own.
-WORKLOADS = 460
+
+# With the pods that each node has of its own, these make 5,000.
+WORKLOADS = 480
 
 
 def measured(home, *arguments):

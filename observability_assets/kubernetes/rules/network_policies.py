@@ -21,7 +21,7 @@ def blocking(context: RuleContext) -> Iterator[Finding]:
     cluster = context.cluster
     if not cluster.all(NetworkPolicy):
         return
-    resolver = _resolver(cluster)
+    resolver = _resolver(context)
     for address, service, ref in context.calls:
         caller, callee = cluster.workloads[address.caller], cluster.workloads[ref]
         targets = {each.target for each in service.ports if address.port in (None, each.port)}
@@ -43,11 +43,13 @@ def blocking(context: RuleContext) -> Iterator[Finding]:
             yield replace(found, severity=LIKELY if cluster.is_within(found.since, RECENT) else FAINT, clues=clues)
 
 
-def _resolver(cluster: Cluster) -> Workload:
+def _resolver(context: RuleContext) -> Workload:
     """If it was not listed, it is taken to be where it usually is."""
-    service = cluster.get(Service, RESOLVER)
+    services = filter(None, (context.cluster.get(Service, ref) for ref in context.resolvers))
     usual = Pod.model_validate({"kind": "Pod", "metadata": {"name": RESOLVER.name, "labels": {"k8s-app": "kube-dns"}}})
-    return next(iter(cluster.behind(service) if service else ()), Workload(RESOLVER, all_pods=[usual]))
+    return next(
+        (each for one in services for each in context.cluster.behind(one)), Workload(RESOLVER, all_pods=[usual])
+    )
 
 
 def _isolating(cluster: Cluster, workload: Workload, way: str) -> list[NetworkPolicy]:
