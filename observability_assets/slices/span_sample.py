@@ -19,7 +19,8 @@ from resources.lake.reader import Reader
 # Of a longer period, only the first spans are read.
 MAX_SPANS = 1_000_000
 MAX_BASELINE_SPANS = 100_000
-# The units kept of each kind: this many among all the harmed services, and at least this many for any service.
+# The units kept of each kind: the first among all the harmed services, and at least the second for each of them. A
+# service that is well gets the second too, or down to a fifth of it where there are hundreds.
 BUDGET = 3000
 MIN_QUOTA = 40
 MAX_SPANS_A_UNIT = 6

@@ -1,6 +1,6 @@
 -- How the requests that came from outside fared, for each route.
 SELECT
-    service, operation,
+    request_service AS service, route AS operation,
     count(*) FILTER (is_recent) AS requests,
     count(*) FILTER (is_recent AND failed) AS failed,
     count(*) FILTER (is_recent AND NOT failed AND duration_us > request_limit_us) AS slow,

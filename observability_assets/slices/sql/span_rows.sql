@@ -1,6 +1,7 @@
 WITH own AS (
     SELECT row, component, service, operation, outbound, target, hash(component, resource) AS replica
-    FROM span_sources JOIN span_texts USING (id, component)
+    FROM span_sources JOIN span_texts USING (id, visit)
+    LEFT JOIN (SELECT hash(service, operation, peer) AS call, target FROM span_targets) USING (call)
     WHERE distance = 0
     QUALIFY row_number() OVER (PARTITION BY row ORDER BY duration_us DESC, id, component) = 1
 )

@@ -1,7 +1,7 @@
 -- The spans that describe each unit: its own, those of the work that made a call, and the trace's first.
 CREATE OR REPLACE TEMP TABLE span_sources AS
 WITH near AS MATERIALIZED (
-    SELECT *, hash(trace, component) AS visit FROM span_work WHERE trace IN (SELECT trace FROM span_units)
+    FROM span_work WHERE trace IN (SELECT trace FROM span_units)
 ), work AS (
     FROM near
     WHERE NOT outbound AND visit IN (SELECT visit FROM span_units)
@@ -13,5 +13,4 @@ WITH near AS MATERIALIZED (
     UNION ALL
     SELECT row, 2, near.* FROM span_units JOIN near USING (trace) WHERE is_request AND near.visit <> span_units.visit
 )
-SELECT row, distance, id, component, service, operation, outbound, target, failed, failed_first, duration_us
-FROM sources
+SELECT row, distance, id, visit, call, outbound, failed, failed_first, duration_us FROM sources

@@ -2,11 +2,11 @@
 CREATE OR REPLACE TEMP TABLE span_units AS
 WITH units AS MATERIALIZED (
     SELECT
-        CASE WHEN outbound THEN id ELSE hash(trace, component) END AS unit,
+        CASE WHEN outbound THEN id ELSE span_work.visit END AS unit,
         is_recent,
         min(trace) AS trace,
-        hash(min(trace), min(component)) AS visit,
-        min(hash(service, outbound, CASE WHEN outbound THEN target END)) AS population,
+        min(visit) AS visit,
+        min(population) AS population,
         max(end_us) AS end_us,
         bool_or(failed_first) AS failed_first,
         bool_or(failed) AS failed,
@@ -28,7 +28,7 @@ WITH units AS MATERIALIZED (
         count(*) AS size,
         CASE WHEN any_value(is_harmed)
             THEN greatest($min_quota, $budget // (SELECT greatest(count_if(is_harmed), 4) FROM populations))
-            ELSE $min_quota END AS quota
+            ELSE least($min_quota, greatest($min_quota // 5, $budget // (SELECT count(*) FROM populations))) END AS quota
     FROM units JOIN populations USING (population)
     GROUP BY ALL
 )

@@ -1,13 +1,18 @@
--- The spans of a period and of part of its baseline, and whether each failed first or was slow.
+-- The spans of a period and of part of its baseline, and whether each failed first or was slow. Names are kept as
+-- hashes, which are far quicker to copy. A visit is one component's work on one trace.
 CREATE OR REPLACE TEMP TABLE span_work AS
 WITH known AS MATERIALIZED (
     SELECT
-        component, service, operation, peer, failed, duration_us,
+        failed, duration_us, service IS NOT NULL AS has_service,
+        hash(service) AS of_service, hash(operation) AS of_operation, hash(service, operation, peer) AS call,
         coalesce(kind IN ('client', 'producer'), peer IS NOT NULL) AS outbound,
         parent_id IS NULL AND coalesce(kind = 'server', true) AS is_request,
+        CASE WHEN is_request THEN service END AS request_service,
+        CASE WHEN is_request THEN operation END AS route,
         epoch_us(time) AS start_us,
         start_us + coalesce(duration_us, 0) AS end_us,
         hash(trace_id) AS trace,
+        hash(trace, component) AS visit,
         hash(trace, span_id) AS id,
         CASE WHEN parent_id IS NOT NULL AND kind IS DISTINCT FROM 'consumer' THEN hash(trace, parent_id) END AS parent
     FROM sliced_spans
@@ -22,15 +27,14 @@ WITH known AS MATERIALIZED (
     GROUP BY ALL
 )
 SELECT
-    trace, id, component, service, operation, outbound, is_request, end_us, duration_us,
-    target,
+    trace, visit, id, call, request_service, route, outbound, is_request, end_us, duration_us,
+    hash(of_service, outbound, CASE WHEN outbound THEN target END) AS population,
     coalesce(failed, false) AS failed,
     coalesce(failed AND NOT coalesce(has_failed_child, false), false) AS failed_first,
     CASE WHEN role IS DISTINCT FROM 'receiver' THEN duration_us - coalesce(covered_us, 0) END AS self_us,
     end_us >= $from_us AND end_us < $to_us AS is_recent,
-    hash(service, operation, outbound, target, part) AS series
+    hash(of_service, of_operation, outbound, target, part) AS series
 FROM known
 LEFT JOIN families USING (id)
-LEFT JOIN (SELECT hash(service, operation, peer) AS call, target, part, role FROM span_targets)
-    ON call = hash(service, operation, peer)
-WHERE service IS NOT NULL AND (is_recent OR end_us >= $baseline_from_us AND end_us < $baseline_to_us)
+LEFT JOIN (SELECT hash(service, operation, peer) AS call, target, part, role FROM span_targets) USING (call)
+WHERE has_service AND (is_recent OR end_us >= $baseline_from_us AND end_us < $baseline_to_us)
