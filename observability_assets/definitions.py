@@ -42,6 +42,7 @@ _JOBS = {
     ),
     partitions.EXAM_JOB: (_named("exam_result"), "Scores every ranker on a tenant's answer key."),
     partitions.MEMORY_EXAM_JOB: (_named("memory_exam_result"), "Scores each way of searching on a tenant's queries."),
+    partitions.SERIES_EXAM_JOB: (_named("series_exam_result"), "Scores the anomalies on a tenant's labelled windows."),
     partitions.KNOWLEDGE_JOB: (
         _named("knowledge_index"),
         "Indexes a tenant's runbooks, postmortems, tickets and incidents.",

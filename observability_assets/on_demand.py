@@ -10,8 +10,10 @@ from functools import cache
 from typing import TYPE_CHECKING
 
 from observability_assets.datasets.builder import Builder, Result
-from observability_assets.datasets.declaration import Dataset, Scope
+from observability_assets.datasets.declaration import Dataset, Input, Scope
 from observability_assets.datasets.inputs import Run
+from observability_assets.detection import sweep
+from observability_assets.detection.anomalies import Anomaly, anomalies_in
 from observability_assets.enrichers import coverage
 from observability_assets.feedback import confirmed
 from observability_assets.incidents import register
@@ -22,6 +24,7 @@ from observability_assets.ranking.window import Question
 from observability_assets.registry import GRAPH
 from observability_assets.slices.metrics.explanation import Explanation, MetricQuestion, explain
 from observability_assets.slices.metrics.reading import METRIC_INPUTS, periods_read
+from resources.config.clock import Window
 from resources.config.errors import InputError
 from resources.graph.named import GRAPH_SUFFIX
 from resources.lake import inbox
@@ -64,6 +67,12 @@ def explanation(tenant: Tenant, question: MetricQuestion) -> Explanation:
     with _building(tenant) as builder:
         builder.refresh_for(METRIC_INPUTS, sorted(hours))
     return explain(tenant, question)
+
+
+def anomalies(tenant: Tenant, period: Window | None) -> list[Anomaly]:
+    with _building(tenant) as builder:
+        builder.refresh_for([Input(sweep.DATASET)], tenant.hours(period))
+    return anomalies_in(tenant, period)
 
 
 def feedback(tenant: Tenant, source: str) -> None:

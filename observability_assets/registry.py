@@ -1,5 +1,6 @@
 """Every asset's declaration. It does not import Dagster, so a command can ask what is stale without that wait."""
 
+from observability_assets.baselines import datasets as baselines
 from observability_assets.datasets.graph import AssetGraph
 from observability_assets.detection import datasets as detection
 from observability_assets.enrichers import datasets as enrichers
@@ -21,6 +22,7 @@ GRAPH = AssetGraph(
     [
         *lake.ASSETS,
         *rollups.ASSETS,
+        *baselines.ASSETS,
         *detection.ASSETS,
         *kubernetes.ASSETS,
         *graph.ASSETS,

@@ -1,6 +1,7 @@
 """A partition's data version: a hash of its code version, the settings that it reads, and its inputs' versions.
 
-It is stale when that hash differs from the one that it was last built with. Nothing else makes it stale.
+It is stale when that hash differs from the one that it was last built with. Nothing else makes it stale, and only
+retention keeps it from being.
 """
 
 import hashlib
@@ -14,6 +15,7 @@ from typing import cast
 from observability_assets.datasets.declaration import Dataset, Input, Scope
 from observability_assets.datasets.graph import AssetGraph
 from observability_assets.datasets.inputs import Inputs, Run, Snapshot
+from resources.config.clock import HOUR
 from resources.lake.partition import UNDATED, Build, Manifest, Place, Version
 from resources.lake.reader import POLLS, SEGMENTS, WATCHES
 
@@ -46,9 +48,20 @@ class PartitionState:
 
     @property
     def is_stale(self) -> bool:
+        if self.last_build and self.last_build.basis == self.basis and self._has_lost_history:
+            return False
         if self.last_build:
             return self.last_build.data_version != self.data_version
         return self.data_version != EMPTY or bool(self.stored)
+
+    @property
+    def _has_lost_history(self) -> bool:
+        """What retention has deleted was there when it was built. Building it again would only make it know less."""
+        days, place = self.snapshot.tenant.settings.retention_days, self.place
+        back = max((max(each.back or [0]) for each in self.dataset.inputs if each.is_snapshot), default=0)
+        return bool(
+            days and back and isinstance(place, datetime) and place - back * HOUR < self.run.now - days * 24 * HOUR
+        )
 
     @cached_property
     def main_files(self) -> list[str]:

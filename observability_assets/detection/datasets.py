@@ -1,23 +1,48 @@
 from dataclasses import replace
 
+import polars as pl
+
+from observability_assets.baselines import profiles
 from observability_assets.datasets.declaration import Dataset, Input
 from observability_assets.datasets.formats import Parquet
+from observability_assets.datasets.inputs import Inputs
 from observability_assets.datasets.versions import hashed
-from observability_assets.detection import sweep
+from observability_assets.detection import anomalies, sweep
 from observability_assets.detection.detectors import DETECTORS
-from observability_assets.detection.telemetry import TELEMETRY_SETTINGS
-from observability_assets.rollups.rollups import POD_MINUTES, ROLLUPS
+from observability_assets.detection.metric_history import summary_of
+from observability_assets.detection.telemetry import TELEMETRY_SETTINGS, Telemetry
+from observability_assets.rollups.rollups import METRIC_MINUTES, POD_MINUTES, ROLLUPS
+from resources.config.clock import HOUR, Window
+
+
+def _hour_before(inputs: Inputs) -> list[pl.DataFrame]:
+    return [summary_of(Telemetry(inputs, [Window(inputs.hour - 2 * HOUR, inputs.hour)]).metrics, inputs.hour - HOUR)]
+
 
 ASSETS = [
     Dataset(
+        profiles.HOURS,
+        "Each metric's mean and range in the hour before this one, for each service or node.",
+        group="baselines",
+        inputs=(Input(METRIC_MINUTES.name, back=(1,)).main(), *(Input(each.name, back=(1, 2)) for each in ROLLUPS)),
+        settings=TELEMETRY_SETTINGS,
+        schema=Parquet(profiles.HOURS_SCHEMA),
+        kinds=("polars", "parquet"),
+        build=_hour_before,
+    ),
+    Dataset(
         sweep.DATASET,
-        "What is unusual at the end of each minute, judged against the hour before.",
+        "What is unusual at the end of each minute, judged against the hour before and each metric's profile.",
         group="signals",
-        inputs=tuple(replace(Input(each.name).hours(1), is_main=each is not POD_MINUTES) for each in ROLLUPS),
+        parts=(anomalies.PART,),
+        inputs=(
+            *(replace(Input(each.name).hours(1), is_main=each is not POD_MINUTES) for each in ROLLUPS),
+            Input(profiles.PROFILES),
+        ),
         version=hashed({name: each.version for name, each in DETECTORS.items()})[:8],
         settings=TELEMETRY_SETTINGS,
         schema=Parquet(sweep.STORED, top_by="severity"),
         kinds=("polars", "parquet"),
-        build=lambda inputs: sweep.build(inputs, inputs.window),
-    )
+        build=sweep.build,
+    ),
 ]

@@ -5,6 +5,9 @@ from datetime import datetime
 
 import polars as pl
 
+from observability_assets.datasets.formats import Parquet
+from observability_assets.datasets.inputs import Inputs
+from observability_assets.detection import anomalies
 from observability_assets.detection.detectors import detect
 from observability_assets.detection.signal import ComparisonWindow, Component, Family, Signal
 from observability_assets.detection.telemetry import Telemetry
@@ -21,8 +24,9 @@ SCHEMA = pl.Schema({"detected_at": _TIME, "onset": _TIME, "severity": pl.Float64
 STORED = pl.Schema({**SCHEMA, "traced": pl.Boolean(), "stage": pl.String()})
 
 
-def build(reader: Reader, hour: Window) -> list[pl.DataFrame] | None:
-    telemetry = Telemetry(reader, [Window(hour.start - HOUR, hour.end)])
+def build(inputs: Inputs) -> list[pl.DataFrame] | None:
+    hour = inputs.window
+    telemetry = Telemetry(inputs, [Window(hour.start - HOUR, hour.end)])
     minutes = (
         pl.concat(rows["minute"] for each, rows in telemetry.rows.items() if each is not POD_MINUTES).unique().sort()
     )
@@ -35,6 +39,8 @@ def build(reader: Reader, hour: Window) -> list[pl.DataFrame] | None:
         found = detect(telemetry, comparison)
         signals += found
         traced += [telemetry.is_traced(comparison.window)] * len(found)
+    if len(unusual := anomalies.of_hour(telemetry, hour, signals)):
+        inputs.write(anomalies.PART, Parquet(anomalies.SCHEMA), [unusual])
     stages = pl.Series([telemetry.namesakes[each.component.owner.name].stage for each in signals], dtype=pl.String)
     return [_table(signals).with_columns(traced=pl.Series(traced, dtype=pl.Boolean), stage=stages).sort(pl.all())]
 

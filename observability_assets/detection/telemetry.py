@@ -4,8 +4,12 @@ from collections.abc import Sequence
 from datetime import datetime
 from functools import cached_property
 
+import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
+from observability_assets.baselines import profiles
+from observability_assets.detection.metric_history import Bands, bands_of
 from observability_assets.detection.metric_panel import metric_panel
 from observability_assets.detection.panel import Panel
 from observability_assets.detection.signal import Component
@@ -23,7 +27,8 @@ TELEMETRY_SETTINGS = ("metric_families", "environment")
 
 class Telemetry:
     def __init__(self, reader: Reader, windows: Sequence[Window]) -> None:
-        self._metric_families = reader.settings.metric_families
+        self._reader, self._metric_families = reader, reader.settings.metric_families
+        self._bands: dict[tuple[datetime, bytes], Bands] = {}
         scans = {each: pl.concat(rollups.scan(each, reader, window) for window in windows) for each in rollups.ROLLUPS}
         # These have a row for every series and minute, which as text would take three times the memory.
         metrics = scans[rollups.METRIC_MINUTES].drop("max")
@@ -109,6 +114,12 @@ class Telemetry:
     @cached_property
     def metrics(self) -> Panel:
         return metric_panel(self.rows[rollups.METRIC_MINUTES], self._metric_families)
+
+    def bands(self, window: Window, counter: NDArray[np.bool_]) -> Bands:
+        """Of the metrics, for the window's last hour. They are kept, as a sweep asks for them every minute."""
+        if (key := (window.hours()[-1], counter.tobytes())) not in self._bands:
+            self._bands = {key: bands_of(self.metrics, profiles.read(self._reader, key[0]).collect(), counter)}
+        return self._bands[key]
 
     @cached_property
     def requests(self) -> Panel:

@@ -7,7 +7,7 @@ from observability_assets.datasets.formats import Json
 from observability_assets.datasets.inputs import Inputs
 from observability_assets.detection import sweep
 from observability_assets.enrichers import coverage
-from observability_assets.exam import case, retrieval, runner
+from observability_assets.exam import case, retrieval, runner, series
 from observability_assets.exam.plot import first_place_plot
 from observability_assets.exam.result import DATASET, Result
 from observability_assets.investigation.evidence.gathering import gather_inputs
@@ -31,6 +31,11 @@ def _describe(inputs: Inputs) -> Metadata:
 def _describe_retrieval(inputs: Inputs) -> Metadata:
     result = retrieval.last_result(inputs)
     return {"preview": pl.DataFrame(result.table()), "cases": len(result.cases)}
+
+
+def _describe_series(inputs: Inputs) -> Metadata:
+    result = series.last_result(inputs)
+    return {"preview": pl.DataFrame(result.table()), "score": result.score}
 
 
 ASSETS = [
@@ -87,5 +92,26 @@ ASSETS = [
         build=retrieval.run_exam,
         describe=_describe_retrieval,
         always=True,
+    ),
+    Asset(
+        series.WINDOWS,
+        "The windows known to be anomalous that `ontoscope exam` was last given. No detector reads them.",
+        group="exam",
+        scope=Scope.TENANT,
+        folder=EXAMS,
+        stored_as=series.STORED_WINDOWS,
+        schema=Json(list[series.Label]),
+    ),
+    Dataset(
+        series.DATASET,
+        "The detectors' anomalies, scored on those windows.",
+        group="exam",
+        scope=Scope.TENANT,
+        folder=EXAMS,
+        inputs=(Input(series.WINDOWS), Input(sweep.DATASET).every_hour()),
+        schema=Json(series.Result),
+        kinds=("polars",),
+        build=series.run_exam,
+        describe=_describe_series,
     ),
 ]

@@ -1,7 +1,7 @@
 """Stretches of time in which some service or node is in trouble, going by the detectors alone."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 from pathlib import Path
 
@@ -10,6 +10,7 @@ import polars as pl
 from observability_assets.detection import sweep
 from observability_assets.detection.detectors import weights_by_kind
 from observability_assets.detection.weights import SYMPTOM, UNTRACED_SYMPTOM
+from observability_assets.incidents.incident import OPENING
 from observability_assets.kubernetes import hourly
 from resources.lake.reader import Reader
 
@@ -62,16 +63,31 @@ def episodes(files: Sequence[Path]) -> list[Episode]:
         .agg(start=pl.min("onset"), end=pl.max("detected_at"), peak=_at_worst("detected_at"), trouble=pl.max("trouble"))
         .sort("start", "owner")
     )
-    # Stretches that overlap are one episode, whichever components they are on.
-    apart = (pl.col("start") >= pl.col("end").cum_max().shift()).fill_null(True)
-    merged = stretches.group_by("stage", apart.cum_sum().over("stage").alias("episode"), maintain_order=True).agg(
-        pl.min("start"),
-        pl.max("end"),
-        _at_worst("peak"),
-        pl.max("trouble"),
-        components=pl.col("owner").sort_by("trouble", "owner", descending=[True, False]).unique(maintain_order=True),
+    found, current = list[list[Episode]](), list[list[Episode]]()
+    for row in stretches.drop("stretch").collect().to_dicts():
+        stretch = Episode(components=[row.pop("owner")], **row)
+        current = [each for each in current if any(stretch.start < one.end for one in each)]
+        if same := next((each for each in current if _goes_with(stretch, each)), None):
+            same.append(stretch)
+        else:
+            found.append([stretch])
+            current.append(found[-1])
+    return list(map(_joined, found))
+
+
+def _goes_with(stretch: Episode, others: Sequence[Episode]) -> bool:
+    """Only an episode's opening is investigated, so trouble that begins elsewhere after that is one of its own."""
+    is_early = stretch.start < others[0].start + OPENING
+    return stretch.stage == others[0].stage and (
+        is_early or any(each.components == stretch.components for each in others)
     )
-    return [Episode(**row) for row in merged.drop("episode").collect().to_dicts()]
+
+
+def _joined(stretches: Sequence[Episode]) -> Episode:
+    worst = min(stretches, key=lambda each: (-each.trouble, each.peak))
+    names = (each.components[0] for each in sorted(stretches, key=lambda each: (-each.trouble, each.components)))
+    end = max(each.end for each in stretches)
+    return replace(worst, start=stretches[0].start, end=end, components=list(dict.fromkeys(names)))
 
 
 def _at_worst(column: str) -> pl.Expr:

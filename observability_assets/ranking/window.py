@@ -9,6 +9,7 @@ from typing import Annotated
 import polars as pl
 from pydantic import AliasChoices, Field
 
+from observability_assets.baselines.profiles import PROFILES
 from observability_assets.datasets.declaration import Hours, Input
 from observability_assets.detection.detectors import detect
 from observability_assets.detection.signal import ComparisonWindow, Component, Family, Signal
@@ -81,7 +82,7 @@ class Findings:
 def examine_inputs(hours: Hours, whole_minutes: bool = False) -> tuple[Input, ...]:
     """What `examine` reads. Part of a minute is counted from the lake's own rows."""
     hourly = [*(Input(rollup.name) for rollup in ROLLUPS), Input("spans").hours(1), Input("topology_graph"), *HISTORY]
-    hourly += CLUSTER_HOURS
+    hourly += [*CLUSTER_HOURS, Input(PROFILES)]
     if not whole_minutes:
         hourly += [Input(table).hours(int(rollup.looks_back)) for rollup in ROLLUPS for table in rollup.tables]
     return (*dict.fromkeys(map(hours, hourly)), CATALOGUE, CATALOGUE_GRAPH, *CLUSTER_CONTEXT)

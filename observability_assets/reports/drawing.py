@@ -2,12 +2,16 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from datetime import datetime
 from itertools import pairwise
 
+from observability_assets.reports.metric_days import MetricDay
 from observability_assets.reports.report import CallMap, Place, Points, Series
+from resources.config.clock import HOUR
 
 # A chart's two panes. The window is usually far shorter than its baseline, so each has its own time scale.
 BASELINE_X, WINDOW_X, TOP, BOTTOM = (46, 222), (234, 334), 8, 72
+DAY_X, DAY_BOTTOM = (50, 900), 98
 # One wild point in a baseline would flatten the rest.
 CLIPPED_SHARE = 0.02
 BOX_WIDTH, BOX_HEIGHT, COLUMN_STEP, ROW_STEP, MARGIN = 204, 44, 224, 88, 18
@@ -40,6 +44,49 @@ def chart(series: Series) -> Chart:
 
     usual_y = None if series.usual is None else y(series.usual)
     return Chart(pane(series.baseline, *BASELINE_X), pane(series.window, *WINDOW_X), usual_y, lowest, highest)
+
+
+@dataclass(frozen=True)
+class DayChart:
+    lines: list[list[tuple[float, float]]]
+    # Each band's x, y, width and height, and each anomaly's x and width.
+    bands: list[tuple[float, float, float, float]]
+    anomalies: list[tuple[float, float]]
+    lowest: float
+    highest: float
+
+
+def day_chart(day: MetricDay) -> DayChart:
+    values = [value for line in day.lines for _, value in line]
+    lowest, highest = (
+        min([*values, *(each.low for each in day.bands)]),
+        max([*values, *(each.high for each in day.bands)]),
+    )
+    # A band's margin may reach below zero, where the metric cannot go.
+    lowest = max(lowest, min(0, *values))
+
+    def x(time: datetime) -> float:
+        share = (time - day.period.start) / day.period.length
+        return round(DAY_X[0] + (DAY_X[1] - DAY_X[0]) * min(max(share, 0), 1), 1)
+
+    def y(value: float) -> float:
+        return round(DAY_BOTTOM - (DAY_BOTTOM - TOP) * (max(value, lowest) - lowest) / (highest - lowest or 1), 1)
+
+    return DayChart(
+        lines=[[(x(at), y(value)) for at, value in line] for line in day.lines],
+        bands=[
+            (
+                x(each.hour),
+                y(each.high),
+                round(x(each.hour + HOUR) - x(each.hour), 1),
+                round(y(each.low) - y(each.high), 1),
+            )
+            for each in day.bands
+        ],
+        anomalies=[(x(each.start), max(round(x(each.end) - x(each.start), 1), 2)) for each in day.anomalies],
+        lowest=lowest,
+        highest=highest,
+    )
 
 
 @dataclass(frozen=True)

@@ -25,6 +25,7 @@ _FILTERS = {
     "minute": lambda time: f"{time:%H:%M}",
     "date": lambda time: f"{time:%Y-%m-%d %H:%M}",
     "chart": drawing.chart,
+    "day_chart": drawing.day_chart,
     "diagram": drawing.diagram,
 }
 _MARKDOWN = re.compile(r"[\\`*\[\]<>|~&#!$@]|:(?=//)|(?<![^\W_])_|_(?![^\W_])|^[-+=]|(?<=www)\.|(?<=^\d)[.)](?= )")

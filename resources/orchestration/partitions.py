@@ -21,6 +21,7 @@ EXAM_JOB = "sit_exam"
 INVESTIGATION_JOB = "investigate"
 KNOWLEDGE_JOB = "index_knowledge"
 MEMORY_EXAM_JOB = "sit_memory_exam"
+SERIES_EXAM_JOB = "sit_series_exam"
 FIX_JOB = "run_fix"
 RETENTION_JOB = "apply_retention"
 FIRST_HOUR = open_home().first_hour()

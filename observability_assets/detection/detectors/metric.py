@@ -7,11 +7,21 @@ from functools import cache
 import numpy as np
 from numpy.typing import NDArray
 
+from observability_assets.baselines.thresholds import MIN_DAYS
 from observability_assets.detection import thresholds
 from observability_assets.detection.charts import Candidates, ChartRequest
 from observability_assets.detection.detector import Detector, Example
-from observability_assets.detection.deviation import deviations, group_quantile, level_shift, quantile, spread
+from observability_assets.detection.deviation import (
+    Deviation,
+    deviations,
+    group_quantile,
+    level_shift,
+    quantile,
+    spread,
+)
 from observability_assets.detection.expiry import expiries
+from observability_assets.detection.metric_history import Bands, running_level
+from observability_assets.detection.metric_levels import RARE_EVENTS, levels
 from observability_assets.detection.panel import Matrix, Panel
 from observability_assets.detection.signal import ComparisonWindow, Component, Family, Signal
 from observability_assets.detection.telemetry import Telemetry
@@ -25,13 +35,10 @@ UTILISATION_FLOOR = 0.02
 SATURATED = 0.95
 USUALLY_BUSY = 0.8
 ONE_A_MINUTE = 1 / 60
-# Families of which one event is a signal, and those whose gauges may only rise, as counters do.
-RARE_EVENTS = (Family.RESTARTS, Family.OOM)
-FILLING = (Family.MEMORY, Family.DISK, Family.QUEUE, Family.POOL, Family.EXPIRY)
-# A counter rises in this many minutes for each one in which it resets. Unless its name says that it is one, it must
-# also have risen in this many minutes of the baseline.
-RISES_A_RESET = 8
-COUNTER_RISES = 12
+# What is left of a shift that the series' profile has at this time of day, and of one that it has at other times.
+RECURRING, FAMILIAR = 0.2, 0.6
+# These are trouble for as long as they last. Any other level may just be the new normal, unless it is saturated.
+HARMFUL = (Family.LATENCY, Family.ERRORS, Family.QUEUE, Family.POOL, Family.THROTTLING)
 
 
 def detect(telemetry: Telemetry, comparison: ComparisonWindow) -> Iterator[Signal]:
@@ -39,7 +46,7 @@ def detect(telemetry: Telemetry, comparison: ComparisonWindow) -> Iterator[Signa
     if not panel.covers(comparison):
         return
     node_of = telemetry.nodes_at(comparison.window.end)
-    for series, signal in (*_shifts(panel, comparison), *_endings(panel, comparison)):
+    for series, signal in (*_shifts(telemetry, comparison), *_endings(panel, comparison)):
         # Some collectors repeat a node's metrics on each of its pods.
         if panel.column("about_node")[series] and signal.component.name in node_of:
             yield replace(signal, component=Component(node_of[signal.component.name], None))
@@ -47,13 +54,16 @@ def detect(telemetry: Telemetry, comparison: ComparisonWindow) -> Iterator[Signa
             yield signal
 
 
-def _shifts(panel: Panel, comparison: ComparisonWindow) -> Iterator[tuple[int, Signal]]:
-    counter, baseline, window = _levels(panel, comparison)
-    usual = quantile(baseline, 0.5)
-    scale = _scale(panel, counter, baseline, window, usual, comparison)
+def _shifts(telemetry: Telemetry, comparison: ComparisonWindow) -> Iterator[tuple[int, Signal]]:
+    panel = telemetry.metrics
+    counter, baseline, window = levels(panel, comparison)
+    usual, scale = usual_and_scale(panel, comparison, counter, baseline, window)
+    # A baseline that the user names is the only one.
+    bands = None if comparison.known_good else telemetry.bands(comparison.window, counter)
     direction, full, names = panel.column("direction"), panel.column("full"), panel.column("name_group")
     once = panel.among("family", *RARE_EVENTS)
-    shift = level_shift(window, usual, _at_limit(full, window, usual, scale), direction, once)
+    is_enough = once | _follows_another(bands, baseline, window) if bands else once
+    shift = level_shift(window, usual, _at_limit(full, window, usual, scale), direction, is_enough)
 
     @cache
     def precedents(group: int) -> Matrix:
@@ -61,15 +71,52 @@ def _shifts(panel: Panel, comparison: ComparisonWindow) -> Iterator[tuple[int, S
         scales = _at_limit(full[alike], baseline[alike], usual[alike], scale[alike])
         return deviations(baseline[alike], usual[alike], scales, direction[alike])
 
-    for series in shift.unusual():
-        name, family = panel.column("metric")[series], Family(panel.column("family")[series])
-        if family is Family.EXPIRY:
-            continue
+    def signal(series: int, found: Deviation, alike: Matrix | None = None, ending: str = "") -> Signal:
         unit = " a second" if counter[series] or panel.among("type", "rate")[series] else ""
         times, unit = (60, " a minute") if unit and once[series] else (1, unit)
-        change = f"{number(usual[series] * times)} → {number(shift.observed[series] * times)}{unit}"
-        summary, alike = f"{_title(panel, series)} {change}", precedents(names[series])
-        yield series, shift.signal(series, panel, comparison, DETECTOR.name, family, name, summary, alike)
+        change = f"{number(found.usual[series] * times)} → {number(found.observed[series] * times)}{unit}{ending}"
+        name, family = panel.column("metric")[series], Family(panel.column("family")[series])
+        summary = f"{_title(panel, series)} {change}"
+        return found.signal(series, panel, comparison, DETECTOR.name, family, name, summary, alike)
+
+    for series in (each for each in shift.unusual() if not panel.among("family", Family.EXPIRY)[each]):
+        share, ending = _familiarity(bands, series, shift.observed[series]) if bands and not once[series] else (1, "")
+        found = signal(series, shift, precedents(names[series]), ending)
+        yield series, replace(found, severity=round(found.severity * share, 4))
+    if bands and (bands.days >= MIN_DAYS).any():
+        lasting = _lasting(panel, bands, window, running_level(panel, comparison, baseline, window))
+        for series in (each for each in lasting.unusual() if shift.size[each] < lasting.size[each]):
+            yield series, signal(series, lasting, ending=f", which is new in {bands.days[series]:.0f} days")
+
+
+def _follows_another(bands: Bands, baseline: Matrix, window: Matrix) -> NDArray[np.bool_]:
+    """Which series have one sample in the window, as they report seldom, and had left their band at the one before."""
+    found = (bands.days >= MIN_DAYS) & (np.isfinite(window).sum(axis=1) == 1)
+    backwards = baseline[found, ::-1]
+    last = backwards[np.arange(len(backwards)), np.isfinite(backwards).argmax(axis=1)]
+    found[found] = (last < bands.low[found]) | (last > bands.high[found])
+    return np.asarray(found)
+
+
+def _familiarity(bands: Bands, series: int, value: float) -> tuple[float, str]:
+    if bands.recurring_low[series] <= value <= bands.recurring_high[series]:
+        return RECURRING, ", as is usual at this time of day"
+    if bands.days[series] >= MIN_DAYS and bands.low[series] <= value <= bands.high[series]:
+        return FAMILIAR, ", as on other days"
+    return 1, ""
+
+
+def _lasting(panel: Panel, bands: Bands, window: Matrix, level: Matrix) -> Deviation:
+    """A fault that has filled the hour before still leaves its band. The band's edge is the least deviation."""
+    now, full, usual = quantile(window, 0.5), panel.column("full"), bands.expected
+    is_harmful = panel.among("family", *HARMFUL) | (full > 0) & (now >= SATURATED * full) & (
+        usual < USUALLY_BUSY * full
+    )
+    is_above = (np.minimum(now, np.fmax.reduce(level, axis=1)) > bands.level_high) & (bands.days >= MIN_DAYS)
+    scale = np.maximum((bands.level_high - usual) / thresholds.MIN_DEVIATION, _floor(panel, window, usual))
+    scale = np.where(scale > 0, scale, now / thresholds.HALF_SEVERITY)
+    shift = level_shift(window, usual, _at_limit(full, window, usual, scale))
+    return replace(shift, size=np.where(is_harmful & is_above & (panel.column("direction") > 0), shift.size, 0))
 
 
 def _endings(panel: Panel, comparison: ComparisonWindow) -> Iterator[tuple[int, Signal]]:
@@ -93,56 +140,21 @@ def _title(panel: Panel, series: int) -> str:
     return f"{own_family}: {name}" if own_family else str(name)
 
 
-def _levels(panel: Panel, comparison: ComparisonWindow) -> tuple[NDArray[np.bool_], Matrix, Matrix]:
-    """Which series are counters, then the baseline and the window, with each counter as its rate."""
-    baseline, window = panel.usual("mean", comparison), panel.values("mean", comparison.window)
-    counter = panel.column("counter")
-    if (untyped := panel.column("untyped")).any():
-        counter = np.where(untyped, _behaves_as_counter(panel, comparison, baseline, window), counter)
-    if counter.any():
-        baseline = np.where(counter[:, None], panel.usual("rate", comparison), baseline)
-        window = np.where(counter[:, None], panel.values("rate", comparison.window), window)
-    counted = panel.among("family", Family.ERRORS, *RARE_EVENTS) & (counter | panel.among("type", "delta", "rate"))
-    if counted.any():
-        # The series for one status appears with its first failure. It was zero if its service reported anything
-        # else, or if that metric was collected from others.
-        known = np.isfinite(baseline).any(axis=1)
-        watched = (
-            np.bincount(groups, known)[groups] > 0 for groups in map(panel.column, ("owner_group", "bare_group"))
-        )
-        unborn = counted & ~known & np.logical_or(*watched)
-        baseline = np.where(unborn[:, None], 0, baseline)
-    return counter, baseline, window
-
-
-def _behaves_as_counter(
-    panel: Panel, comparison: ComparisonWindow, baseline: Matrix, window: Matrix
-) -> NDArray[np.bool_]:
-    last = np.hstack([panel.usual("last", comparison), panel.values("last", comparison.window)])
-    sags = last < np.hstack([baseline, window])
-    steps = np.diff(last, axis=1, prepend=np.nan)
-    rose, falls = steps > 0, ((steps < 0) | sags & (steps != 0)).sum(axis=1)
-    # An export may keep a counter's name on what is already a rate, and that falls as often as it rises.
-    named = panel.column("counter") & (falls <= 1 + rose.sum(axis=1) / RISES_A_RESET)
-    # A gauge that fills up or a queue that backs up only rises too, so an unnamed counter must have done so all along.
-    climbs = rose[:, : baseline.shape[1]].sum(axis=1) >= COUNTER_RISES + RISES_A_RESET * falls
-    return np.asarray(named | climbs & ~panel.among("family", *FILLING))
-
-
-def _scale(
-    panel: Panel,
-    counter: NDArray[np.bool_],
-    baseline: Matrix,
-    window: Matrix,
-    usual: Matrix,
-    comparison: ComparisonWindow,
-) -> Matrix:
-    # A change is small if it is small beside the series' own level, or beside that metric's level elsewhere.
+def _floor(panel: Panel, window: Matrix, usual: Matrix) -> Matrix:
+    """A change is small if it is small beside the series' own level, or beside that metric's level elsewhere."""
     elsewhere = group_quantile(np.abs(usual), panel.column("name_group"), 0.75)
     floor = np.maximum(panel.column("floor") * np.maximum(np.abs(usual), elsewhere), panel.column("min_spread"))
     # A "utilisation" that never passes 1 is a fraction.
     full, highest = panel.column("full"), np.fmax.reduce(np.abs(window), axis=1)
-    floor = np.maximum(floor, np.where((full == 1) | (np.fmax(highest, elsewhere) > 1), UTILISATION_FLOOR * full, 0))
+    is_share = (full == 1) | (np.fmax(highest, elsewhere) > 1)
+    return np.asarray(np.maximum(floor, np.where(is_share, UTILISATION_FLOOR * full, 0)))
+
+
+def usual_and_scale(
+    panel: Panel, comparison: ComparisonWindow, counter: NDArray[np.bool_], baseline: Matrix, window: Matrix
+) -> tuple[Matrix, Matrix]:
+    usual = quantile(baseline, 0.5)
+    floor, highest = _floor(panel, window, usual), np.fmax.reduce(np.abs(window), axis=1)
     # A series that was always zero has no scale, so any lasting change gets a medium severity.
     from_zero = highest / thresholds.HALF_SEVERITY
     if (failures := counter & panel.among("family", Family.ERRORS)).any():
@@ -152,7 +164,7 @@ def _scale(
     scale = np.maximum(spread(baseline, usual, comparison), floor)
     # A few samples understate how much a series varies.
     scale *= 1 + (thresholds.FEW_SAMPLES / np.maximum(np.isfinite(baseline).sum(axis=1), 1)) ** 2
-    return np.asarray(np.where(scale == 0, from_zero, scale))
+    return usual, np.asarray(np.where(scale == 0, from_zero, scale))
 
 
 def _at_limit(full: Matrix, values: Matrix, usual: Matrix, scale: Matrix) -> Matrix:
@@ -163,13 +175,13 @@ def _at_limit(full: Matrix, values: Matrix, usual: Matrix, scale: Matrix) -> Mat
 
 
 def _chart(request: ChartRequest) -> Candidates:
-    _, baseline, window = _levels(request.telemetry.metrics, request.comparison)
+    _, baseline, window = levels(request.telemetry.metrics, request.comparison)
     return Candidates(request.telemetry.metrics, request.of("metric"), baseline, window, "{metric}")
 
 
 DETECTOR = Detector(
     name="metric",
-    version=3,
+    version=4,
     detect=detect,
     weights={
         Family.CPU: CAUSE,

@@ -12,8 +12,8 @@ def exam(
     cases: Annotated[
         Path | None,
         typer.Option(
-            help="A CSV of start,end,component or of query,source_id, or a public data set's folder. "
-            "By default, the confirmed incidents."
+            help="A CSV of start,end,component, of query,source_id or of component,scored_from,start,end, "
+            "or a public data set's folder. By default, the confirmed incidents."
         ),
     ] = None,
     agents: Annotated[
@@ -23,7 +23,7 @@ def exam(
 ) -> None:
     """Score every ranker on an answer key."""
     from observability_assets import on_demand
-    from observability_assets.exam import retrieval
+    from observability_assets.exam import retrieval, series
     from observability_assets.exam.arms import OURS
     from observability_assets.exam.case import ASSET, set_cases
     from observability_assets.exam.keys import confirmed_cases, read_key
@@ -36,6 +36,9 @@ def exam(
 
     if cases and retrieval.is_key(cases):
         _examine_memory(tenant, cases, as_json)
+        return
+    if cases and series.is_key(cases):
+        _examine_series(tenant, cases, as_json)
         return
     with open_tenant(tenant) as target:
         if agents:
@@ -99,6 +102,27 @@ def _examine_memory(tenant: str, cases: Path, as_json: bool) -> None:
     print_table(result.table())
     if result.no_vectors:
         out.print(printable(f"BM25 alone: {result.no_vectors}."))
+
+
+def _examine_series(tenant: str, cases: Path, as_json: bool) -> None:
+    from observability_assets import on_demand
+    from observability_assets.exam import series
+    from observability_assets.runs import run_job
+    from resources.lake.tenant import open_tenant
+    from resources.orchestration.partitions import SERIES_EXAM_JOB
+
+    with open_tenant(tenant) as target, err.status("Examining the anomalies"):
+        series.set_key(target, cases)
+        on_demand.refresh(target, landed=series.WINDOWS)
+        on_demand.anomalies(target, None)
+        run_job(target, SERIES_EXAM_JOB)
+        result = series.last_result(target)
+    if as_json:
+        print(result.model_dump_json())
+        return
+    print_table(result.table())
+    if result.score is not None:
+        out.print(f"The standard score is {result.score:g}, where silence gets 0 and perfection 100.")
 
 
 def label(

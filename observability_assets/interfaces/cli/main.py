@@ -6,6 +6,7 @@ import sys
 import typer
 
 from observability_assets.interfaces.cli import (
+    anomalies,
     bench,
     card,
     demo,
@@ -46,6 +47,7 @@ for command in (
     ingest.rejects,
     investigate.investigate,
     explain.explain,
+    anomalies.anomalies,
     incidents.incidents,
     incidents.confirm,
     query.query,

@@ -2,16 +2,18 @@
 
 import logging
 import threading
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 
 from observability_assets import on_demand
-from observability_assets.lake.tables import TABLES
 from resources.config.clock import Window
 from resources.lake.home import Home, open_home
 from resources.lake.tenant import open_lake
 from resources.telemetry import tracing
 
 IDLE_SECONDS = 30
+# A sender that has been silent for longer may have stopped. Alertmanager repeats a watchdog every four hours unless it
+# is told otherwise, and people may change nothing for a weekend.
+MAX_SILENCE = {"alerts": timedelta(hours=5), "changes": timedelta(days=3)}
 
 
 class FollowUp:
@@ -19,12 +21,12 @@ class FollowUp:
         self._path, self._woken, self._stopped = home.path, threading.Event(), False
         # For each tenant, the traceparent of the first webhook that has not been followed up.
         self._alerted: dict[str, str] = {}
-        # A sender that has been heard from is taken to be connected for as long as we keep listening.
-        self._listening: dict[tuple[str, str], datetime] = {}
+        # When each sender was last heard from.
+        self._heard: dict[tuple[str, str], datetime] = {}
 
     def on_rows(self, tenant: str, table: str) -> None:
-        if TABLES[table].record:
-            self._listening.setdefault((tenant, table), datetime.now(UTC))
+        if table in MAX_SILENCE:
+            self._heard[tenant, table] = datetime.now(UTC)
             if table == "alerts":
                 self._alerted.setdefault(tenant, tracing.traceparent())
             self._woken.set()
@@ -38,17 +40,18 @@ class FollowUp:
             self._woken.wait(IDLE_SECONDS)
             self._woken.clear()
             try:
-                self._catch_up()
+                self.catch_up()
             except Exception:
                 # The rows are safe, and the next harvest does the same work.
                 logging.getLogger(__name__).exception("received alerts could not be registered yet")
 
-    def _catch_up(self) -> None:
-        if not self._listening:
+    def catch_up(self) -> None:
+        if not self._heard:
             return
         with open_lake(open_home(self._path)) as lake:
-            for (name, table), since in list(self._listening.items()):
-                lake.tenant(name).watch(table, Window(since, datetime.now(UTC)))
+            for (name, table), last in list(self._heard.items()):
+                until = min(datetime.now(UTC), last + MAX_SILENCE[table])
+                lake.tenant(name).watch(table, Window(last, until + timedelta.resolution))
             while self._alerted:
                 name, heard = self._alerted.popitem()
                 on_demand.received_alerts(lake.tenant(name), heard)

@@ -10,6 +10,7 @@ from observability_assets.interfaces.web.incident_pages import incident_of, repo
 from observability_assets.interfaces.web.site import Page, Visit
 from observability_assets.investigation.listing import listed
 from observability_assets.knowledge.documents import document_sets
+from observability_assets.reports.metric_days import metric_days
 from observability_assets.slices.metrics.explanation import explain
 from observability_assets.slices.metrics.names import latest_metrics
 from resources.config.clock import HOUR, Window, iso, parse_time
@@ -37,7 +38,9 @@ def component(visit: Visit) -> Page:
     latest = latest_metrics(tenant, found.name, hours, as_of)
     start, end = (iso(latest.window.start), iso(latest.window.end)) if latest else ("", "")
     asked = explaining.Asked(**{"metric": "", "start": start, "end": end, **visit.asked, "component": found.name})
-    data |= {"metrics": latest.names if latest else [], "asked": asked}
+    day = latest and Window(latest.window.end - COMPONENT_HOURS * HOUR, latest.window.end)
+    days = metric_days(tenant, found.name, day, asked.metric.partition("{")[0].strip()) if day else []
+    data |= {"metrics": latest.names if latest else [], "days": days, "asked": asked}
     try:
         explained = {"explanation": explain(tenant, asked.question())} if asked.metric else {}
     except InputError as error:

@@ -8,7 +8,7 @@ from datetime import timedelta
 import polars as pl
 
 from observability_assets.datasets.declaration import Input
-from observability_assets.detection.detectors.metric import RISES_A_RESET
+from observability_assets.detection.metric_levels import RISES_A_RESET
 from observability_assets.detection.metric_names import meaning_of
 from observability_assets.detection.signal import ComparisonWindow
 from observability_assets.identity.directory import CATALOGUE, directory_of

@@ -1,0 +1,1 @@
+"""What is normal for each series, going by the last two weeks."""

@@ -1,0 +1,58 @@
+"""Each series' band, made in three steps so that an hour reads a few dozen small files and not two weeks of minutes.
+
+A series here is one metric of one service or node. Its pods share it, so a new pod has a history.
+"""
+
+from collections.abc import Iterator
+from datetime import datetime
+
+import polars as pl
+import pyarrow as pa
+
+from observability_assets.baselines import thresholds
+from observability_assets.datasets.declaration import Input
+from observability_assets.datasets.formats import arrow_schema
+from resources.lake.database import named_text
+from resources.lake.reader import Reader
+
+HOURS, DAYS, PROFILES = "series_hours", "series_days", "profiles"
+# A counter is judged by its rate.
+KEYS = {"owner": pl.String(), "metric": pl.String(), "is_rate": pl.Boolean()}
+# The extremes of its samples, and of its level.
+_RANGES = dict.fromkeys(("low", "high", "level_low", "level_high"), pl.Float32())
+HOURS_SCHEMA = pl.Schema({**KEYS, "hour": pl.Datetime("us", "UTC"), "mean": pl.Float32(), **_RANGES})
+DAYS_SCHEMA = pl.Schema({**KEYS, "hours": pl.Int32(), "mean": pl.Float32(), **_RANGES})
+# `recurring` bounds what it does at this time of day.
+BANDS = ("expected", *_RANGES, "recurring_low", "recurring_high")
+SCHEMA = pl.Schema({**KEYS, "days": pl.Int32(), **dict.fromkeys(BANDS, pl.Float32())})
+
+# A partition summarises the hour before it, so nothing is built again while an hour is open. Earlier partitions are
+# snapshots: building them first would have every question walk through two weeks of hours.
+DAY_INPUTS = (Input(HOURS).main(), Input(HOURS, back=range(1, 24)).main().snapshot())
+_AROUND = tuple(24 * day - back for day in range(1, thresholds.DAYS + 1) for back in (2, 1, 0))
+_SAME_TIME = Input(HOURS, back=_AROUND).snapshot()
+_EARLIER_DAYS = Input(DAYS, back=range(24, 24 * thresholds.DAYS, 24)).main().snapshot()
+PROFILE_INPUTS = (Input(DAYS).main(), _EARLIER_DAYS, _SAME_TIME)
+
+
+def build_day(reader: Reader, hour: datetime) -> Iterator[pa.Table]:
+    _bind(reader, HOURS, HOURS_SCHEMA, hour, *DAY_INPUTS)
+    return reader.db.stream(named_text(__package__, "sql/days.sql"), {})
+
+
+def build(reader: Reader, hour: datetime) -> list[pa.Table] | None:
+    _bind(reader, DAYS, DAYS_SCHEMA, hour, Input(DAYS), _EARLIER_DAYS)
+    _bind(reader, HOURS, HOURS_SCHEMA, hour, _SAME_TIME)
+    names = ("min_hours", "min_days", "margin_days", "min_margin", "min_change", "shape_days", "shaped", "shape_margin")
+    numbers = {name: getattr(thresholds, name.upper()) for name in names}
+    return list(reader.db.stream(named_text(__package__, "sql/profiles.sql"), {"hour": hour, **numbers})) or None
+
+
+def read(reader: Reader, hour: datetime) -> pl.LazyFrame:
+    path = reader.file(PROFILES, hour)
+    return pl.scan_parquet(path, glob=False) if path else pl.LazyFrame(schema=SCHEMA)
+
+
+def _bind(reader: Reader, name: str, schema: pl.Schema, hour: datetime, *inputs: Input) -> None:
+    hours = [each for wanted in inputs for each in wanted.hours_for([hour])]
+    reader.db.bind_files(name, reader.files(name, hours), arrow_schema(schema))

@@ -1,0 +1,53 @@
+-- Each series' band for one hour. It holds what was reached on at least two days, so one incident does not widen it.
+WITH ever AS (
+    SELECT
+        owner, metric, is_rate, sum(hours) AS hours, count(*) AS days, median(mean) AS mean,
+        CASE WHEN days < $min_days THEN 1 ELSE 2 END AS rank,
+        min(low, 2)[rank] AS low, max(high, 2)[rank] AS high,
+        min(level_low, 2)[rank] AS level_low, max(level_high, 2)[rank] AS level_high
+    FROM series_days
+    GROUP BY owner, metric, is_rate
+), around AS (
+    -- This hour and the two beside it, on each earlier day.
+    SELECT
+        owner, metric, is_rate, avg(mean) AS mean,
+        min(low) AS low, max(high) AS high, min(level_low) AS level_low, max(level_high) AS level_high
+    FROM series_hours
+    GROUP BY owner, metric, is_rate, round(epoch($hour - hour) / 86400)
+), now AS (
+    SELECT
+        owner, metric, is_rate, count(*) AS days, median(mean) AS mean,
+        CASE WHEN days < $min_days THEN 1 ELSE 2 END AS rank,
+        min(low, 2)[rank] AS low, max(high, 2)[rank] AS high,
+        min(level_low, 2)[rank] AS level_low, max(level_high, 2)[rank] AS level_high
+    FROM around
+    GROUP BY owner, metric, is_rate
+), reached AS (
+    SELECT
+        owner, metric, is_rate, ever, now,
+        greatest($min_margin, $margin_days / (ever.days + $margin_days - 1)) AS share,
+        $min_change * abs(ever.mean) AS least_margin,
+        least(ever.low, now.low) AS lowest, greatest(ever.high, now.high) AS highest,
+        least(ever.level_low, now.level_low) AS lowest_level, greatest(ever.level_high, now.level_high) AS highest_level,
+        CASE WHEN now.days >= $shape_days AND now.level_high - now.level_low < $shaped * (highest_level - lowest_level)
+            THEN greatest($shape_margin * (highest_level - lowest_level), least_margin) END AS shape_margin
+    FROM ever
+    LEFT JOIN now USING (owner, metric, is_rate)
+    WHERE ever.hours >= $min_hours
+)
+SELECT
+    owner, metric, is_rate,
+    ever.days::INTEGER AS days,
+    CASE WHEN now.days >= $min_days THEN now.mean ELSE ever.mean END AS expected,
+    lowest - greatest(share * abs(ever.mean - lowest), least_margin) AS low,
+    highest + greatest(share * abs(highest - ever.mean), least_margin) AS high,
+    greatest(lowest_level - greatest(share * abs(ever.mean - lowest_level), least_margin), now.level_low - shape_margin)
+        AS level_low,
+    least(highest_level + greatest(share * abs(highest_level - ever.mean), least_margin), now.level_high + shape_margin)
+        AS level_high,
+    CASE WHEN now.days >= $min_days THEN now.low - greatest(share * abs(ever.mean - now.low), least_margin) END
+        AS recurring_low,
+    CASE WHEN now.days >= $min_days THEN now.high + greatest(share * abs(now.high - ever.mean), least_margin) END
+        AS recurring_high
+FROM reached
+ORDER BY owner, metric, is_rate
