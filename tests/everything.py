@@ -5,8 +5,10 @@ from datetime import timedelta
 
 import yaml
 
+from observability_assets.baselines.thresholds import MIN_HOURS
 from observability_assets.detection.signal import comparison_of
 from observability_assets.exam import case, retrieval
+from observability_assets.exam import series as series_exam
 from observability_assets.feedback import confirmed
 from observability_assets.graph import own_turtle
 from observability_assets.ranking.window import Question
@@ -81,11 +83,13 @@ def answer(body):
 
 @contextmanager
 def fill(tenant, folder, model, monkeypatch):
-    """Yields the tenant, with a verdict, a confirmation, documents and both answer keys, while its webhook is up."""
+    """Yields the tenant, with a verdict, a confirmation, documents and the answer keys, while its webhook is up."""
     tenant = with_settings(tenant, SETTINGS)
     model.plays(answer)
     land(tenant, **tables())
     land(tenant, **close_call())
+    # Long enough for a profile.
+    land(tenant, metrics=series("clock", "ticks", [1] * (MIN_HOURS + 1), every=60))
     land_snapshot(tenant, 50, *workload("web"), *workload("batch"), node())
     for minute in (62, 64):
         land_snapshot(tenant, minute, *workload("web"), *workload("batch", "v42", 60, 2, state=PULL_FAILS), node())
@@ -100,6 +104,8 @@ def fill(tenant, folder, model, monkeypatch):
     judge(tenant, card_of(tenant, incident.id), notes={"worked": ["Throttle the reindexer"]})
     confirmed.confirm(tenant, [confirmed.checked(tenant, FAULT, "db")])
     case.set_cases(tenant, [case.Case(name="one", question=FAULT, faults=[case.Fault(component="db")])])
+    (folder / "windows.csv").write_text(f"component,scored_from,start,end\ndb,{at(0)},{at(60)},{at(70)}\n")
+    series_exam.set_key(tenant, folder / "windows.csv")
     retrieval.set_key(tenant, folder / "queries.csv")
     monkeypatch.setattr(notifying, "HISTORY", timedelta(days=3))
     with stand_in(lambda *_: {}) as url:

@@ -21,7 +21,8 @@ KEYS = {"owner": pl.String(), "metric": pl.String(), "is_rate": pl.Boolean()}
 # The extremes of its samples, and of its level.
 _RANGES = dict.fromkeys(("low", "high", "level_low", "level_high"), pl.Float32())
 HOURS_SCHEMA = pl.Schema({**KEYS, "hour": pl.Datetime("us", "UTC"), "mean": pl.Float32(), **_RANGES})
-DAYS_SCHEMA = pl.Schema({**KEYS, "hours": pl.Int32(), "mean": pl.Float32(), **_RANGES})
+# `swing` is the distance between the quartiles of its hours' means.
+DAYS_SCHEMA = pl.Schema({**KEYS, "hours": pl.Int32(), "mean": pl.Float32(), "swing": pl.Float32(), **_RANGES})
 # `recurring` bounds what it does at this time of day.
 BANDS = ("expected", *_RANGES, "recurring_low", "recurring_high")
 SCHEMA = pl.Schema({**KEYS, "days": pl.Int32(), **dict.fromkeys(BANDS, pl.Float32())})
@@ -43,9 +44,9 @@ def build_day(reader: Reader, hour: datetime) -> Iterator[pa.Table]:
 def build(reader: Reader, hour: datetime) -> list[pa.Table] | None:
     _bind(reader, DAYS, DAYS_SCHEMA, hour, Input(DAYS), _EARLIER_DAYS)
     _bind(reader, HOURS, HOURS_SCHEMA, hour, _SAME_TIME)
-    names = ("min_hours", "min_days", "margin_days", "min_margin", "min_change", "shape_days", "shaped", "shape_margin")
-    numbers = {name: getattr(thresholds, name.upper()) for name in names}
-    return list(reader.db.stream(named_text(__package__, "sql/profiles.sql"), {"hour": hour, **numbers})) or None
+    query = named_text(__package__, "sql/profiles.sql")
+    numbers = {name.lower(): value for name, value in vars(thresholds).items() if f"${name.lower()}" in query}
+    return list(reader.db.stream(query, {"hour": hour, **numbers})) or None
 
 
 def read(reader: Reader, hour: datetime) -> pl.LazyFrame:

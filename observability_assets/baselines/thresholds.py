@@ -16,8 +16,10 @@ MARGIN_DAYS = 4
 MIN_MARGIN = 0.4
 # The least margin, as a share of the median. A flat series has strayed nowhere.
 MIN_CHANGE = 0.02
-# A level has a daily shape if, after this many days, its range at one time of day is under this share of its whole
-# range. It may then stray from the first by the last share of the second.
+# A level has a daily shape after this many days, if it swings through this share of its whole range on most days. One
+# that only bursts now and then does not.
 SHAPE_DAYS = 7
+MIN_SWING = 0.25
+# At a time of day when it keeps to under the first of these shares of its whole range, it may stray by the second.
 SHAPED = 0.5
 SHAPE_MARGIN = 0.25

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from pydantic import BaseModel
 
 from observability_assets.detection import thresholds
-from observability_assets.detection.detectors import metric
+from observability_assets.detection.detectors import metric, silence
 from observability_assets.detection.metric_history import OWNER, running_level
 from observability_assets.detection.metric_levels import levels
 from observability_assets.detection.signal import Signal, comparison_of
@@ -51,6 +51,8 @@ def of_hour(telemetry: Telemetry, hour: Window, signals: Sequence[Signal]) -> pl
     rows = [
         (each.component.name, each.subject, each.detector, each.summary, each.onset, each.detected_at, each.detected_at)
         for each in signals
+        # A silence is a gap in all of a component's series, and no value of any.
+        if each.detector != silence.DETECTOR.name
         if each.detector != metric.DETECTOR.name or (each.component.owner.name, each.subject) not in banded
     ]
     found = pl.concat([outside, pl.DataFrame(rows, SCHEMA, orient="row")])

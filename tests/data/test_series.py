@@ -1,4 +1,4 @@
-"""`anomalies` on real cloud metrics, which were in view when the bands were designed. Run with -s to see the figures."""
+"""`anomalies` on real cloud metrics, which were in view in development. Run with -s to see the figures."""
 
 import pytest
 

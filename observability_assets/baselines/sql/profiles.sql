@@ -1,7 +1,7 @@
 -- Each series' band for one hour. It holds what was reached on at least two days, so one incident does not widen it.
 WITH ever AS (
     SELECT
-        owner, metric, is_rate, sum(hours) AS hours, count(*) AS days, median(mean) AS mean,
+        owner, metric, is_rate, sum(hours) AS hours, count(*) AS days, median(mean) AS mean, median(swing) AS swing,
         CASE WHEN days < $min_days THEN 1 ELSE 2 END AS rank,
         min(low, 2)[rank] AS low, max(high, 2)[rank] AS high,
         min(level_low, 2)[rank] AS level_low, max(level_high, 2)[rank] AS level_high
@@ -29,8 +29,10 @@ WITH ever AS (
         $min_change * abs(ever.mean) AS least_margin,
         least(ever.low, now.low) AS lowest, greatest(ever.high, now.high) AS highest,
         least(ever.level_low, now.level_low) AS lowest_level, greatest(ever.level_high, now.level_high) AS highest_level,
-        CASE WHEN now.days >= $shape_days AND now.level_high - now.level_low < $shaped * (highest_level - lowest_level)
-            THEN greatest($shape_margin * (highest_level - lowest_level), least_margin) END AS shape_margin
+        highest_level - lowest_level AS whole,
+        CASE WHEN now.days >= $shape_days AND ever.swing > $min_swing * whole
+            AND now.level_high - now.level_low < $shaped * whole
+            THEN greatest($shape_margin * whole, least_margin) END AS shape_margin
     FROM ever
     LEFT JOIN now USING (owner, metric, is_rate)
     WHERE ever.hours >= $min_hours

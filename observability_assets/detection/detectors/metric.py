@@ -181,7 +181,7 @@ def _chart(request: ChartRequest) -> Candidates:
 
 DETECTOR = Detector(
     name="metric",
-    version=4,
+    version=5,
     detect=detect,
     weights={
         Family.CPU: CAUSE,

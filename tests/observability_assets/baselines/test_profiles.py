@@ -5,9 +5,11 @@ import random
 import shutil
 from datetime import UTC, datetime
 
+import polars as pl
+import pyarrow as pa
 import pytest
 
-from observability_assets.baselines import profiles
+from observability_assets.baselines import profiles, thresholds
 from observability_assets.detection.anomalies import anomalies_in
 from observability_assets.detection.signal import comparison_of
 from observability_assets.exam.series import scored
@@ -118,6 +120,20 @@ def test_a_profile_knows_nothing_of_its_own_hour(days):
     assert after[0].equals(before[0])
     # One wild sample is not normal later either.
     assert after[1]["high"].item() == pytest.approx(before[1]["high"].item(), rel=0.02)
+
+
+def test_a_daily_shape_narrows_the_band_and_stray_bursts_do_not(days, monkeypatch):
+    monkeypatch.setattr(thresholds, "SHAPE_DAYS", 3)
+    # The shop's busiest hour. Its quietest has about 20 requests.
+    hour = at(today(6))
+    rows = pl.from_arrow(pa.concat_tables(profiles.build(days, hour)))
+    shop, backup = (rows.filter(owner=name).row(0, named=True) for name in ("shop", "backup"))
+    assert (shop["low"] < 20, 120 < shop["level_low"] < 170, shop["expected"]) == (
+        True,
+        True,
+        pytest.approx(177, abs=4),
+    )
+    assert 9 < backup["level_low"] < backup["level_high"] < 11
 
 
 def test_retention_does_not_have_profiles_built_again_from_less(days):
