@@ -9,14 +9,21 @@ from observability_assets.datasets.inputs import Inputs
 from observability_assets.datasets.versions import hashed
 from observability_assets.detection import anomalies, sweep
 from observability_assets.detection.detectors import DETECTORS
-from observability_assets.detection.metric_history import summary_of
+from observability_assets.detection.metric_history import OWNER, summary_of
 from observability_assets.detection.telemetry import TELEMETRY_SETTINGS, Telemetry
 from observability_assets.rollups.rollups import METRIC_MINUTES, POD_MINUTES, ROLLUPS
 from resources.config.clock import HOUR, Window
 
+# A large tenant's services are summarised some at a time, to bound the memory.
+MINUTES_AT_ONCE = 600_000
+
 
 def _hour_before(inputs: Inputs) -> list[pl.DataFrame]:
-    return [summary_of(Telemetry(inputs, [Window(inputs.hour - 2 * HOUR, inputs.hour)]).metrics, inputs.hour - HOUR)]
+    hour = inputs.hour - HOUR
+    version = inputs.version(METRIC_MINUTES.name, hour)
+    parts, hours = 1 + (version.rows if version else 0) // MINUTES_AT_ONCE, Window(hour - HOUR, inputs.hour)
+    panels = (Telemetry(inputs, [hours], OWNER.hash() % parts == part).metrics for part in range(parts))
+    return [summary_of(panels, hour)]
 
 
 ASSETS = [

@@ -1,7 +1,9 @@
 """Metrics beside their profiles: what an hour adds to each series' history, and the band that each must stay in."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import datetime, timedelta
+from functools import partial
 
 import numpy as np
 import polars as pl
@@ -50,8 +52,19 @@ def running_level(panel: Panel, comparison: ComparisonWindow, baseline: Matrix, 
     return np.asarray((sums[:, end] - sums[:, start]) / samples)
 
 
-def summary_of(panel: Panel, hour: datetime) -> pl.DataFrame:
-    """The panel has that hour and the one before."""
+def summary_of(panels: Iterable[Panel], hour: datetime) -> pl.DataFrame:
+    """The panels have that hour and the one before."""
+    return (
+        pl.concat(map(partial(_of_each_series, hour=hour), panels))
+        .group_by(*profiles.KEYS)
+        .agg(pl.median("mean"), pl.min("low", "level_low"), pl.max("high", "level_high"))
+        .with_columns(hour=hour)
+        .select(profiles.HOURS_SCHEMA.names())
+        .sort(*profiles.KEYS)
+    )
+
+
+def _of_each_series(panel: Panel, hour: datetime) -> pl.DataFrame:
     comparison = comparison_of(Window(hour, hour + HOUR))
     counter, baseline, window = levels(panel, comparison)
     level, samples = running_level(panel, comparison, baseline, window), np.isfinite(window).sum(axis=1)
@@ -66,13 +79,5 @@ def summary_of(panel: Panel, hour: datetime) -> pl.DataFrame:
         },
     }
     series = panel.keys.select(OWNER, "metric", is_rate=pl.Series(counter, dtype=pl.Boolean))
-    return (
-        series.hstack(pl.DataFrame(measures).cast(pl.Float32))
-        .with_columns(pl.when(pl.col(name).is_finite()).then(name) for name in measures)
-        .drop_nulls("mean")
-        .group_by(*profiles.KEYS)
-        .agg(pl.median("mean"), pl.min("low", "level_low"), pl.max("high", "level_high"))
-        .with_columns(hour=hour)
-        .select(profiles.HOURS_SCHEMA.names())
-        .sort(*profiles.KEYS)
-    )
+    finite = (pl.when(pl.col(name).is_finite()).then(name) for name in measures)
+    return series.hstack(pl.DataFrame(measures).cast(pl.Float32)).with_columns(finite).drop_nulls("mean")

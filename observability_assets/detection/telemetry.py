@@ -26,12 +26,12 @@ TELEMETRY_SETTINGS = ("metric_families", "environment")
 
 
 class Telemetry:
-    def __init__(self, reader: Reader, windows: Sequence[Window]) -> None:
+    def __init__(self, reader: Reader, windows: Sequence[Window], which_metrics: pl.Expr | bool = True) -> None:
         self._reader, self._metric_families = reader, reader.settings.metric_families
         self._bands: dict[tuple[datetime, bytes], Bands] = {}
         scans = {each: pl.concat(rollups.scan(each, reader, window) for window in windows) for each in rollups.ROLLUPS}
         # These have a row for every series and minute, which as text would take three times the memory.
-        metrics = scans[rollups.METRIC_MINUTES].drop("max")
+        metrics = scans[rollups.METRIC_MINUTES].drop("max").filter(which_metrics)
         scans[rollups.METRIC_MINUTES] = metrics.with_columns(pl.col(pl.String).cast(pl.Categorical))
         rows = {rollup: scan.collect(engine="streaming") for rollup, scan in scans.items()}
         self.namesakes = namesakes_among({rollup: sighted(rows[rollup]) for rollup in SIGHTINGS}, reader)
