@@ -118,9 +118,8 @@ def _between(time: datetime | None, after: datetime, new: Version) -> datetime:
 
 def versions_by_cluster(reader: Reader, period: Window) -> Iterator[tuple[str, Sequence[Version]]]:
     """Up to the period's end: of its last two hours that have any, or of its one and the last before it."""
-    hours = [
-        each for each in Window(period.start - HOURS_BACK * HOUR, period.end).hours() if reader.version(TABLE, each)
-    ]
+    since = min(period.start, period.hours()[-1] - HOURS_BACK * HOUR)
+    hours = [each for each in Window(since, period.end).hours() if reader.version(TABLE, each)]
     if not hours or hours[-1] + 2 * HOUR <= period.start:
         return
     found: dict[str, list[Version]] = defaultdict(list)

@@ -7,6 +7,7 @@ import pytest
 from observability_assets.detection.signal import comparison_of
 from observability_assets.graph import own_turtle
 from observability_assets.investigation.inquiry import investigate_window
+from observability_assets.ranking import hourly
 from observability_assets.ranking.window import Question
 from observability_assets.remediation.proposal import propose
 from tests import building
@@ -23,7 +24,7 @@ from tests.manifests import (
     said_of_first,
     workload,
 )
-from tests.telemetry import at, graph_of, land, line, roll_up, select, stored, window
+from tests.telemetry import at, graph_of, land, line, roll_up, select, series, stored, window
 
 WEB = workload("web", env=[{"name": "CART_ADDR", "value": "cart:80"}])
 CHANGES = "SELECT ?said WHERE { [] code:inferredFrom 'kubernetes' ; corr:summary ?said }"
@@ -180,3 +181,9 @@ def test_a_chain_of_crashes_is_followed_to_its_end(tenant):
     answer = diagnosed(tenant)
     assert (first_cause(answer), answer.causes[0].probability > 0.9) == (("db", "crash"), True)
     assert "It holds up cart, orders, web" in said_of_first(answer)
+
+
+def test_an_hour_whose_worst_minutes_began_in_the_hour_before_is_ranked(tenant):
+    land(tenant, metrics=series("db", "cpu", [4] * 58 + [95] * 3 + [4] * 5))
+    building.harvest(tenant)
+    assert [each.likeliest for each in hourly.read(tenant, at(60))] == ["db"]
