@@ -8,7 +8,6 @@ ASSETS = [
         "Each metric's median and range in the 24 hours before this one, for each service or node.",
         group="baselines",
         inputs=profiles.DAY_INPUTS,
-        version="2",
         schema=Parquet(profiles.DAYS_SCHEMA),
         kinds=("duckdb", "parquet"),
         build=lambda inputs: profiles.build_day(inputs, inputs.hour),

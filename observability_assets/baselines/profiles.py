@@ -23,8 +23,8 @@ _RANGES = dict.fromkeys(("low", "high", "level_low", "level_high"), pl.Float32()
 HOURS_SCHEMA = pl.Schema({**KEYS, "hour": pl.Datetime("us", "UTC"), "mean": pl.Float32(), **_RANGES})
 # `swing` is the distance between the quartiles of its hours' means.
 DAYS_SCHEMA = pl.Schema({**KEYS, "hours": pl.Int32(), "mean": pl.Float32(), "swing": pl.Float32(), **_RANGES})
-# `recurring` bounds what it does at this time of day.
-BANDS = ("expected", *_RANGES, "recurring_low", "recurring_high")
+# `recurring` bounds what it does at this time of day. One that drifts has a `slope` an hour, and what it has `reached`.
+BANDS = ("expected", *_RANGES, "recurring_low", "recurring_high", "slope", "reached")
 SCHEMA = pl.Schema({**KEYS, "days": pl.Int32(), **dict.fromkeys(BANDS, pl.Float32())})
 
 # A partition summarises the hour before it, so nothing is built again while an hour is open. Earlier partitions are
@@ -33,7 +33,8 @@ DAY_INPUTS = (Input(HOURS).main(), Input(HOURS, back=range(1, 24)).main().snapsh
 _AROUND = tuple(24 * day - back for day in range(1, thresholds.DAYS + 1) for back in (2, 1, 0))
 _SAME_TIME = Input(HOURS, back=_AROUND).snapshot()
 _EARLIER_DAYS = Input(DAYS, back=range(24, 24 * thresholds.DAYS, 24)).main().snapshot()
-PROFILE_INPUTS = (Input(DAYS).main(), _EARLIER_DAYS, _SAME_TIME)
+_LAST_HOURS = Input(HOURS, back=range(thresholds.DRIFT_HOURS)).snapshot()
+PROFILE_INPUTS = (Input(DAYS).main(), _EARLIER_DAYS, _SAME_TIME, _LAST_HOURS)
 
 
 def build_day(reader: Reader, hour: datetime) -> Iterator[pa.Table]:
@@ -44,6 +45,7 @@ def build_day(reader: Reader, hour: datetime) -> Iterator[pa.Table]:
 def build(reader: Reader, hour: datetime) -> list[pa.Table] | None:
     _bind(reader, DAYS, DAYS_SCHEMA, hour, Input(DAYS), _EARLIER_DAYS)
     _bind(reader, HOURS, HOURS_SCHEMA, hour, _SAME_TIME)
+    _bind(reader, "last_hours", HOURS_SCHEMA, hour, _LAST_HOURS)
     query = named_text(__package__, "sql/profiles.sql")
     numbers = {name.lower(): value for name, value in vars(thresholds).items() if f"${name.lower()}" in query}
     return list(reader.db.stream(query, {"hour": hour, **numbers})) or None
@@ -55,5 +57,5 @@ def read(reader: Reader, hour: datetime) -> pl.LazyFrame:
 
 
 def _bind(reader: Reader, name: str, schema: pl.Schema, hour: datetime, *inputs: Input) -> None:
-    hours = [each for wanted in inputs for each in wanted.hours_for([hour])]
-    reader.db.bind_files(name, reader.files(name, hours), arrow_schema(schema))
+    files = [path for wanted in inputs for path in reader.files(wanted.asset, wanted.hours_for([hour]))]
+    reader.db.bind_files(name, files, arrow_schema(schema))

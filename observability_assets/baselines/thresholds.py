@@ -23,3 +23,7 @@ MIN_SWING = 0.25
 # At a time of day when it keeps to under the first of these shares of its whole range, it may stray by the second.
 SHAPED = 0.5
 SHAPE_MARGIN = 0.25
+
+# A series drifts if its highest values of so many hours lie on a rising line, with at least this R².
+DRIFT_HOURS = 4
+STRAIGHT = 0.95

@@ -31,6 +31,8 @@ class Bands:
     level_high: Matrix
     recurring_low: Matrix
     recurring_high: Matrix
+    slope: Matrix
+    reached: Matrix
 
 
 def bands_of(panel: Panel, profile: pl.DataFrame, counter: NDArray[np.bool_]) -> Bands:

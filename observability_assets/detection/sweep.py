@@ -27,10 +27,7 @@ STORED = pl.Schema({**SCHEMA, "traced": pl.Boolean(), "stage": pl.String()})
 def build(inputs: Inputs) -> list[pl.DataFrame] | None:
     hour = inputs.window
     telemetry = Telemetry(inputs, [Window(hour.start - HOUR, hour.end)])
-    minutes = (
-        pl.concat(rows["minute"] for each, rows in telemetry.rows.items() if each is not POD_MINUTES).unique().sort()
-    )
-    ends = [minute_start(minute) + MINUTE for minute in minutes if minute_start(minute) >= hour.start]
+    ends = ends_of_minutes(telemetry, hour)
     if not ends:
         return None
     signals, traced = [], []
@@ -41,8 +38,13 @@ def build(inputs: Inputs) -> list[pl.DataFrame] | None:
         traced += [telemetry.is_traced(comparison.window)] * len(found)
     if len(unusual := anomalies.of_hour(telemetry, hour, signals)):
         inputs.write(anomalies.PART, Parquet(anomalies.SCHEMA), [unusual])
-    stages = pl.Series([telemetry.namesakes[each.component.owner.name].stage for each in signals], dtype=pl.String)
-    return [_table(signals).with_columns(traced=pl.Series(traced, dtype=pl.Boolean), stage=stages).sort(pl.all())]
+    return [table_of(signals, traced, telemetry).sort(pl.all())]
+
+
+def ends_of_minutes(telemetry: Telemetry, hour: Window) -> list[datetime]:
+    """Of those that have rows."""
+    minutes = pl.concat(rows["minute"] for each, rows in telemetry.rows.items() if each is not POD_MINUTES)
+    return [minute_start(minute) + MINUTE for minute in minutes.unique().sort() if minute_start(minute) >= hour.start]
 
 
 def comparison_ending(end: datetime) -> ComparisonWindow:
@@ -51,9 +53,9 @@ def comparison_ending(end: datetime) -> ComparisonWindow:
     return ComparisonWindow(window, Window(max(window.start, floor(end - MINUTE, HOUR)) - HOUR, window.start))
 
 
-def read(reader: Reader, hour: datetime) -> list[Signal]:
+def read(reader: Reader, hour: datetime, dataset: str = DATASET) -> list[Signal]:
     """One for every minute in which it fired, in order of detection."""
-    path = reader.file(DATASET, hour)
+    path = reader.file(dataset, hour)
     rows = pl.read_parquet(path, columns=SCHEMA.names(), glob=False).to_dicts() if path else []
     return [
         Signal(component=Component(row.pop("component"), row.pop("service")), family=Family(row.pop("family")), **row)
@@ -61,8 +63,9 @@ def read(reader: Reader, hour: datetime) -> list[Signal]:
     ]
 
 
-def _table(signals: Sequence[Signal]) -> pl.DataFrame:
+def table_of(signals: Sequence[Signal], traced: Sequence[bool], telemetry: Telemetry) -> pl.DataFrame:
     rows = [
         {**vars(signal), "component": signal.component.name, "service": signal.component.service} for signal in signals
     ]
-    return pl.DataFrame(rows, SCHEMA)
+    stages = pl.Series([telemetry.namesakes[each.component.owner.name].stage for each in signals], dtype=pl.String)
+    return pl.DataFrame(rows, SCHEMA).with_columns(traced=pl.Series(traced, dtype=pl.Boolean), stage=stages)

@@ -2,16 +2,22 @@ from datetime import datetime
 
 import polars as pl
 
+from observability_assets.baselines.profiles import PROFILES
 from observability_assets.datasets.declaration import Dataset, Input, Metadata, Scope
-from observability_assets.datasets.formats import PREVIEW_ROWS, Json
+from observability_assets.datasets.formats import PREVIEW_ROWS, Json, Parquet
 from observability_assets.datasets.inputs import Inputs
+from observability_assets.datasets.versions import hashed
+from observability_assets.detection import sweep
+from observability_assets.detection.detectors import DETECTORS
+from observability_assets.detection.telemetry import TELEMETRY_SETTINGS
 from observability_assets.graph.gate import CATALOGUE_GRAPH
 from observability_assets.identity.directory import CATALOGUE
-from observability_assets.incidents import register
-from observability_assets.incidents.episodes import SIGNALS
+from observability_assets.incidents import lasting, register
+from observability_assets.incidents.episodes import LASTING, SIGNALS
 from observability_assets.incidents.finding import COUNTED
 from observability_assets.incidents.firings import ALERT_SETTINGS, ALERTS
 from observability_assets.incidents.incident import Incident
+from observability_assets.rollups.rollups import ROLLUPS
 from resources.lake.incident_files import REGISTER
 
 _HOURLY = dict.fromkeys([*ALERTS, *map(Input, (*SIGNALS, "topology_graph", "changes", *COUNTED))])
@@ -33,6 +39,22 @@ def _describe(inputs: Inputs) -> Metadata:
 
 ASSETS = [
     Dataset(
+        LASTING,
+        "The signals of trouble that has gone on, judged against the hour before it began.",
+        group="signals",
+        inputs=(
+            Input(sweep.DATASET).main(),
+            Input(sweep.DATASET).hours(lasting.HOURS_KEPT).snapshot(),
+            *(Input(each.name).hours(lasting.HOURS_KEPT + 1).snapshot() for each in ROLLUPS),
+            Input(PROFILES).hours(lasting.HOURS_KEPT).snapshot(),
+        ),
+        version=hashed({name: each.version for name, each in DETECTORS.items()})[:8],
+        settings=TELEMETRY_SETTINGS,
+        schema=Parquet(sweep.STORED, top_by="severity"),
+        kinds=("polars", "parquet"),
+        build=lambda inputs: lasting.build(inputs, inputs.window),
+    ),
+    Dataset(
         REGISTER,
         "Groups of alerts, and stretches of trouble that the detectors found, over all of the tenant's hours.",
         group="incidents",
@@ -45,5 +67,5 @@ ASSETS = [
         kinds=("polars",),
         build=register.build,
         describe=_describe,
-    )
+    ),
 ]

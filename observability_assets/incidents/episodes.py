@@ -15,7 +15,8 @@ from observability_assets.kubernetes import hourly
 from resources.lake.reader import Reader
 
 # The datasets that hold signals.
-SIGNALS = (sweep.DATASET, hourly.DATASET)
+LASTING = "lasting_signals"
+SIGNALS = (sweep.DATASET, LASTING, hourly.DATASET)
 # Higher than the score that names a cause, because every minute is judged and false alarms add up.
 MIN_TROUBLE = 0.3
 # Metrics may come every five minutes, and trouble this close together is one stretch.

@@ -56,6 +56,9 @@ LONE_DEPENDENT = 0.6
 CHANGE_BOOST = 0.3
 CHANGE_AS_REASON = 0.6
 
+# Beside a new signal that is worth the first of these, trouble from before the window keeps the second of its severity.
+NEW_TROUBLE, OLD_TROUBLE = 0.3, 0.25
+
 # A slice gives a suspect its scope if it is this severe, beside the signal that shows the reason.
 SCOPE_SHARE = 0.3
 

@@ -18,6 +18,8 @@ from observability_assets.enrichers.coverage import Coverage, coverage
 from observability_assets.graph.gate import CATALOGUE_GRAPH
 from observability_assets.identity.directory import CATALOGUE, HOST_NAMING, directory_of
 from observability_assets.identity.pods import service_of
+from observability_assets.incidents import lasting
+from observability_assets.incidents.episodes import LASTING
 from observability_assets.ranking.answer import Answer, Cause, Evidence, Outcome
 from observability_assets.ranking.causes import probabilities, rank, separate_faults
 from observability_assets.ranking.chains import MAX_HOPS
@@ -29,6 +31,7 @@ from observability_assets.ranking.cluster_evidence import (
     without_first_lines,
 )
 from observability_assets.ranking.context import RankingContext
+from observability_assets.ranking.old_trouble import with_old_trouble
 from observability_assets.ranking.paths import path_from
 from observability_assets.ranking.priors import promoted_lifts
 from observability_assets.ranking.slicing import Sliced, sliced
@@ -82,7 +85,7 @@ class Findings:
 def examine_inputs(hours: Hours, whole_minutes: bool = False) -> tuple[Input, ...]:
     """What `examine` reads. Part of a minute is counted from the lake's own rows."""
     hourly = [*(Input(rollup.name) for rollup in ROLLUPS), Input("spans").hours(1), Input("topology_graph"), *HISTORY]
-    hourly += [*CLUSTER_HOURS, Input(PROFILES)]
+    hourly += [*CLUSTER_HOURS, Input(PROFILES), Input(LASTING).snapshot()]
     if not whole_minutes:
         hourly += [Input(table).hours(int(rollup.looks_back)) for rollup in ROLLUPS for table in rollup.tables]
     return (*dict.fromkeys(map(hours, hourly)), CATALOGUE, CATALOGUE_GRAPH, *CLUSTER_CONTEXT)
@@ -130,6 +133,7 @@ def examine(reader: Reader, question: Question, priors: Mapping[str, float]) -> 
     slices = sliced(reader, telemetry, comparison, signals, context.changes)
     cluster = cluster_evidence(reader, comparison, namesakes, symptom, signals)
     signals = without_first_lines(signals, telemetry, comparison.baseline) if cluster.is_seen else signals
+    signals = with_old_trouble(signals, old, context) if (old := lasting.signals_in(reader, comparison)) else signals
     signals = sorted([*signals, *slices.signals, *cluster.signals], key=lambda signal: -signal.severity)
     # A slice or a namespace spreads to its services as a node does to those that run on it.
     wide = (each for each in signals if not each.component.service)

@@ -22,7 +22,7 @@ WITH ever AS (
         min(level_low, 2)[rank] AS level_low, max(level_high, 2)[rank] AS level_high
     FROM around
     GROUP BY owner, metric, is_rate
-), reached AS (
+), ranges AS (
     SELECT
         owner, metric, is_rate, ever, now,
         greatest($min_margin, $margin_days / (ever.days + $margin_days - 1)) AS share,
@@ -36,6 +36,13 @@ WITH ever AS (
     FROM ever
     LEFT JOIN now USING (owner, metric, is_rate)
     WHERE ever.hours >= $min_hours
+), rising AS (
+    SELECT owner, metric, is_rate, regr_slope(high, epoch(hour) / 3600) AS slope, arg_max(high, hour) AS reached
+    FROM last_hours
+    WHERE NOT is_rate
+    GROUP BY ALL
+    HAVING count(*) = $drift_hours AND slope > $min_change * abs(reached) / $drift_hours
+        AND regr_r2(high, epoch(hour) / 3600) >= $straight
 )
 SELECT
     owner, metric, is_rate,
@@ -50,6 +57,8 @@ SELECT
     CASE WHEN now.days >= $min_days THEN now.low - greatest(share * abs(ever.mean - now.low), least_margin) END
         AS recurring_low,
     CASE WHEN now.days >= $min_days THEN now.high + greatest(share * abs(now.high - ever.mean), least_margin) END
-        AS recurring_high
-FROM reached
+        AS recurring_high,
+    slope, rising.reached
+FROM ranges
+FULL JOIN rising USING (owner, metric, is_rate)
 ORDER BY owner, metric, is_rate

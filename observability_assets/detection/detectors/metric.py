@@ -19,6 +19,7 @@ from observability_assets.detection.deviation import (
     quantile,
     spread,
 )
+from observability_assets.detection.drift import drifts
 from observability_assets.detection.expiry import expiries
 from observability_assets.detection.metric_history import Bands, running_level
 from observability_assets.detection.metric_levels import RARE_EVENTS, levels
@@ -87,6 +88,15 @@ def _shifts(telemetry: Telemetry, comparison: ComparisonWindow) -> Iterator[tupl
         lasting = _lasting(panel, bands, window, running_level(panel, comparison, baseline, window))
         for series in (each for each in lasting.unusual() if shift.size[each] < lasting.size[each]):
             yield series, signal(series, lasting, ending=f", which is new in {bands.days[series]:.0f} days")
+    for each in drifts(panel, bands, window) if bands else ():
+        name, family = panel.key(each.series, "metric"), Family(panel.key(each.series, "family"))
+        summary, now = f"{_title(panel, each.series)} {each.words}", comparison.window
+        yield (
+            each.series,
+            Signal(
+                DETECTOR.name, family, panel.component(each.series), name, now.start, now.end, each.severity, summary
+            ),
+        )
 
 
 def _follows_another(bands: Bands, baseline: Matrix, window: Matrix) -> NDArray[np.bool_]:
@@ -181,7 +191,7 @@ def _chart(request: ChartRequest) -> Candidates:
 
 DETECTOR = Detector(
     name="metric",
-    version=5,
+    version=4,
     detect=detect,
     weights={
         Family.CPU: CAUSE,

@@ -1,0 +1,102 @@
+"""Trouble that has lasted fills the hour before, and so looks normal. It is judged against the hour before it began."""
+
+from collections.abc import Iterator, Set
+from dataclasses import replace
+from datetime import timedelta
+
+import polars as pl
+
+from observability_assets.detection import sweep
+from observability_assets.detection.detectors import detect, silence, weight_of
+from observability_assets.detection.signal import RESOURCES, ComparisonWindow, Signal
+from observability_assets.detection.telemetry import Telemetry
+from observability_assets.detection.thresholds import SWEEP_WINDOW
+from observability_assets.incidents.episodes import LASTING, MIN_TROUBLE, Episode, episodes
+from resources.config.clock import HOUR, MINUTE, Window, ceil, floor
+from resources.lake.reader import Reader
+
+# After this many hours it is accepted as normal. A resource that is merely busier than it was is accepted sooner.
+HOURS_KEPT = 12
+RESOURCES_KEPT = timedelta(hours=4)
+# Trouble that was seen for less than this has ended, and has not merely been got used to.
+MIN_LENGTH = timedelta(minutes=8)
+# The worst so many are followed.
+MAX_FOLLOWED = 8
+STEP = 2 * MINUTE
+# Long enough for two samples of a metric that comes every five minutes.
+LONG_WINDOW = timedelta(minutes=10)
+
+# A service or node, and a kind of signal on it.
+Kinds = Set[tuple[str, str]]
+
+
+def build(reader: Reader, hour: Window) -> list[pl.DataFrame] | None:
+    hours = Window(hour.start - HOURS_KEPT * HOUR, hour.end).hours()
+    found = episodes(reader.files(sweep.DATASET, hours))
+    long = (each for each in found if each.end - each.start >= MIN_LENGTH and each.start >= hours[0])
+    worst = sorted(long, key=lambda each: -each.trouble)[:MAX_FOLLOWED]
+    tables = [table for each in worst for table in _followed(reader, each, hour)]
+    return [pl.concat(tables).sort(pl.all())] if tables else None
+
+
+def signals_in(reader: Reader, comparison: ComparisonWindow) -> list[Signal]:
+    """Of trouble that began well before the window, the worst of each kind and subject."""
+    window, worst = comparison.window, {}
+    stored = (each for hour in window.hours() for each in sweep.read(reader, hour, LASTING))
+    for each in sorted(stored, key=lambda each: each.severity) if not comparison.known_good else ():
+        if (
+            each.onset <= window.start - MIN_LENGTH
+            and window.start + SWEEP_WINDOW / 2 <= each.detected_at <= window.end
+        ):
+            worst[each.kind, each.component, each.subject] = replace(each, detected_at=window.end)
+    return list(worst.values())
+
+
+def _followed(reader: Reader, episode: Episode, hour: Window) -> Iterator[pl.DataFrame]:
+    began, kinds = floor(episode.start, MINUTE), _kinds(reader, episode)
+    baseline = Window(began - HOUR, began)
+    # No hour depends on what was found in the one before, so each checks for itself that there was no recovery.
+    ends = [ceil(episode.end, MINUTE) + LONG_WINDOW, *Window(episode.end + LONG_WINDOW, hour.end + HOUR).hours()[1:]]
+    for end in (each for each in ends if each <= hour.start):
+        window = Window(end - LONG_WINDOW, end)
+        if not _still(Telemetry(reader, [baseline, window]), ComparisonWindow(window, baseline), kinds):
+            return
+    end = max(hour.start + STEP, began + LONG_WINDOW)
+    if end > hour.end or not kinds:
+        return
+    telemetry, last_seen = Telemetry(reader, [baseline, Window(end - LONG_WINDOW, hour.end)]), max(episode.end, end)
+    known_until = sweep.ends_of_minutes(telemetry, hour)[-1:]
+    while known_until and end <= known_until[0] and end <= last_seen + LONG_WINDOW:
+        window = Window(end - SWEEP_WINDOW, end)
+        if all(len(each.minutes(window)) < 2 for each in telemetry.reporters.values()):
+            window = Window(end - LONG_WINDOW, end)
+        if found := _still(telemetry, ComparisonWindow(window, baseline), kinds):
+            since = f", against the hour before {began:%H:%M}"
+            found = [replace(each, onset=began, summary=each.summary + since) for each in found]
+            yield sweep.table_of(found, [telemetry.is_traced(window)] * len(found), telemetry)
+            last_seen = max(last_seen, end)
+        end += STEP
+
+
+def _kinds(reader: Reader, episode: Episode) -> Kinds:
+    """What it showed. A pod that has gone silent for good was more likely removed."""
+    stored = (each for hour in Window(episode.start, episode.end).hours() for each in sweep.read(reader, hour))
+    return {
+        (each.component.owner.name, each.kind)
+        for each in stored
+        if each.component.owner.name in episode.components and each.detector != silence.DETECTOR.name
+        if episode.start <= each.detected_at <= episode.end
+        and weight_of(each, False) * each.severity >= MIN_TROUBLE / 2
+    }
+
+
+def _still(telemetry: Telemetry, comparison: ComparisonWindow, kinds: Kinds) -> list[Signal]:
+    """Nothing, unless some of it is still bad enough to be trouble."""
+    is_late = comparison.window.end - comparison.baseline.end > RESOURCES_KEPT
+    found = [
+        each
+        for each in (detect(telemetry, comparison) if kinds else ())
+        if (each.component.owner.name, each.kind) in kinds and not (is_late and each.family in RESOURCES)
+    ]
+    traced = telemetry.is_traced(comparison.window)
+    return found if any(weight_of(each, traced) * each.severity >= MIN_TROUBLE / 2 for each in found) else []
