@@ -20,6 +20,8 @@ HOURS_KEPT = 12
 RESOURCES_KEPT = timedelta(hours=4)
 # Trouble that was seen for less than this has ended, and has not merely been got used to.
 MIN_LENGTH = timedelta(minutes=8)
+# A baseline that is kept for hours must be long enough to have seen a series' usual ups and downs.
+MIN_BASELINE = timedelta(minutes=30)
 # The worst so many are followed.
 MAX_FOLLOWED = 8
 STEP = 2 * MINUTE
@@ -92,6 +94,9 @@ def _kinds(reader: Reader, episode: Episode) -> Kinds:
 
 def _still(telemetry: Telemetry, comparison: ComparisonWindow, kinds: Kinds) -> list[Signal]:
     """Nothing, unless some of it is still bad enough to be trouble."""
+    reported = (each.ends_us(comparison.baseline) for each in telemetry.reporters.values())
+    if not any(len(each) and timedelta(microseconds=each[-1] - each[0]) >= MIN_BASELINE for each in reported):
+        return []
     is_late = comparison.window.end - comparison.baseline.end > RESOURCES_KEPT
     found = [
         each

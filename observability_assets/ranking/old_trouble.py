@@ -12,10 +12,9 @@ from observability_assets.ranking.context import RankingContext
 
 def with_old_trouble(signals: Sequence[Signal], old: Sequence[Signal], context: RankingContext) -> list[Signal]:
     """Whoever asks is more likely to mean a new fault, if there is one that could bring about their symptom."""
-    owners = {each.component.owner.name for each in old}
-    new = (
-        each for each in signals if each.component.owner.name not in owners and on_path(each.component.owner, context)
-    )
+    known = {(each.component.owner, each.kind) for each in old}
+    new = (each for each in signals if (each.component.owner, each.kind) not in known)
+    new = (each for each in new if on_path(each.component.owner, context))
     if any(weight_of(each, context.traced) * each.severity >= thresholds.NEW_TROUBLE for each in new):
         old = [replace(each, severity=round(each.severity * thresholds.OLD_TROUBLE, 4)) for each in old]
     worst: dict[object, Signal] = {}

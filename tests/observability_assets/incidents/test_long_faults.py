@@ -43,6 +43,20 @@ def test_trouble_that_has_ended_is_not_taken_up_again_by_a_slow_rise(tenant):
     assert [each.end <= at(90) for each in building.incidents(tenant)] == [True]
 
 
+def test_a_tenants_first_few_minutes_are_not_kept_as_its_normal(tenant):
+    land(tenant, metrics=series("db", "cpu", [4] * 6 + [60] * 200))
+    building.harvest(tenant)
+    assert first_at(tenant, 150).verdict == "no_anomaly"
+
+
+def test_a_new_kind_of_trouble_outranks_old_trouble_that_the_same_service_shares(tenant):
+    old = [*series("db", "cpu", [4] * 70 + [95] * 130), *series("web", "memory", [10] * 70 + [40] * 130)]
+    land(tenant, metrics=[*old, *series("web", "disk_used_percent", [20] * 180 + [60] * 20)])
+    building.harvest(tenant)
+    first = first_at(tenant, 180).causes[0]
+    assert (first.service, first.reason) == ("web", "disk")
+
+
 @pytest.mark.parametrize("metric", ["memory_utilization_percent", "disk_used_percent"])
 def test_a_slow_leak_is_reported_hours_before_it_fills_with_the_time_left(tenant, metric):
     # From 28% at minute 60 it gains 6 points an hour, and so is full at minute 780.
