@@ -57,7 +57,7 @@ def received_alerts(tenant: Tenant, traceparent: str) -> None:
 
 
 def evidence_for(tenant: Tenant, questions: Iterable[Question]) -> None:
-    windows = (window for each in questions for window in (each.comparison.baseline, each.comparison.window))
+    windows = (window for each in questions for window in each.comparison.periods)
     with _building(tenant) as builder:
         builder.refresh_for(EVIDENCE, sorted({hour for window in windows for hour in window.hours()}))
 

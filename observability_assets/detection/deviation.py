@@ -1,12 +1,12 @@
 """How far a window lies from its baseline, for many series at once."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from statistics import NormalDist
 
 import numpy as np
 from numpy.typing import NDArray
 
-from observability_assets.detection import thresholds
+from observability_assets.detection import persistence, thresholds
 from observability_assets.detection.panel import Matrix, Panel
 from observability_assets.detection.signal import ComparisonWindow, Family, Signal
 
@@ -19,6 +19,19 @@ class Deviation:
     usual: Matrix
     observed: Matrix
     onset: NDArray[np.intp]
+    # The size of each sample's deviation: in the window, and in the last columns of the baseline.
+    during: Matrix | None = None
+    before: Matrix | None = None
+
+    def held(self, series: int, panel: Panel, comparison: ComparisonWindow, sample: float = 1) -> float:
+        """The share of its severity that lasted. `sample` is its requests, as a share of what would be enough."""
+        if self.during is None or self.before is None:
+            return 1.0
+        size = persistence.held(panel, comparison, series, self.before[series], self.during[series])
+        return share_of_severity(size * min(sample, 1) ** 0.5, self.size[series])
+
+    def growth(self, series: int) -> float:
+        return float(self.observed[series] / self.usual[series]) if self.usual[series] > 0 else 0.0
 
     def unusual(self) -> list[int]:
         return [int(series) for series in np.flatnonzero(self.size >= thresholds.MIN_DEVIATION)]
@@ -48,13 +61,17 @@ class Deviation:
     ) -> Signal:
         onset, severity = panel.start_of(comparison.window, self.onset[series]), self.severity(series, precedents)
         rose = bool(self.observed[series] > self.usual[series])
-        return Signal(
-            detector, family, panel.component(series), subject, onset, comparison.window.end, severity, summary, rose
-        )
+        told = subject, onset, comparison.window.end, severity, summary, rose
+        held = self.held(series, panel, comparison)
+        return Signal(detector, family, panel.component(series), *told, held=held, growth=self.growth(series))
 
 
 def severity_of(size: float) -> float:
     return round(float(_saturated(np.asarray(size))), 4)
+
+
+def share_of_severity(part: float, size: float) -> float:
+    return round(min(severity_of(part) / severity_of(size), 1.0), 4)
 
 
 def _saturated(size: Matrix) -> Matrix:
@@ -103,9 +120,9 @@ def level_shift(
     logs = np.nan_to_num(np.log1p(np.take_along_axis(sizes, present_first, axis=1)))
     pairs = (logs + np.pad(logs[:, 1:], ((0, 0), (0, 1)))) / 2
     size = np.expm1((pairs if once is None else np.where(once[:, None], logs, pairs)).max(axis=1))
-    sizes = np.nan_to_num(sizes)
-    observed = window[np.arange(len(window)), sizes.argmax(axis=1)]
-    return Deviation(size, usual, observed, np.argmax(sizes >= size[:, None] / 2, axis=1))
+    known = np.nan_to_num(sizes)
+    observed = window[np.arange(len(window)), known.argmax(axis=1)]
+    return Deviation(size, usual, observed, np.argmax(known >= size[:, None] / 2, axis=1), sizes)
 
 
 def excess(counts: Matrix, expected: Matrix) -> Deviation:
@@ -116,6 +133,20 @@ def excess(counts: Matrix, expected: Matrix) -> Deviation:
     sizes = np.where(counts > 0, sizes, 0)
     rows, onset = np.arange(len(counts)), sizes.argmax(axis=1)
     return Deviation(np.maximum(sizes[rows, onset], 0), due[rows, onset], seen[rows, onset], onset)
+
+
+def lasting_excess(counts: Matrix, expected: Matrix, comparison: ComparisonWindow, before: Matrix | None) -> float:
+    """The largest of the rows' excesses. `before` has the first row's counts in the baseline, if they are known.
+
+    A single burst counts for little if nobody asked about it, or if the baseline often had the like.
+    """
+    counts, expected = np.nan_to_num(counts), np.nan_to_num(expected)
+    whole = float(excess(counts, expected).size.max())
+    is_bursty = before is not None and before.size and (before >= counts[0].max() / 2).mean() >= thresholds.BURSTY
+    if counts.shape[1] < 2 or not (comparison.is_routine or is_bursty):
+        return whole
+    others = np.arange(counts.shape[1]) != (counts - expected).argmax(axis=1)[:, None]
+    return max(float(excess(counts * others, expected * others).size.max()), thresholds.ONE_BURST * whole)
 
 
 def slowdown(
@@ -131,4 +162,8 @@ def slowdown(
         scale * (1 + thresholds.FEW_SAMPLES / np.fmax(timed, 1))
         for timed in (panel.usual("timed", comparison), panel.values("timed", comparison.window))
     )
-    return level_shift(panel.values(timing, comparison.window), usual, during), deviations(baseline, usual, before)
+    shift, earlier = (
+        level_shift(panel.values(timing, comparison.window), usual, during),
+        deviations(baseline, usual, before),
+    )
+    return replace(shift, before=earlier[:, -persistence.LEAD :]), earlier

@@ -1,4 +1,4 @@
-"""Memory or a disk that has been filling for hours, too slowly to stand out from the hour before."""
+"""Memory, a disk or a queue that has been filling for hours, too slowly to stand out from the hour before."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -26,7 +26,7 @@ class Drift:
 
 
 def drifts(panel: Panel, bands: Bands, window: Matrix) -> Iterator[Drift]:
-    rising = panel.among("family", Family.MEMORY, Family.DISK) & (bands.slope > 0)
+    rising = panel.among("family", Family.MEMORY, Family.DISK, Family.QUEUE) & (bands.slope > 0)
     for series, now in zip(map(int, np.flatnonzero(rising)), quantile(window[rising], 0.5), strict=True):
         # A service's pods share a profile, and one that has restarted is not the one that is filling.
         if not now >= bands.reached[series] - bands.slope[series] or now <= bands.recurring_high[series]:

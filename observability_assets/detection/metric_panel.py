@@ -3,6 +3,7 @@
 import polars as pl
 
 from observability_assets.detection.histograms import with_means
+from observability_assets.detection.limits import limits_for
 from observability_assets.detection.metric_names import OwnFamilies, meaning_of
 from observability_assets.detection.panel import Panel
 from observability_assets.lake.tables import OVERFLOW
@@ -33,6 +34,7 @@ def metric_panel(minutes: pl.DataFrame, families: OwnFamilies) -> Panel:
     panel.add_rate()
     panel.keys = panel.keys.join(as_text(meanings), on=_DESCRIPTION, nulls_equal=True, maintain_order="left")
     panel.keys = panel.keys.with_columns(
+        full=limits_for(panel.keys, minutes).fill_null(panel.keys["full"]),
         untyped=pl.col("type").is_null(),
         # Numbers for the series of one name, for those of one name with any labels, and for those of one service.
         name_group=pl.col("metric").rank("dense"),

@@ -1,7 +1,9 @@
 """A rollup as matrices: one row a series, one column a minute or part of one."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from datetime import datetime, timedelta
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -9,7 +11,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from observability_assets.detection.signal import ComparisonWindow, Component
-from observability_assets.detection.thresholds import STEADY_REPORTS
+from observability_assets.detection.thresholds import LATE, STEADY_REPORTS, WARM_UP
 from resources.config.clock import EPOCH, Window, microseconds
 from resources.lake.database import as_text
 
@@ -93,6 +95,31 @@ class Panel:
 
     def ends_us(self, window: Window) -> Matrix:
         return np.asarray(self._to_us[self._columns(window)], np.float64)
+
+    def is_warming(self, series: int, ends_us: Matrix) -> NDArray[np.bool_]:
+        """Whether its pod was new at each of those times. For a service's own series, whether any of its pods was."""
+        if "component" not in self.keys.columns:
+            return np.zeros(len(ends_us), bool)
+        component = self.component(series)
+        births = [
+            at for pod, at in self._births.get(component.service, ()) if component.name in (pod, component.service)
+        ]
+        ages = ends_us[:, None] - np.array(births)
+        return np.asarray(((ages > 0) & (ages <= WARM_UP / timedelta.resolution)).any(axis=1))
+
+    @cached_property
+    def _births(self) -> dict[str | None, list[tuple[str, int]]]:
+        """Each service's pods that appeared while others were reporting, with the time."""
+        first = np.isfinite(next(iter(self._values.values()))).argmax(axis=1)
+        pods = self.keys.with_columns(first=first).group_by("service", "component").agg(pl.min("first"))
+        # After a gap in all the data, every pod appears at once.
+        is_resumed = np.diff(self._from_us, prepend=0) > 2 * LATE / timedelta.resolution
+        since = self._from_us - np.maximum.accumulate(np.where(is_resumed, self._from_us, 0))
+        births = defaultdict(list)
+        for service, pod, column in pods.filter(pl.col("service") != pl.col("component")).rows():
+            if since[column] >= LATE / timedelta.resolution:
+                births[service].append((pod, int(self._from_us[column])))
+        return births
 
     def column(self, name: str) -> NDArray[Any]:
         """One of the keys, for every series. It is kept, as a sweep asks for it every minute."""

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from observability_assets.detection import thresholds
-from observability_assets.detection.deviation import excess, severity_of
+from observability_assets.detection.deviation import excess, lasting_excess, severity_of, share_of_severity
 from observability_assets.detection.panel import Matrix, Panel, totals
 from observability_assets.detection.signal import ComparisonWindow, Component
 
@@ -26,6 +26,8 @@ class Rise:
     # Over those series and the whole window.
     seen: float
     usual: float
+    # The share of its severity that lasted.
+    held: float
 
     @property
     def worst(self) -> int:
@@ -37,9 +39,17 @@ class Rise:
 
 
 def rises(
-    panel: Panel, comparison: ComparisonWindow, counts: Matrix, expected: Matrix, groups: NDArray[np.intp]
+    panel: Panel,
+    comparison: ComparisonWindow,
+    counts: Matrix,
+    expected: Matrix,
+    groups: NDArray[np.intp],
+    before: Matrix | None = None,
 ) -> Iterator[Rise]:
-    """One for each group that is unusual as a whole, in one of its operations or on one of its pods."""
+    """One for each group that is unusual as a whole, in one of its operations or on one of its pods.
+
+    `before` has the baseline's counts.
+    """
     counts, expected = np.nan_to_num(counts), np.nan_to_num(expected)
     if not counts.any():
         return
@@ -55,7 +65,9 @@ def rises(
         members = inside[np.isin(panel.kin[inside], panel.kin[inside[rose[inside]]])] if rose[inside].any() else inside
         members = members[np.lexsort((-extra[members], -panel.among_replicas(extra)[members]))]
         pods, gains = panel.column("component")[members], np.maximum(extra[members], 0)
-        component = panel.component(members[0])
+        component, clearest = panel.component(members[0]), ways[way] == ways[way][inside[best]]
+        seen, due = (np.stack([each[clearest].sum(axis=0), each[members].sum(axis=0)]) for each in (counts, expected))
+        earlier = None if before is None else np.nansum(before[clearest], axis=0)
         yield Rise(
             members,
             component if gains[pods == pods[0]].sum() >= ONE_POD * gains.sum() else component.owner,
@@ -63,4 +75,5 @@ def rises(
             panel.start_of(comparison.window, found[way].onset[ways[way][inside[best]]]),
             float(counts[members].sum()),
             float(expected[members].sum()),
+            share_of_severity(lasting_excess(seen, due, comparison, earlier), sizes[way, inside[best]]),
         )

@@ -9,6 +9,8 @@ from resources.config.clock import Window, iso
 from resources.config.errors import InputError
 
 MAX_WINDOW = timedelta(days=92)
+# Long enough for two samples of a metric that comes every five minutes.
+JUST_BEFORE = timedelta(minutes=10)
 
 
 class Family(StrEnum):
@@ -79,6 +81,15 @@ class Signal:
     # What is wrong in Kubernetes, and the kubectl commands that would put it right or show more.
     finding: str = ""
     steps: tuple[str, ...] = ()
+    # The share of its severity that lasted, and how many times the usual level it is, where that is known.
+    held: float = 1.0
+    growth: float = 0.0
+    # How many times its usual traffic the service had, where that is known.
+    load: float = 0.0
+    # Whether a resource is used up or soon will be, or something that was up is down.
+    at_limit: bool = False
+    # Whether it is, in itself, grounds for an incident or a cause.
+    alarming: bool = True
 
     @property
     def kind(self) -> str:
@@ -98,6 +109,10 @@ class ComparisonWindow:
     baseline: Window
     # The user vouches for a baseline that they name. A trailing one may hold earlier faults.
     known_good: bool = False
+    # Whether a single unusual sample of a metric counts in full.
+    one_is_enough: bool = False
+    # Whether it is one of those that are judged every minute, unasked.
+    is_routine: bool = False
 
     def __post_init__(self) -> None:
         for name, period in (("window", self.window), ("baseline", self.baseline)):
@@ -105,6 +120,17 @@ class ComparisonWindow:
                 raise InputError(f"the {name} ({period}) is longer than {MAX_WINDOW.days} days; shorten it")
         if self.baseline.overlaps(self.window):
             raise InputError(f"the baseline ({self.baseline}) overlaps the window ({self.window}); move one of them")
+
+    @property
+    def just_before(self) -> Window | None:
+        """If the baseline is further away, these minutes show what already differed from it."""
+        before = Window(self.window.start - JUST_BEFORE, self.window.start)
+        return None if before.overlaps(self.baseline) else before
+
+    @property
+    def periods(self) -> list[Window]:
+        """All that an answer reads."""
+        return [self.baseline, *filter(None, [self.just_before]), self.window]
 
 
 def comparison_of(window: Window, baseline: Window | None = None) -> ComparisonWindow:

@@ -1,6 +1,7 @@
 """An hour's signals: at the end of each minute, the last few minutes are judged against the hour before them."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from datetime import datetime
 
 import polars as pl
@@ -20,8 +21,9 @@ DATASET = "signals"
 _TIME = pl.Datetime("us", "UTC")
 _TEXT = dict.fromkeys(["detector", "family", "component", "service", "subject", "summary"], pl.String())
 SCHEMA = pl.Schema({"detected_at": _TIME, "onset": _TIME, "severity": pl.Float64(), **_TEXT, "rose": pl.Boolean()})
+_JUDGED = pl.Schema({**SCHEMA, "alarming": pl.Boolean()})
 # Whether the window had spans, and the environment of a component that is kept apart from production.
-STORED = pl.Schema({**SCHEMA, "traced": pl.Boolean(), "stage": pl.String()})
+STORED = pl.Schema({**_JUDGED, "traced": pl.Boolean(), "stage": pl.String()})
 
 
 def build(inputs: Inputs) -> list[pl.DataFrame] | None:
@@ -33,7 +35,7 @@ def build(inputs: Inputs) -> list[pl.DataFrame] | None:
     signals, traced = [], []
     for end in ends:
         comparison = comparison_ending(end)
-        found = detect(telemetry, comparison)
+        found = detect(telemetry, replace(comparison, is_routine=True))
         signals += found
         traced += [telemetry.is_traced(comparison.window)] * len(found)
     if len(unusual := anomalies.of_hour(telemetry, hour, signals)):
@@ -68,4 +70,4 @@ def table_of(signals: Sequence[Signal], traced: Sequence[bool], telemetry: Telem
         {**vars(signal), "component": signal.component.name, "service": signal.component.service} for signal in signals
     ]
     stages = pl.Series([telemetry.namesakes[each.component.owner.name].stage for each in signals], dtype=pl.String)
-    return pl.DataFrame(rows, SCHEMA).with_columns(traced=pl.Series(traced, dtype=pl.Boolean), stage=stages)
+    return pl.DataFrame(rows, _JUDGED).with_columns(traced=pl.Series(traced, dtype=pl.Boolean), stage=stages)

@@ -32,6 +32,42 @@ FEW_SAMPLES = 2
 # With fewer reports than this, a series has no baseline of its own and cannot be called silent.
 STEADY_REPORTS = 5
 
+# A deviation has lasted if it holds for this many minutes. In two samples, it counts for this share of its size.
+HELD = 3
+BRIEF = 0.1
+# A baseline often has bursts if they are in this share of its minutes. One more then counts for this share of its size.
+BURSTY = 0.03
+ONE_BURST = 0.5
+# A latency that was measured on fewer requests than this counts for less.
+ENOUGH_REQUESTS = 30
+# A new pod may be slow and busy for this long.
+WARM_UP = timedelta(minutes=3)
+# A service whose telemetry has stopped for less than this may only be late with it.
+LATE = timedelta(minutes=5)
+
+# The spreads that an alarm needs among up to NARROW series, and how many more for each tenfold beyond that. A level has
+# wilder moments than a count.
+NARROW = 100
+ALARM_LEVEL, LEVEL_BY_WIDTH = 3.0, 2.0
+ALARM_COUNT, COUNT_BY_WIDTH = 4.0, 0.5
+# A window that is judged unasked stands for this many.
+LOOKS = 100
+# With under an hour of baseline, a level needs those spreads times the shortfall to this power.
+BY_HISTORY = 0.25
+# Harm needs only this share of that severity if its service shows another kind of trouble too.
+CORROBORATED = 0.6
+# How many times slower requests must be for an alarm: if somebody asks, unasked, and if traffic has risen.
+SLOWDOWN, SLOWDOWN_UNASKED, SLOWDOWN_UNDER_LOAD = 1.5, 2.5, 4.0
+# How many times as frequent failures must be.
+MORE_FAILURES = 2.0
+# Traffic has risen at this many times the usual. It accounts for a rise in CPU or failures of up to twice its own.
+BUSIER = 1.3
+FOLLOWS_TRAFFIC = 2.0
+# The severity at which a resource is an alarm, although it has room left and requests show no harm.
+EXTREME = 0.6
+# The share of its severity that must have lasted if it has no room left.
+AT_LIMIT_HELD = 0.5
+
 # The signals asset judges this much time, once a minute.
 SWEEP_WINDOW = timedelta(minutes=3)
 # A signal that is already in the graph is stated again when its severity has grown by this much.

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from observability_assets.detection import thresholds
-from observability_assets.detection.deviation import severity_of, slowdown
+from observability_assets.detection.deviation import excess, severity_of, share_of_severity, slowdown
 from observability_assets.detection.harm import Harm, failures, tail
 from observability_assets.detection.panel import Panel
 from observability_assets.detection.pooling import rises
@@ -29,23 +29,27 @@ class Trouble:
     # The operations, and what happened to them.
     where: str
     change: str
+    held: float = 1.0
+    growth: float = 0.0
 
     def signal(self, detector: str, panel: Panel, comparison: ComparisonWindow, summary: str) -> Signal:
         subject, end = panel.key(self.series, "operation"), comparison.window.end
-        return Signal(detector, self.family, self.component, subject, self.onset, end, self.severity, summary)
+        told = subject, self.onset, end, self.severity, summary
+        return Signal(detector, self.family, self.component, *told, held=self.held, growth=self.growth)
 
 
 def failing(
     panel: Panel, comparison: ComparisonWindow, groups: NDArray[np.intp], name: str = "failed_first"
 ) -> tuple[list[Trouble], Harm]:
     harm, found = failures(panel, comparison, name), []
-    for rise in rises(panel, comparison, harm.harmed, harm.expected, groups):
+    for rise in rises(panel, comparison, harm.harmed, harm.expected, groups, panel.values(name, comparison.baseline)):
         spans, usual = number(harm.spans[rise.series].sum()), number(round(rise.usual))
         change = f"{number(rise.seen)} of {spans} failed, where {usual} would be usual"
         if retries := np.nansum(panel.values("retries", comparison.window)[rise.series]):
             change += f"; {number(retries)} were retries"
         where = _operations(panel, rise.series)
-        found.append(Trouble(Family.ERRORS, rise.worst, rise.component, rise.onset, rise.severity, where, change))
+        told = rise.onset, rise.severity, where, change, rise.held
+        found.append(Trouble(Family.ERRORS, rise.worst, rise.component, *told))
     return found, harm
 
 
@@ -63,7 +67,8 @@ def slow(panel: Panel, comparison: ComparisonWindow, groups: NDArray[np.intp]) -
         severity = shift.severity(series, precedents[operations == operations[series]])
         where = _operations(panel, np.array([series]))
         change = f"{duration(shift.usual[series])} → {duration(shift.observed[series])}"
-        found.append(Trouble(Family.LATENCY, series, panel.component(series), onset, severity, where, change))
+        lasted = shift.held(series, panel, comparison), shift.growth(series)
+        found.append(Trouble(Family.LATENCY, series, panel.component(series), onset, severity, where, change, *lasted))
     slowest = tail(panel, comparison)
     for rise in rises(panel, comparison, slowest.harmed, slowest.expected, groups):
         members = rise.series
@@ -80,9 +85,18 @@ def slow(panel: Panel, comparison: ComparisonWindow, groups: NDArray[np.intp]) -
         typical = duration(slowest.lost_us[members].sum() / rise.seen)
         change = f"{duration(shift.usual[rise.worst])} → about {typical} for {number(rise.seen)} of {number(spans)}"
         where = _operations(panel, members)
-        found.append(Trouble(Family.LATENCY, rise.worst, rise.component, rise.onset, severity, where, change))
+        held = share_of_severity(_lasting_tail(panel, comparison, slowest, members), rise.size)
+        found.append(Trouble(Family.LATENCY, rise.worst, rise.component, rise.onset, severity, where, change, held))
     # Half of a minute's spans are at least as slow as its median.
     return found, Harm(slowest.spans, np.maximum(slowest.harmed, slower / 2), slowest.expected)
+
+
+def _lasting_tail(panel: Panel, comparison: ComparisonWindow, slowest: Harm, members: NDArray[np.intp]) -> float:
+    """Without new pods' slow spans, and for less if the rest fall in fewer than a few minutes."""
+    is_warm = ~np.array([panel.is_warming(each, panel.ends_us(comparison.window)) for each in members])
+    seen, expected = ((each[members] * is_warm).sum(axis=0) for each in (slowest.harmed, slowest.expected))
+    is_brief = np.count_nonzero(seen > expected) < min(thresholds.HELD, len(seen))
+    return float(excess(seen[None], expected[None]).size[0] * (thresholds.BRIEF if is_brief else 1))
 
 
 def _operations(panel: Panel, series: NDArray[np.intp]) -> str:

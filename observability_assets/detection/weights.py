@@ -6,6 +6,8 @@ from observability_assets.detection.signal import Signal
 
 # Evidence of a fault in the component itself.
 CAUSE = 1.0
+# Evidence that time is lost in it, though perhaps in waiting for something that has no span.
+OWN_TIME = 0.6
 # Evidence that it is affected, by itself or by something else.
 SYMPTOM = 0.4
 # A symptom counts for more when there are no spans, as nothing else shows where time goes or failures begin.

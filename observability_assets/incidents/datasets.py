@@ -24,8 +24,10 @@ _HOURLY = dict.fromkeys([*ALERTS, *map(Input, (*SIGNALS, "topology_graph", "chan
 
 
 def _clock(inputs: Inputs) -> datetime | None:
-    """An open incident may close although nothing more arrives."""
-    return inputs.run.now if any(each.status == "open" for each in register.stored(inputs)) else None
+    """An open incident may close although nothing more arrives, and an alert may outlast a maintenance window."""
+    if any(each.status == "open" for each in register.stored(inputs)):
+        return inputs.run.now
+    return max((each.end for each in inputs.settings.maintenance if each.end < inputs.run.now), default=None)
 
 
 def _describe(inputs: Inputs) -> Metadata:
@@ -60,8 +62,8 @@ ASSETS = [
         group="incidents",
         scope=Scope.TENANT,
         inputs=(*(each.every_hour() for each in _HOURLY), CATALOGUE, CATALOGUE_GRAPH),
-        settings=(*ALERT_SETTINGS, "refresh_seconds"),
-        version="3",
+        settings=(*ALERT_SETTINGS, "refresh_seconds", "mutes", "maintenance"),
+        version="4",
         clock=_clock,
         schema=Json(list[Incident]),
         kinds=("polars",),

@@ -1,6 +1,6 @@
 """Stretches of time in which some service or node is in trouble, going by the detectors alone."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 from pathlib import Path
@@ -40,20 +40,28 @@ def signal_files(reader: Reader, hours: Sequence[datetime]) -> list[Path]:
     return [path for name in SIGNALS for path in reader.files(name, hours)]
 
 
-def episodes(files: Sequence[Path]) -> list[Episode]:
+def episodes(
+    files: Sequence[Path], ignored: pl.Expr | None = None, are_linked: Callable[[Episode, Episode], bool] | None = None
+) -> list[Episode]:
+    """Without the signals that `ignored` picks out. `are_linked` says if two overlapping stretches can be one fault."""
     if not files:
         return []
     weight = pl.concat_str("detector", "family", separator=" ").replace_strict(weights_by_kind())
     weight = pl.when((weight == SYMPTOM) & ~pl.col("traced")).then(UNTRACED_SYMPTOM).otherwise(weight)
     worth = pl.col("worth")
     minutes = (
-        # An hour that an earlier release built has no `stage`.
+        # An hour that an earlier release built has no `stage` or `alarming`.
         pl.scan_parquet(list(files), glob=False, schema=sweep.STORED, missing_columns="insert", extra_columns="ignore")
+        .remove(False if ignored is None else ignored)
         .with_columns(owner=pl.coalesce("service", "component"), worth=weight * pl.col("severity"))
         .group_by(pl.col("stage").fill_null(""), "owner", "detected_at", "detector", "family")
-        .agg(worth.max(), pl.col("onset").sort_by(worth, "onset").last())
+        .agg(worth.max(), pl.col("onset").sort_by(worth, "onset").last(), pl.col("alarming").fill_null(True).any())
         .group_by("stage", "owner", "detected_at")
-        .agg(trouble=(worth**2).sum().sqrt(), onset=pl.col("onset").filter(worth >= worth.max() / 2).min())
+        .agg(
+            pl.any("alarming"),
+            trouble=(worth**2).sum().sqrt(),
+            onset=pl.col("onset").filter(worth >= worth.max() / 2).min(),
+        )
         .filter(pl.col("trouble") >= MIN_TROUBLE)
         .sort("detected_at", "owner")
     )
@@ -61,27 +69,39 @@ def episodes(files: Sequence[Path]) -> list[Episode]:
     stretches = (
         minutes.with_columns(stretch=lull.cum_sum().over("owner"))
         .group_by("stage", "owner", "stretch")
+        .having(pl.any("alarming"))
         .agg(start=pl.min("onset"), end=pl.max("detected_at"), peak=_at_worst("detected_at"), trouble=pl.max("trouble"))
         .sort("start", "owner")
     )
-    found, current = list[list[Episode]](), list[list[Episode]]()
+    ended, current = list[list[Episode]](), list[list[Episode]]()
     for row in stretches.drop("stretch").collect().to_dicts():
-        stretch = Episode(components=[row.pop("owner")], **row)
-        current = [each for each in current if any(stretch.start < one.end for one in each)]
-        if same := next((each for each in current if _goes_with(stretch, each)), None):
-            same.append(stretch)
-        else:
-            found.append([stretch])
-            current.append(found[-1])
-    return list(map(_joined, found))
+        stretch, joined, apart = Episode(components=[row.pop("owner")], **row), list[Episode](), []
+        for group in current:
+            if all(each.end <= stretch.start for each in group):
+                ended.append(group)
+            # What depends on two faults does not make them one, unless they began together.
+            elif _goes_with(stretch, group, are_linked) and (not joined or _began_together(joined, group)):
+                joined += group
+            else:
+                apart.append(group)
+        current = [*apart, sorted([*joined, stretch], key=lambda each: each.start)]
+    return sorted(map(_joined, [*ended, *current]), key=lambda each: (each.start, each.components))
 
 
-def _goes_with(stretch: Episode, others: Sequence[Episode]) -> bool:
+def _goes_with(
+    stretch: Episode, others: Sequence[Episode], are_linked: Callable[[Episode, Episode], bool] | None
+) -> bool:
     """Only an episode's opening is investigated, so trouble that begins elsewhere after that is one of its own."""
+    if stretch.stage != others[0].stage:
+        return False
+    if any(each.components == stretch.components for each in others):
+        return True
     is_early = stretch.start < others[0].start + OPENING
-    return stretch.stage == others[0].stage and (
-        is_early or any(each.components == stretch.components for each in others)
-    )
+    return is_early and (not are_linked or any(are_linked(each, stretch) for each in others))
+
+
+def _began_together(one: Sequence[Episode], other: Sequence[Episode]) -> bool:
+    return abs(one[0].start - other[0].start) <= MAX_LULL
 
 
 def _joined(stretches: Sequence[Episode]) -> Episode:

@@ -3,17 +3,18 @@
 import hashlib
 from collections.abc import Callable, Sequence
 from datetime import UTC, datetime, timedelta
-from functools import cache
+from functools import cache, partial
 
 import polars as pl
 
 from observability_assets.detection import sweep
 from observability_assets.graph.topology import Topology, statements_in, topology_of
-from observability_assets.identity.directory import directory_of
+from observability_assets.identity.directory import Directory, directory_of
 from observability_assets.incidents.episodes import MAX_LULL, Episode, episodes, signal_files
 from observability_assets.incidents.firings import firings
 from observability_assets.incidents.grouping import MAX_GAP, Group, below, groups
 from observability_assets.incidents.incident import LEAD, OPENING, Incident
+from observability_assets.incidents.muting import in_maintenance, is_expected, is_muted
 from observability_assets.rollups import rollups
 from resources.config.clock import HOUR, LATEST, MINUTE, floor, minute_start
 from resources.graph.named import graphs_of
@@ -34,8 +35,12 @@ def incidents_from(reader: Reader, since: datetime) -> list[Incident]:
     """Those that begin at that time or later, each under the id that it would get if it were new."""
     hours = [hour for hour in reader.hours() if hour + HOUR > since]
     topology_at, calm_until = _topologies(reader), _known_until(reader) - MAX_LULL
-    loose = [each for each in episodes(signal_files(reader, hours)) if each.start >= since]
+    maintenance, now = reader.settings.maintenance, datetime.now(UTC)
+    ignored = is_muted(reader.settings.mutes) | in_maintenance(maintenance)
+    stretches = episodes(signal_files(reader, hours), ignored, partial(_are_linked, directory_of(reader), topology_at))
+    loose = [each for each in stretches if each.start >= since]
     found, fired = [], [each for each in firings(reader, hours) if each.start >= since]
+    fired = [each for each in fired if not is_expected(each.owner, each.start, each.end or now, maintenance)]
     by_stage = ([each for each in fired if each.stage == stage] for stage in sorted({each.stage for each in fired}))
     for group in (group for alike in by_stage for group in groups(alike, topology_at)):
         own = [each for each in loose if _goes_with(each, group, reader, topology_at)]
@@ -43,6 +48,19 @@ def incidents_from(reader: Reader, since: datetime) -> list[Incident]:
         found.append(_of_alerts(group, own, calm_until))
     found += [_of_episode(each, calm_until) for each in loose]
     return sorted(found, key=lambda incident: (incident.start, incident.id))
+
+
+def _are_linked(
+    directory: Directory, topology_at: Callable[[datetime], Topology], earlier: Episode, later: Episode
+) -> bool:
+    """Trouble spreads to what depends on it. Otherwise the two must begin together, and not be known to be apart."""
+    topology = topology_at(later.start)
+    first, second = (directory.seen(each.components[0], "service").name for each in (earlier, later))
+    under_first, under_second = ({name, *below(name, topology)} for name in (first, second))
+    if first in under_second:
+        return True
+    are_known = all(any(name in call for call in topology.calls) for name in (first, second))
+    return later.start - earlier.start <= MAX_LULL and not (are_known and under_first.isdisjoint(under_second))
 
 
 def _of_episode(episode: Episode, calm_until: datetime) -> Incident:

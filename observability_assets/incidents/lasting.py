@@ -45,7 +45,7 @@ def signals_in(reader: Reader, comparison: ComparisonWindow) -> list[Signal]:
     """Of trouble that began well before the window, the worst of each kind and subject."""
     window, worst = comparison.window, {}
     stored = (each for hour in window.hours() for each in sweep.read(reader, hour, LASTING))
-    for each in sorted(stored, key=lambda each: each.severity) if not comparison.known_good else ():
+    for each in sorted(stored, key=lambda each: each.severity):
         if (
             each.onset <= window.start - MIN_LENGTH
             and window.start + SWEEP_WINDOW / 2 <= each.detected_at <= window.end
@@ -74,7 +74,7 @@ def _followed(reader: Reader, episode: Episode, hour: Window) -> Iterator[pl.Dat
             window = Window(end - LONG_WINDOW, end)
         if found := _still(telemetry, ComparisonWindow(window, baseline), kinds):
             since = f", against the hour before {began:%H:%M}"
-            found = [replace(each, onset=began, summary=each.summary + since) for each in found]
+            found = [replace(each, onset=began, summary=each.summary + since, alarming=True) for each in found]
             yield sweep.table_of(found, [telemetry.is_traced(window)] * len(found), telemetry)
             last_seen = max(last_seen, end)
         end += STEP

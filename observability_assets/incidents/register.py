@@ -66,7 +66,9 @@ def _audit(inputs: Inputs, before: Sequence[Incident], after: Sequence[Incident]
 def _first_unsettled(inputs: Inputs, known: Sequence[Incident]) -> datetime:
     """A time that no incident spans, and before which nothing can have changed."""
     hours, changed = inputs.hours(), inputs.changed_hours
-    since = min([LATEST, *changed, *(each.start for each in known if each.status == "open")]) - HOUR
+    # An alert that a maintenance window kept out may still be firing when it ends.
+    lately = (each.start for each in inputs.settings.maintenance if inputs.run.now - RECENT < each.end < inputs.run.now)
+    since = min([LATEST, *changed, *lately, *(each.start for each in known if each.status == "open")]) - HOUR
     for incident in reversed(known):
         if incident.last_seen + HOUR >= since:
             since = min(since, incident.start)

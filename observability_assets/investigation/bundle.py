@@ -41,7 +41,8 @@ class Bundle(BaseModel, frozen=True):
 def question_of(
     incident: Incident, symptom: str | None = None, baseline: Window | None = None, now: datetime | None = None
 ) -> Question:
-    return Question(comparison_of(incident.opening(now), baseline), symptom or incident.symptom, incident.stage)
+    comparison = comparison_of(incident.opening(now), baseline)
+    return Question(comparison, symptom or incident.symptom, incident.stage, alerted=incident.origin == "alert")
 
 
 def stored(reader: Reader, incident_id: str) -> Bundle | None:

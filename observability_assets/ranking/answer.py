@@ -90,6 +90,13 @@ class Cause(BaseModel, frozen=True):
         return f"the node {self.owner}" if self.level == "node" else self.owner
 
 
+class HarmlessChange(BaseModel, frozen=True):
+    component: str
+    kind: str
+    time: datetime
+    summary: str
+
+
 class Hypothesis(BaseModel, frozen=True):
     """A model's claim that has passed the verifier."""
 
@@ -122,6 +129,8 @@ class Answer(BaseModel, frozen=True):
     evidence: dict[str, Evidence]
     coverage: list[Coverage]
     impact: Impact | None = None
+    # If no cause is named, what was changed in the window or shortly before.
+    changes: list[HarmlessChange] = []
     # Past incidents and runbooks.
     similar: list[Hit] = []
     # The rest is empty unless a model was asked.

@@ -27,6 +27,8 @@ class Suspect:
     evidence: list[Signal]
     # The change that came just before, and then its commit.
     changes: list[Signal]
+    # Whether any of its signals is.
+    is_alarming: bool = True
 
     @property
     def scope(self) -> dict[str, str]:
@@ -48,7 +50,7 @@ def rank(signals: Sequence[Signal], context: RankingContext) -> list[Suspect]:
     by_owner = defaultdict(list)
     for signal in signals:
         by_owner[signal.component.owner].append(signal)
-    suspects = []
+    suspects, alarmed = [], {signal.component.owner for signal in signals if signal.alarming}
     for owner, own in by_owner.items():
         evidence = sorted((signal for signal in own if signal in worth), key=lambda s: (-worth[s], s.kind))
         reason, lead = diagnose([signal for signal in evidence if not signal.scope] or evidence, context)
@@ -56,12 +58,13 @@ def rank(signals: Sequence[Signal], context: RankingContext) -> list[Suspect]:
         score = math.hypot(*(worth[signal] for signal in evidence)) * (
             1 if on_path(owner, context) else thresholds.OFF_PATH
         )
+        score *= thresholds.NO_ALARM if alarmed and owner not in alarmed else 1
         evidence.sort(key=lambda signal: signal is not lead)
         # A change only strengthens other evidence, because a busy system always has a recent one.
         if changes := suspect_change(context.changes, lead) if reason != "traffic" else []:
             score *= 1 + thresholds.CHANGE_BOOST * changes[0].severity
             reason = "change" if changes[0].severity >= thresholds.CHANGE_AS_REASON else reason
-        suspects.append(Suspect(_located(own, lead), round(score, 4), reason, evidence, changes))
+        suspects.append(Suspect(_located(own, lead), round(score, 4), reason, evidence, changes, owner in alarmed))
     return sorted(
         _own_environment_first(_with_silent_changes(suspects, context), context),
         key=lambda suspect: (-suspect.score, suspect.evidence[0].onset, suspect.component.name),
@@ -71,36 +74,41 @@ def rank(signals: Sequence[Signal], context: RankingContext) -> list[Suspect]:
 def _with_silent_changes(suspects: Sequence[Suspect], context: RankingContext) -> list[Suspect]:
     found = {each.component.owner.name: each for each in suspects}
     for each in silent_changes(suspects, context):
-        found[each.component.name] = Suspect(
-            each.component, round(each.score, 4), "change", each.evidence, each.changes
-        )
+        is_alarming = each.component.name in found and found[each.component.name].is_alarming
+        told = round(each.score, 4), "change", each.evidence, each.changes
+        found[each.component.name] = Suspect(each.component, *told, is_alarming)
     return list(found.values())
 
 
 def _own_environment_first(suspects: Sequence[Suspect], context: RankingContext) -> Sequence[Suspect]:
     """Staging cannot break production. It is named only if nobody asked about production, and all is well there."""
-    here = [each.score for each in suspects if each.component.owner.name not in context.elsewhere]
-    if not context.is_directed and max(here, default=0) < thresholds.MIN_SCORE:
+    here = [each for each in suspects if each.component.owner.name not in context.elsewhere]
+    if not context.is_directed and not separate_faults(sorted(here, key=lambda each: -each.score), context):
         return suspects
     return [
-        replace(each, score=round(thresholds.MIN_SCORE * each.score / (1 + each.score), 4))
+        replace(each, score=round(thresholds.MIN_SCORE * each.score / (1 + each.score), 4), is_alarming=False)
         if each.component.owner.name in context.elsewhere
         else each
         for each in suspects
     ]
 
 
-def probabilities(scores: Sequence[float]) -> list[float]:
-    """That each is the cause. They sum to less than one, since the cause may have shown nothing."""
+def probabilities(scores: Sequence[float], is_named: bool = True) -> list[float]:
+    """That each is the cause. They sum to less than one, as the cause may have shown nothing, or not exist."""
     total = sum(score**thresholds.SHARPNESS for score in (*scores, thresholds.NONE_OF_THESE))
-    return [score**thresholds.SHARPNESS / total for score in scores]
+    most = thresholds.MAX_PROBABILITY if is_named else thresholds.MAX_UNNAMED
+    return [most * score**thresholds.SHARPNESS / total for score in scores]
 
 
 def separate_faults(suspects: Sequence[Suspect], context: RankingContext) -> list[Suspect]:
-    """The first suspect, and each strong one that could not follow from a stronger."""
+    """The first suspect, and each strong one that could not follow from a stronger. None, if there is no alarm."""
     faults: list[Suspect] = []
+    if not (context.alerted or any(each.is_alarming for each in suspects)):
+        return faults
     for suspect in suspects:
         least = thresholds.SEPARATE_FAULT if faults else thresholds.MIN_SCORE
+        if faults and not suspect.is_alarming:
+            continue
         if suspect.score >= least and not any(_may_follow(suspect, fault, context) for fault in faults):
             faults.append(suspect)
     return faults

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 from observability_assets.graph.topology import Topology
+from observability_assets.ranking.accounts import Accounts
 from observability_assets.ranking.changes import History
 
 
@@ -21,6 +22,9 @@ class RankingContext:
     # The services and nodes of other environments than the one in question, and whether the question named one.
     elsewhere: frozenset[str] = frozenset()
     is_directed: bool = False
+    # Whether an alert has fired, which is grounds enough for a cause.
+    alerted: bool = False
+    accounts: Accounts = field(default_factory=dict)
     changes: History | None = None
     # What the tenant's confirmed incidents multiply each kind of signal by.
     priors: Mapping[str, float] = field(default_factory=dict)

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from observability_assets.detection.detectors import DETECTORS, weight_of
 from observability_assets.detection.signal import OUTAGES, RESOURCES, Component, Family, Signal
+from observability_assets.detection.thresholds import FOLLOWS_TRAFFIC
 from observability_assets.graph.topology import Topology
 from observability_assets.kubernetes.thresholds import FAINT
 from observability_assets.ranking import thresholds
@@ -31,7 +32,7 @@ def explanations_of(signals: Sequence[Signal], context: RankingContext) -> dict[
     for signal in signals:
         by_owner[signal.component.owner].append(signal)
     surges = [signal for signal in signals if _is_surge(signal, context.topology)]
-    found = {signal: dict(_explaining(signal, by_owner, surges, context.topology)) for signal in signals}
+    found = {signal: dict(_explaining(signal, by_owner, surges, context)) for signal in signals}
     for across in (signal for signal in signals if signal.covers):
         for signal in signals:
             # Slowness brings timeouts, and either brings a backlog.
@@ -66,7 +67,7 @@ def worth_of(signals: Sequence[Signal], context: RankingContext) -> dict[Signal,
 
 
 def _explaining(
-    signal: Signal, by_owner: ByOwner, surges: Sequence[Signal], topology: Topology
+    signal: Signal, by_owner: ByOwner, surges: Sequence[Signal], context: RankingContext
 ) -> Iterator[tuple[Signal, float]]:
     def share(other: Signal, amplification: float = thresholds.AMPLIFICATION) -> tuple[Signal, float]:
         return other, 1.0 if other.family in OUTAGES else min(1.0, amplification * other.severity / signal.severity)
@@ -74,7 +75,7 @@ def _explaining(
     def shown(services: Iterable[str]) -> list[Signal]:
         return [other for name in services for other in by_owner.get(Component(name, name), [])]
 
-    service = signal.component.service
+    service, topology = signal.component.service, context.topology
     if signal.covers:
         return
     if service is None:
@@ -91,7 +92,8 @@ def _explaining(
             # Callers give up on a slow dependency, or run out of connections to it.
             times_out = signal.family == Family.ERRORS and DETECTORS[other.detector].seen_by_callers
             if below and (other.family in SPREADS_FROM[signal.family] or times_out):
-                yield share(other)
+                account = _account(signal, other, context)
+                yield share(other) if account is None else (other, min(account, 1.0))
     if signal.finding == "crash":
         # A program may give up when something that it needs is failing it.
         failing = (each for each in shown(topology.callees(service, 1)) if DETECTORS[each.detector].seen_by_callers)
@@ -108,7 +110,8 @@ def _explaining(
         yield from (share(other) for other in shown(topology.callers(service, 1)) if other.family in OUTAGES)
     if signal.family in UNDER_LOAD and signal not in surges:
         for surge in surges:
-            if surge.component.service == service or service in topology.downstream(surge.component.service or ""):
+            entrance = surge.component.owner.name
+            if service in (entrance, *topology.downstream(entrance)) and not _outgrows(shown([service]), surge):
                 yield share(surge, amplification=1)
     for node in topology.nodes_of(signal.component):
         for other in (each for each in by_owner.get(Component(node, None), []) if not each.covers):
@@ -117,6 +120,18 @@ def _explaining(
             affected = {each.component.owner for each in neighbours if node in topology.nodes_of(each.component)}
             if signal.family in alike and len(affected) > 1 and not _lone_hog(other, neighbours):
                 yield share(other, amplification=1)
+
+
+def _account(signal: Signal, callees: Signal, context: RankingContext) -> float | None:
+    """The share of a metric's change that the callee accounts for, if that is known."""
+    key = signal.component.owner.name, callees.component.owner.name, signal.family
+    is_comparable = DETECTORS[signal.detector].source == "metrics" and callees.family == signal.family
+    return context.accounts.get(key) if is_comparable else None
+
+
+def _outgrows(own: Sequence[Signal], surge: Signal) -> bool:
+    """CPU follows traffic. Where it has grown far more, something else is using it."""
+    return any(each.family == Family.CPU and each.growth > FOLLOWS_TRAFFIC * surge.growth > 0 for each in own)
 
 
 def _lone_hog(on_node: Signal, neighbours: Sequence[Signal]) -> bool:

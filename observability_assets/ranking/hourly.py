@@ -6,6 +6,7 @@ from pydantic import TypeAdapter
 
 from observability_assets.detection import sweep
 from observability_assets.incidents.episodes import episodes, signal_files
+from observability_assets.incidents.muting import is_muted
 from observability_assets.ranking.answer import Answer
 from observability_assets.ranking.window import Question, rank_window
 from resources.config.clock import MINUTE, ceil
@@ -16,7 +17,7 @@ ANSWERS = TypeAdapter(list[Answer])
 
 
 def build(reader: Reader, hour: datetime) -> list[Answer]:
-    stretches = episodes(signal_files(reader, [hour]))
+    stretches = episodes(signal_files(reader, [hour]), is_muted(reader.settings.mutes))
     # A finding's time need not be the end of a minute.
     ends = (max(ceil(each.peak, MINUTE), hour + MINUTE) for each in stretches)
     questions = (

@@ -11,6 +11,8 @@ AMPLIFICATION = 2.0
 NOTHING_BELOW = 0.75
 # What is left of a suspect's score when the symptom does not depend on it.
 OFF_PATH = 0.5
+# What is left of it when others have alarms, and it has none.
+NO_ALARM = 0.5
 
 # A reason is preferred to those that it can bring about if its signal is this severe, beside the strongest.
 REASON_SHARE = {"memory": 0.5, "disk": 0.5, "liveness": 0.3, "cpu": 0.3}
@@ -58,6 +60,8 @@ CHANGE_AS_REASON = 0.6
 
 # Beside a new signal that is worth the first of these, trouble from before the window keeps the second of its severity.
 NEW_TROUBLE, OLD_TROUBLE = 0.3, 0.25
+# A signal is old if its kind had this share of its severity just before the window.
+STANDING = 0.6
 
 # A slice gives a suspect its scope if it is this severe, beside the signal that shows the reason.
 SCOPE_SHARE = 0.3
@@ -69,3 +73,5 @@ SEPARATE_FAULT = 0.5
 # Probability is proportional to score ** SHARPNESS, beside a rival of this score that stands for "none of these".
 SHARPNESS = 3.0
 NONE_OF_THESE = 0.2
+# What all the suspects share if a cause is named, and if none is.
+MAX_PROBABILITY, MAX_UNNAMED = 0.97, 0.3

@@ -20,7 +20,10 @@ from observability_assets.identity.directory import CATALOGUE, HOST_NAMING, dire
 from observability_assets.identity.pods import service_of
 from observability_assets.incidents import lasting
 from observability_assets.incidents.episodes import LASTING
-from observability_assets.ranking.answer import Answer, Cause, Evidence, Outcome
+from observability_assets.incidents.muting import unmuted
+from observability_assets.ranking import thresholds
+from observability_assets.ranking.accounts import accounts_of
+from observability_assets.ranking.answer import Answer, Cause, Evidence, HarmlessChange, Outcome
 from observability_assets.ranking.causes import probabilities, rank, separate_faults
 from observability_assets.ranking.chains import MAX_HOPS
 from observability_assets.ranking.changes import HISTORY, read_history
@@ -31,7 +34,7 @@ from observability_assets.ranking.cluster_evidence import (
     without_first_lines,
 )
 from observability_assets.ranking.context import RankingContext
-from observability_assets.ranking.old_trouble import with_old_trouble
+from observability_assets.ranking.old_trouble import with_old_trouble, with_standing_trouble
 from observability_assets.ranking.paths import path_from
 from observability_assets.ranking.priors import promoted_lifts
 from observability_assets.ranking.slicing import Sliced, sliced
@@ -40,8 +43,9 @@ from observability_assets.rollups.rollups import ROLLUPS
 from resources.lake.reader import Reader
 
 MAX_CAUSES = 10
+MAX_CHANGES = 10
 # The settings that `examine` reads. Those for pods' names are read only where a symptom is named.
-EXAMINE_SETTINGS = (*TELEMETRY_SETTINGS, *HOST_NAMING)
+EXAMINE_SETTINGS = (*TELEMETRY_SETTINGS, *HOST_NAMING, "mutes")
 
 
 @dataclass(frozen=True)
@@ -52,6 +56,8 @@ class Question:
     symptom: str | None = None
     # The environment that is asked about, if it is one before production, such as staging.
     stage: str = ""
+    # Whether an alert has fired.
+    alerted: bool = False
 
 
 @dataclass(frozen=True)
@@ -98,7 +104,7 @@ def rank_window(reader: Reader, question: Question) -> Answer:
 
 def examine(reader: Reader, question: Question, priors: Mapping[str, float]) -> Findings:
     comparison = question.comparison
-    telemetry = Telemetry(reader, [comparison.baseline, comparison.window])
+    telemetry = Telemetry(reader, comparison.periods)
     symptom = question.symptom and service_of(question.symptom, reader.settings)
     metered = telemetry.metrics.keys.filter(pl.col("family") == Family.CPU.value)["service"].drop_nulls()
     # The graph knows a thing by one name, and an answer keeps telemetry's.
@@ -124,23 +130,31 @@ def examine(reader: Reader, question: Question, priors: Mapping[str, float]) -> 
         symptom=symptom,
         elsewhere=frozenset(name for name in staged if namesakes[name].stage != stage),
         is_directed=bool(symptom or stage),
+        alerted=question.alerted,
         changes=read_history(
             reader, comparison.window.end, lambda name: namesakes.meant_by(spelling.get(name, name)), owners
         ),
         priors=priors,
     )
-    signals = detect(telemetry, comparison)
+    mutes = reader.settings.mutes
+    signals = unmuted(detect(telemetry, comparison, context.topology.calls), mutes)
     slices = sliced(reader, telemetry, comparison, signals, context.changes)
     cluster = cluster_evidence(reader, comparison, namesakes, symptom, signals)
     signals = without_first_lines(signals, telemetry, comparison.baseline) if cluster.is_seen else signals
-    signals = with_old_trouble(signals, old, context) if (old := lasting.signals_in(reader, comparison)) else signals
-    signals = sorted([*signals, *slices.signals, *cluster.signals], key=lambda signal: -signal.severity)
+    if comparison.just_before:
+        signals = with_standing_trouble(signals, telemetry, comparison, context)
+    elif not comparison.known_good and (old := unmuted(lasting.signals_in(reader, comparison), mutes)):
+        signals = with_old_trouble(signals, old, context)
+    signals = sorted(
+        [*signals, *unmuted([*slices.signals, *cluster.signals], mutes)], key=lambda signal: -signal.severity
+    )
     # A slice or a namespace spreads to its services as a node does to those that run on it.
     wide = (each for each in signals if not each.component.service)
     within = [(Component(name, name), each.component.name) for each in wide for name in sorted(each.covers)]
     # Spans show the calls that are made, and settings only those that may be.
     calls = (call for call in cluster.calls if call[0] not in context.traced_services and call[0] != call[1])
     context = replace(context, topology=context.topology.with_more(calls, [*within, *cluster.placements]))
+    context = replace(context, accounts=accounts_of(telemetry, comparison, signals, context.topology))
     return Findings(telemetry, signals, context, spelling, slices, cluster.is_seen)
 
 
@@ -150,7 +164,8 @@ def answer_from(reader: Reader, question: Question, found: Findings) -> Answer:
     faults = separate_faults(suspects, found.context)
     causes: list[Cause] = []
     cited = []
-    for suspect, probability in zip(suspects[:MAX_CAUSES], probabilities([s.score for s in suspects]), strict=False):
+    chances = probabilities([each.score for each in suspects], is_named=bool(faults))
+    for suspect, probability in zip(suspects[:MAX_CAUSES], chances, strict=False):
         chain, chain_score = path_from(suspect.evidence[0], found.signals, found.context)
         if suspect.reason == "change":
             chain = [*suspect.changes[::-1], *chain][: MAX_HOPS + 1]
@@ -191,6 +206,7 @@ def answer_from(reader: Reader, question: Question, found: Findings) -> Answer:
         verdict="cause_found" if faults else _without_a_cause(found, comparison),
         causes=causes,
         evidence={signal.id: Evidence.of(signal) for signal in cited},
+        changes=[] if faults else _changes_within(found, comparison),
         impact=found.sliced.impact if faults else None,
         coverage=[*coverage(reader, comparison.window, comparison.baseline), *_unknown_symptom(found)],
     )
@@ -205,6 +221,17 @@ def _without_a_cause(found: Findings, comparison: ComparisonWindow) -> Outcome:
     usual = [panel for panel in found.telemetry.reporters.values() if len(panel.minutes(comparison.baseline))]
     needed = usual or ([] if found.has_cluster else [found.telemetry.logs])
     return "no_anomaly" if all(panel.covers(comparison) for panel in needed) else "insufficient_data"
+
+
+def _changes_within(found: Findings, comparison: ComparisonWindow) -> list[HarmlessChange]:
+    since, history = comparison.window.start - thresholds.STALE_CHANGE, found.context.changes
+    recent = (
+        HarmlessChange(component=name, kind=each.kind, time=each.at, summary=each.summary)
+        for name, changes in (history.changes.items() if history else ())
+        for each in changes
+        if each.at >= since
+    )
+    return sorted(recent, key=lambda each: (each.time, each.component))[-MAX_CHANGES:]
 
 
 def _unknown_symptom(found: Findings) -> list[Coverage]:

@@ -36,6 +36,8 @@ WITHOUT_A_CAUSE = {
 
 
 def headline(answer: Answer) -> str:
+    if answer.verdict == "no_anomaly" and answer.causes:
+        return "Some things differ from their baseline, but nothing is doing harm that can be seen."
     if not answer.likeliest:
         return WITHOUT_A_CAUSE[answer.verdict]
     cause = answer.causes[0]

@@ -2,7 +2,7 @@
 
 import re
 import tomllib
-from datetime import date
+from datetime import UTC, date, datetime
 from itertools import groupby
 from pathlib import Path
 from typing import Annotated, Literal, get_args
@@ -127,6 +127,42 @@ def _declared(families: dict[str, list[str] | OwnFamily]) -> dict[str, list[str]
 Families = Annotated[dict[Name, Annotated[list[str] | OwnFamily, BeforeValidator(_family)]], AfterValidator(_declared)]
 
 
+Time = Annotated[
+    datetime, AfterValidator(lambda time: time.astimezone(UTC) if time.tzinfo else time.replace(tzinfo=UTC))
+]
+# A name in which * stands for any text.
+Glob = Annotated[str, Field(min_length=1, max_length=1000)]
+
+
+def _in_order(start: datetime | None, end: datetime | None) -> None:
+    if start and end and end <= start:
+        raise ValueError("`end` must be after `start`")
+
+
+class Mute(Section):
+    """Signals that open no incident and are left out of answers."""
+
+    component: Glob
+    # A metric, operation, log line or peer.
+    signal: Glob = "*"
+    start: Time | None = None
+    end: Time | None = None
+
+    def model_post_init(self, _: object) -> None:
+        _in_order(self.start, self.end)
+
+
+class Maintenance(Section):
+    """A time in which these components open no incident."""
+
+    start: Time
+    end: Time
+    components: list[Glob] = Field(default=["*"], min_length=1)
+
+    def model_post_init(self, _: object) -> None:
+        _in_order(self.start, self.end)
+
+
 class TenantSettings(Section):
     sources: Annotated[dict[Name, Source], BeforeValidator(_typed_by_name)] = {}
     token_env: Variable | None = None
@@ -138,6 +174,8 @@ class TenantSettings(Section):
         {"alertname": "DeadMansSwitch"},
         {"severity": "none"},
     ]
+    mutes: list[Mute] = []
+    maintenance: list[Maintenance] = []
     columns: dict[OwnTable, dict[str, str]] = {}
     labels: Labels = Labels()
     pod_patterns: list[Annotated[Pattern, AfterValidator(_capturing)]] = []

@@ -1,7 +1,9 @@
 """The detectors. A new one is a file here that defines a `Detector`, and a line in `DETECTORS`."""
 
+from collections.abc import Iterable
 from dataclasses import replace
 
+from observability_assets.detection.alarms import watch_of, with_alarms
 from observability_assets.detection.detectors import (
     consumer_lag,
     dependency,
@@ -44,8 +46,8 @@ DETECTORS = {
 }
 
 
-def detect(telemetry: Telemetry, comparison: ComparisonWindow) -> list[Signal]:
-    """The window's signals, the most severe first."""
+def detect(telemetry: Telemetry, comparison: ComparisonWindow, calls: Iterable[tuple[str, str]] = ()) -> list[Signal]:
+    """The window's signals, the most severe first. `calls` are those between services that the graph knows of."""
     nodes = set(telemetry.nodes_at(comparison.window.end).values())
     found: dict[tuple[str, Component, str], Signal] = {}
     signals = (signal for each in DETECTORS.values() if each.detect for signal in each.detect(telemetry, comparison))
@@ -54,7 +56,7 @@ def detect(telemetry: Telemetry, comparison: ComparisonWindow) -> list[Signal]:
             signal = replace(signal, component=Component(signal.component.name, None))
         if signal.severity >= MIN_SEVERITY:
             found.setdefault((signal.kind, signal.component, signal.subject), signal)
-    return list(found.values())
+    return with_alarms(list(found.values()), watch_of(telemetry, comparison, calls)) if found else []
 
 
 def weight_of(signal: Signal, traced: bool = True) -> float:

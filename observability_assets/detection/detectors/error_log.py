@@ -21,15 +21,17 @@ def detect(telemetry: Telemetry, comparison: ComparisonWindow) -> Iterator[Signa
         return
     window = panel.values("lines", comparison.window)
     # Pods come and go, so the usual rate is the service's, shared among the pods that write the line now.
-    before = panel.among_replicas(np.nansum(panel.values("lines", comparison.baseline), axis=1))
+    baseline = panel.values("lines", comparison.baseline)
+    before = panel.among_replicas(np.nansum(baseline, axis=1))
     writers = np.maximum(panel.among_replicas(np.isfinite(window).max(axis=1) * 1.0), 1)
     a_minute = (before + 0.5) / writers / panel.minutes(comparison.baseline).sum()
     expected = np.outer(a_minute * np.isfinite(window).max(axis=1), panel.minutes(comparison.window))
-    for rise in rises(panel, comparison, window * panel.column("is_error")[:, None], expected, panel.kin):
+    for rise in rises(panel, comparison, window * panel.column("is_error")[:, None], expected, panel.kin, baseline):
         template, end = panel.key(rise.worst, "template"), comparison.window.end
         example = telemetry.commonest_line(panel.key(rise.worst, "component"), template, comparison.window)
         summary = f"{number(rise.seen)} error lines, where {number(round(rise.usual))} would be usual: {example}"
-        yield Signal(DETECTOR.name, Family.ERRORS, rise.component, template, rise.onset, end, rise.severity, summary)
+        told = template, rise.onset, end, rise.severity, summary
+        yield Signal(DETECTOR.name, Family.ERRORS, rise.component, *told, held=rise.held, growth=rise.seen / rise.usual)
 
 
 def _chart(request: ChartRequest) -> Candidates:

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from observability_assets.baselines.thresholds import MIN_DAYS
-from observability_assets.detection import thresholds
+from observability_assets.detection import persistence, thresholds
 from observability_assets.detection.charts import Candidates, ChartRequest
 from observability_assets.detection.detector import Detector, Example
 from observability_assets.detection.deviation import (
@@ -17,6 +17,7 @@ from observability_assets.detection.deviation import (
     group_quantile,
     level_shift,
     quantile,
+    severity_of,
     spread,
 )
 from observability_assets.detection.drift import drifts
@@ -24,6 +25,7 @@ from observability_assets.detection.expiry import expiries
 from observability_assets.detection.metric_history import Bands, running_level
 from observability_assets.detection.metric_levels import RARE_EVENTS, levels
 from observability_assets.detection.panel import Matrix, Panel
+from observability_assets.detection.request_counts import Counts
 from observability_assets.detection.signal import ComparisonWindow, Component, Family, Signal
 from observability_assets.detection.telemetry import Telemetry
 from observability_assets.detection.weights import CAUSE, HINT, SYMPTOM
@@ -35,6 +37,8 @@ UTILISATION_FLOOR = 0.02
 # A utilisation this high is saturated, and is a signal however much it usually varies, unless it is usually near it.
 SATURATED = 0.95
 USUALLY_BUSY = 0.8
+# From here on, it needs no harm to requests to be an alarm.
+NEARLY_FULL = 0.9
 ONE_A_MINUTE = 1 / 60
 # What is left of a shift that the series' profile has at this time of day, and of one that it has at other times.
 RECURRING, FAMILIAR = 0.2, 0.6
@@ -62,9 +66,12 @@ def _shifts(telemetry: Telemetry, comparison: ComparisonWindow) -> Iterator[tupl
     # A baseline that the user names is the only one.
     bands = None if comparison.known_good else telemetry.bands(comparison.window, counter)
     direction, full, names = panel.column("direction"), panel.column("full"), panel.column("name_group")
-    once = panel.among("family", *RARE_EVENTS)
+    once, counts = panel.among("family", *RARE_EVENTS), Counts(panel, comparison, counter, baseline, window)
     is_enough = once | _follows_another(bands, baseline, window) if bands else once
+    is_enough = is_enough | comparison.one_is_enough
     shift = level_shift(window, usual, _at_limit(full, window, usual, scale), direction, is_enough)
+    lead = baseline[:, -persistence.LEAD :]
+    shift = replace(shift, before=deviations(lead, usual, _at_limit(full, lead, usual, scale), direction))
 
     @cache
     def precedents(group: int) -> Matrix:
@@ -78,7 +85,13 @@ def _shifts(telemetry: Telemetry, comparison: ComparisonWindow) -> Iterator[tupl
         change = f"{number(found.usual[series] * times)} → {number(found.observed[series] * times)}{unit}{ending}"
         name, family = panel.column("metric")[series], Family(panel.column("family")[series])
         summary = f"{_title(panel, series)} {change}"
-        return found.signal(series, panel, comparison, DETECTOR.name, family, name, summary, alike)
+        told = found.signal(series, panel, comparison, DETECTOR.name, family, name, summary, alike)
+        told = replace(told, load=counts.load_on(series))
+        if found is shift and family == Family.ERRORS and (size := counts.excess_failures(series)) is not None:
+            return replace(told, held=min(severity_of(size) / max(told.severity, thresholds.MIN_SEVERITY), 1))
+        if family == Family.LATENCY and (requests := counts.requests_a_sample(series)) is not None:
+            return replace(told, held=found.held(series, panel, comparison, requests / thresholds.ENOUGH_REQUESTS))
+        return replace(told, at_limit=_is_at_limit(family, full[series], found.observed[series], told.rose))
 
     for series in (each for each in shift.unusual() if not panel.among("family", Family.EXPIRY)[each]):
         share, ending = _familiarity(bands, series, shift.observed[series]) if bands and not once[series] else (1, "")
@@ -91,12 +104,16 @@ def _shifts(telemetry: Telemetry, comparison: ComparisonWindow) -> Iterator[tupl
     for each in drifts(panel, bands, window) if bands else ():
         name, family = panel.key(each.series, "metric"), Family(panel.key(each.series, "family"))
         summary, now = f"{_title(panel, each.series)} {each.words}", comparison.window
-        yield (
-            each.series,
-            Signal(
-                DETECTOR.name, family, panel.component(each.series), name, now.start, now.end, each.severity, summary
-            ),
-        )
+        told = name, now.start, now.end, each.severity, summary
+        yield each.series, Signal(DETECTOR.name, family, panel.component(each.series), *told, at_limit=True)
+
+
+def _is_at_limit(family: Family, full: float, value: float, rose: bool) -> bool:
+    if not rose:
+        # What is left of something, such as replicas or free space, has run out.
+        return family != Family.OTHER and value <= (1 - NEARLY_FULL) * full
+    # A "utilisation" that stops at 1 is a fraction.
+    return bool(full) and (value >= NEARLY_FULL * full or NEARLY_FULL <= value <= 1)
 
 
 def _follows_another(bands: Bands, baseline: Matrix, window: Matrix) -> NDArray[np.bool_]:
@@ -191,7 +208,7 @@ def _chart(request: ChartRequest) -> Candidates:
 
 DETECTOR = Detector(
     name="metric",
-    version=4,
+    version=5,
     detect=detect,
     weights={
         Family.CPU: CAUSE,

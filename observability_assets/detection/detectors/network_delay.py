@@ -50,9 +50,9 @@ def detect(telemetry: Telemetry, comparison: ComparisonWindow) -> Iterator[Signa
             panel.start_of(comparison.window, shift.onset[worst]),
             slow[worst] * (len(mine) / len(edges[side])) ** 0.5,
         )
-        yield Signal(
-            DETECTOR.name, Family.NETWORK, side[0], "calls", onset, comparison.window.end, round(severity, 4), summary
-        )
+        told = onset, comparison.window.end, round(severity, 4), summary
+        held = max(shift.held(edge, panel, comparison) for edge in mine)
+        yield Signal(DETECTOR.name, Family.NETWORK, side[0], "calls", *told, held=held)
         for edge in mine:
             del slow[edge]
 

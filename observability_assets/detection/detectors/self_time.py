@@ -7,7 +7,7 @@ from observability_assets.detection.detector import Detector, Example
 from observability_assets.detection.signal import ComparisonWindow, Family, Signal
 from observability_assets.detection.telemetry import Telemetry
 from observability_assets.detection.troubles import slow
-from observability_assets.detection.weights import SYMPTOM
+from observability_assets.detection.weights import OWN_TIME
 from ontology.vocabulary import E2E
 
 
@@ -28,7 +28,7 @@ DETECTOR = Detector(
     name="self_time",
     version=2,
     detect=detect,
-    weights={Family.LATENCY: SYMPTOM},
+    weights={Family.LATENCY: OWN_TIME},
     ontology_class=E2E.SlowOperation,
     source="traces",
     chart=_chart,

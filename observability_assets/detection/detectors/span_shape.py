@@ -1,6 +1,7 @@
 """Spans that do less than their operation usually does: they are returning early."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 import numpy as np
 import polars as pl
@@ -19,7 +20,12 @@ from ontology.vocabulary import E2E
 
 
 def fewer_children(telemetry: Telemetry, comparison: ComparisonWindow) -> Iterator[Signal]:
-    return _short_spans(FEWER_CHILDREN.name, telemetry.children, comparison, ["operation"], "children", "child spans")
+    calls = set(telemetry.outbound.keys.select("service", "operation").rows())
+    for each in _short_spans(
+        FEWER_CHILDREN.name, telemetry.children, comparison, ["operation"], "children", "child spans"
+    ):
+        # A call has no child while the callee's spans are on their way. If it failed, that is a signal of its own.
+        yield replace(each, held=0) if (each.component.service, each.subject) in calls else each
 
 
 def fewer_lines(telemetry: Telemetry, comparison: ComparisonWindow) -> Iterator[Signal]:
@@ -55,7 +61,8 @@ def _short_spans(
         operation, end = panel.key(rise.worst, "operation"), comparison.window.end
         now, usual = panel.keys[measure][rise.worst], shapes["usual"][rise.worst]
         summary = f"{number(rise.seen)} spans of {operation} have too few {noun}, such as {now} for {usual}"
-        yield Signal(detector, Family.ERRORS, rise.component, operation, rise.onset, end, rise.severity, summary)
+        told = operation, rise.onset, end, rise.severity, summary
+        yield Signal(detector, Family.ERRORS, rise.component, *told, held=rise.held)
 
 
 def _children_chart(request: ChartRequest) -> Candidates:

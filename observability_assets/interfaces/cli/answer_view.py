@@ -38,6 +38,10 @@ def show(answer: Answer, card: Card, in_brief: bool = False) -> None:
             if in_brief
             else (HEADLINES[answer.verdict], " The faintest suspects:")
         )
+        if answer.verdict == "no_anomaly" and answer.causes and not in_brief:
+            headline, others = "Nothing is doing harm that can be seen.", " These differ from the baseline:"
+        for change in answer.changes:
+            out.print(printable(f"Changed at {change.time:%H:%M}: {change.component}: {change.summary}"))
         out.print(headline + (others if answer.causes else ""), style="bold")
     _show_model(answer)
     if answer.causes:

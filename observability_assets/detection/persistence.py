@@ -1,0 +1,36 @@
+"""How much of a deviation lasted. Among thousands of series, chance gives some a bad minute or two, but seldom more."""
+
+from datetime import timedelta
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+
+from observability_assets.detection import thresholds
+from observability_assets.detection.panel import Matrix, Panel
+from observability_assets.detection.signal import ComparisonWindow
+from resources.config.clock import MINUTE
+
+# So many of the baseline's last columns may hold the start of a run.
+LEAD = 12
+_MINUTE_US = MINUTE / timedelta.resolution
+
+
+def held(panel: Panel, comparison: ComparisonWindow, series: int, before: Matrix, during: Matrix) -> float:
+    """The deviation that a series kept up for some samples in a row. `before` has those of the baseline's end."""
+    if comparison.baseline.end != comparison.window.start:
+        before = np.full_like(before, np.nan)
+    earlier = panel.ends_us(comparison.baseline)
+    ends = np.concatenate([earlier[len(earlier) - len(before) :], panel.ends_us(comparison.window)])
+    sizes = np.concatenate([before, during])
+    is_seldom = (gaps := np.diff(ends[np.isfinite(sizes)])).size and gaps.min() >= thresholds.HELD * _MINUTE_US
+    is_counted = np.isfinite(sizes) & ~panel.is_warming(series, ends)
+    sizes, in_window = sizes[is_counted], int(is_counted[len(before) :].sum())
+
+    def worst_run(length: int) -> float:
+        recent = sizes[-(in_window + length - 1) :] if in_window else sizes[:0]
+        return float(sliding_window_view(recent, length).min(axis=1).max()) if len(recent) >= length else 0.0
+
+    length = 2 if is_seldom else thresholds.HELD
+    if comparison.window.length < thresholds.HELD * MINUTE:
+        length = min(length, len(during))
+    return max(worst_run(length), thresholds.BRIEF * worst_run(2))
