@@ -89,7 +89,7 @@ def fill(tenant, folder, model, monkeypatch):
     land(tenant, **tables())
     land(tenant, **close_call())
     # Long enough for a fault to last, and for a profile.
-    land(tenant, metrics=series("reports", "cpu", [None] * 480 + [4] * 30 + [95] * 15))
+    land(tenant, metrics=series("reports", "cpu", [None] * 470 + [4] * 40 + [95] * 15))
     land(tenant, metrics=series("clock", "ticks", [1] * (MIN_HOURS + 1), every=60))
     land_snapshot(tenant, 50, *workload("web"), *workload("batch"), node())
     for minute in (62, 64):

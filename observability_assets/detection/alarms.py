@@ -12,7 +12,7 @@ from observability_assets.detection import thresholds
 from observability_assets.detection.deviation import severity_of
 from observability_assets.detection.signal import ComparisonWindow, Family, Signal
 from observability_assets.detection.telemetry import Telemetry
-from resources.config.clock import HOUR, MINUTE
+from resources.config.clock import MINUTE
 
 # Each of these is trouble in itself, however few there are.
 EVENTS = (Family.RESTARTS, Family.OOM, Family.EXPIRY)
@@ -34,12 +34,14 @@ class Watch:
     # Whether somebody asked about this window. If not, it is one of very many.
     is_asked: bool = True
 
+    def is_in_use(self, service: str | None) -> bool:
+        return service in self.serving or service in self.called
+
 
 def watch_of(telemetry: Telemetry, comparison: ComparisonWindow, calls: Iterable[tuple[str, str]] = ()) -> Watch:
     """`calls` are those between services that are known from elsewhere than these spans."""
     metrics, outbound = telemetry.metrics, telemetry.outbound
-    of_requests = metrics.column("service")[metrics.among("family", Family.LATENCY, Family.ERRORS)]
-    serving = {*of_requests, *telemetry.reporters["spans"].column("service")} - {None}
+    serving = telemetry.serving
     sent, failed = (
         np.nansum(outbound.values(name, comparison.window)[:, -thresholds.HELD :], axis=1)
         for name in ("spans", "failed_first")
@@ -70,7 +72,7 @@ def with_alarms(signals: Sequence[Signal], watch: Watch) -> list[Signal]:
             return signal.severity >= thresholds.EXTREME and _is_overdue(signal, watch)
         if signal.at_limit:
             # A batch job is meant to use all its CPU.
-            is_batch = signal.family == Family.CPU and watch.serving and owner.service not in watch.serving
+            is_batch = signal.family == Family.CPU and watch.serving and not watch.is_in_use(owner.service)
             return not is_batch and signal.held >= thresholds.AT_LIMIT_HELD
         needed = _needed(signal, watch, is_corroborated=families[owner] > 1)
         return _strength(signal) >= needed and _is_large(signal, load.get(owner, 1), watch)
@@ -95,12 +97,12 @@ def _needed(signal: Signal, watch: Watch, is_corroborated: bool) -> float:
         return math.inf
     if signal.family not in HARM and watch.serving:
         # Requests are measured, so strain that does them no harm is news only on something that serves them.
-        is_relevant = signal.family != Family.OTHER and signal.component.service in watch.serving
+        is_relevant = signal.family != Family.OTHER and watch.is_in_use(signal.component.service)
         return thresholds.EXTREME if is_relevant else math.inf
     width = math.log10(max(watch.series * (1 if watch.is_asked else thresholds.LOOKS) / thresholds.NARROW, 1))
     if signal.family == Family.ERRORS:
         return severity_of(thresholds.ALARM_COUNT + thresholds.COUNT_BY_WIDTH * width)
-    shortfall = max(HOUR / MINUTE / watch.baseline_minutes, 1)
+    shortfall = max(thresholds.ENOUGH_HISTORY / MINUTE / watch.baseline_minutes, 1)
     spreads = (thresholds.ALARM_LEVEL + thresholds.LEVEL_BY_WIDTH * width) * shortfall**thresholds.BY_HISTORY
     return severity_of(spreads) * (thresholds.CORROBORATED if is_corroborated and signal.family in HARM else 1)
 
@@ -112,7 +114,8 @@ def _is_large(signal: Signal, load: float, watch: Watch) -> bool:
     is_busier = load >= thresholds.BUSIER
     if signal.family == Family.LATENCY:
         least = thresholds.SLOWDOWN if watch.is_asked else thresholds.SLOWDOWN_UNASKED
-        return signal.growth >= (thresholds.SLOWDOWN_UNDER_LOAD if is_busier else least)
+        lasting = 1 + (signal.growth - 1) * signal.held
+        return lasting >= (thresholds.SLOWDOWN_UNDER_LOAD if is_busier else least)
     if signal.family == Family.ERRORS and signal.growth < thresholds.MORE_FAILURES:
         return False
     follows = is_busier and signal.family in (Family.CPU, Family.ERRORS)

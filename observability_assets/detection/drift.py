@@ -12,8 +12,10 @@ from observability_assets.detection.panel import Matrix, Panel
 from observability_assets.detection.signal import Family
 from observability_assets.detection.wording import number
 
-# The severity with so many hours left until it is full. With more, it is no signal.
+# The severity with so many hours left until it is full. With more, it is no alarm.
 HOURS_LEFT, SEVERITIES = (0, 1, 6), (0.9, 0.6, 0.3)
+# It is a signal from this many, so that an incident does not close when the estimate wavers.
+HOURS_WATCHED = 8
 # With no known limit it must have left its band, and grown to this many times what is usual.
 GROWN = 1.5
 
@@ -23,6 +25,7 @@ class Drift:
     series: int
     severity: float
     words: str
+    is_urgent: bool = True
 
 
 def drifts(panel: Panel, bands: Bands, window: Matrix) -> Iterator[Drift]:
@@ -35,11 +38,10 @@ def drifts(panel: Panel, bands: Bands, window: Matrix) -> Iterator[Drift]:
         # A "utilisation" under 1 may be a fraction.
         full = 1 if full and now <= 1 else full
         words = f"is {number(now)}, and has risen steadily by {number(slope)} an hour"
-        if full and now <= full and (left := (full - now) / slope) <= HOURS_LEFT[-1]:
+        if full and now <= full and (left := (full - now) / slope) <= HOURS_WATCHED:
             time = f"{left:.1f} hours" if left >= 1 else f"{60 * left:.0f} minutes"
-            yield Drift(
-                series, round(float(np.interp(left, HOURS_LEFT, SEVERITIES)), 4), f"{words}. It will be full in {time}"
-            )
+            severity = round(float(np.interp(left, HOURS_LEFT, SEVERITIES)), 4)
+            yield Drift(series, severity, f"{words}. It will be full in {time}", left <= HOURS_LEFT[-1])
         elif (
             not full
             and bands.days[series] >= MIN_DAYS

@@ -12,7 +12,7 @@ from observability_assets.baselines import profiles
 from observability_assets.detection.metric_history import Bands, bands_of
 from observability_assets.detection.metric_panel import metric_panel
 from observability_assets.detection.panel import Panel
-from observability_assets.detection.signal import Component
+from observability_assets.detection.signal import Component, Family
 from observability_assets.detection.span_panels import operation_panel
 from observability_assets.detection.templates import first_of_template
 from observability_assets.rollups import peering, rollups
@@ -140,6 +140,12 @@ class Telemetry:
         nodes = [Component(node, None) for _, _, node in rows if node]
         called = [Component(name, name) for name in sorted(self.peers.dependencies)]
         return list(dict.fromkeys([*found, *(each.owner for each in found), *nodes, *called]))
+
+    @cached_property
+    def serving(self) -> frozenset[str]:
+        """The services whose requests are measured."""
+        of_requests = self.metrics.column("service")[self.metrics.among("family", Family.LATENCY, Family.ERRORS)]
+        return frozenset(filter(None, {*of_requests, *self.reporters["spans"].column("service")}))
 
     def is_traced(self, window: Window) -> bool:
         return bool(len(self.reporters["spans"].minutes(window)))

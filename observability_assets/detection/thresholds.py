@@ -52,8 +52,9 @@ ALARM_LEVEL, LEVEL_BY_WIDTH = 3.0, 2.0
 ALARM_COUNT, COUNT_BY_WIDTH = 4.0, 0.5
 # A window that is judged unasked stands for this many.
 LOOKS = 100
-# With under an hour of baseline, a level needs those spreads times the shortfall to this power.
-BY_HISTORY = 0.25
+# With less baseline than this, a level needs those spreads times the shortfall to this power.
+ENOUGH_HISTORY = timedelta(minutes=30)
+BY_HISTORY = 0.5
 # Harm needs only this share of that severity if its service shows another kind of trouble too.
 CORROBORATED = 0.6
 # How many times slower requests must be for an alarm: if somebody asks, unasked, and if traffic has risen.

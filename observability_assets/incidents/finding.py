@@ -31,11 +31,11 @@ COUNTED = {
 }
 
 
-def incidents_from(reader: Reader, since: datetime) -> list[Incident]:
+def incidents_from(reader: Reader, since: datetime, now: datetime) -> list[Incident]:
     """Those that begin at that time or later, each under the id that it would get if it were new."""
     hours = [hour for hour in reader.hours() if hour + HOUR > since]
     topology_at, calm_until = _topologies(reader), _known_until(reader) - MAX_LULL
-    maintenance, now = reader.settings.maintenance, datetime.now(UTC)
+    maintenance = reader.settings.maintenance
     ignored = is_muted(reader.settings.mutes) | in_maintenance(maintenance)
     stretches = episodes(signal_files(reader, hours), ignored, partial(_are_linked, directory_of(reader), topology_at))
     loose = [each for each in stretches if each.start >= since]

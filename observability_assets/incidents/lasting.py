@@ -1,8 +1,8 @@
 """Trouble that has lasted fills the hour before, and so looks normal. It is judged against the hour before it began."""
 
-from collections.abc import Iterator, Set
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
-from datetime import timedelta
+from datetime import datetime, timedelta
 
 import polars as pl
 
@@ -28,8 +28,8 @@ STEP = 2 * MINUTE
 # Long enough for two samples of a metric that comes every five minutes.
 LONG_WINDOW = timedelta(minutes=10)
 
-# A service or node, and a kind of signal on it.
-Kinds = Set[tuple[str, str]]
+# When each kind of signal began on each service or node.
+Kinds = Mapping[tuple[str, str], datetime]
 
 
 def build(reader: Reader, hour: Window) -> list[pl.DataFrame] | None:
@@ -74,7 +74,9 @@ def _followed(reader: Reader, episode: Episode, hour: Window) -> Iterator[pl.Dat
             window = Window(end - LONG_WINDOW, end)
         if found := _still(telemetry, ComparisonWindow(window, baseline), kinds):
             since = f", against the hour before {began:%H:%M}"
-            found = [replace(each, onset=began, summary=each.summary + since, alarming=True) for each in found]
+            found = [
+                replace(each, onset=kinds[_kind(each)], summary=each.summary + since, alarming=True) for each in found
+            ]
             yield sweep.table_of(found, [telemetry.is_traced(window)] * len(found), telemetry)
             last_seen = max(last_seen, end)
         end += STEP
@@ -84,12 +86,16 @@ def _kinds(reader: Reader, episode: Episode) -> Kinds:
     """What it showed. A pod that has gone silent for good was more likely removed."""
     stored = (each for hour in Window(episode.start, episode.end).hours() for each in sweep.read(reader, hour))
     return {
-        (each.component.owner.name, each.kind)
-        for each in stored
+        _kind(each): each.onset
+        for each in sorted(stored, key=lambda each: each.onset, reverse=True)
         if each.component.owner.name in episode.components and each.detector != silence.DETECTOR.name
         if episode.start <= each.detected_at <= episode.end
         and weight_of(each, False) * each.severity >= MIN_TROUBLE / 2
     }
+
+
+def _kind(signal: Signal) -> tuple[str, str]:
+    return signal.component.owner.name, signal.kind
 
 
 def _still(telemetry: Telemetry, comparison: ComparisonWindow, kinds: Kinds) -> list[Signal]:
@@ -101,7 +107,7 @@ def _still(telemetry: Telemetry, comparison: ComparisonWindow, kinds: Kinds) -> 
     found = [
         each
         for each in (detect(telemetry, comparison) if kinds else ())
-        if (each.component.owner.name, each.kind) in kinds and not (is_late and each.family in RESOURCES)
+        if _kind(each) in kinds and not (is_late and each.family in RESOURCES)
     ]
     traced = telemetry.is_traced(comparison.window)
     return found if any(weight_of(each, traced) * each.severity >= MIN_TROUBLE / 2 for each in found) else []

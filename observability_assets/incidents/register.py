@@ -34,7 +34,7 @@ def build(inputs: Inputs) -> list[Incident]:
     redone = [each for each in known if each.start >= since]
     found = [
         each.model_copy(update={"evidence": _evidence(inputs, each)})
-        for each in _with_lasting_ids(incidents_from(inputs, since), redone)
+        for each in _with_lasting_ids(incidents_from(inputs, since, inputs.run.now), redone)
     ]
     # Before the register is stored, which wakes a sensor that looks for each incident's trace.
     _audit(inputs, redone, found)

@@ -2,7 +2,7 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Sequence, Set
 from dataclasses import dataclass, replace
 
 from observability_assets.detection.detectors import weight_of
@@ -58,7 +58,7 @@ def rank(signals: Sequence[Signal], context: RankingContext) -> list[Suspect]:
         score = math.hypot(*(worth[signal] for signal in evidence)) * (
             1 if on_path(owner, context) else thresholds.OFF_PATH
         )
-        score *= thresholds.NO_ALARM if alarmed and owner not in alarmed else 1
+        score *= 1 if not alarmed or _may_be_behind(owner, alarmed, context) else thresholds.NO_ALARM
         evidence.sort(key=lambda signal: signal is not lead)
         # A change only strengthens other evidence, because a busy system always has a recent one.
         if changes := suspect_change(context.changes, lead) if reason != "traffic" else []:
@@ -69,6 +69,13 @@ def rank(signals: Sequence[Signal], context: RankingContext) -> list[Suspect]:
         _own_environment_first(_with_silent_changes(suspects, context), context),
         key=lambda suspect: (-suspect.score, suspect.evidence[0].onset, suspect.component.name),
     )
+
+
+def _may_be_behind(owner: Component, alarmed: Set[Component], context: RankingContext) -> bool:
+    """Harm shows in a service's own requests. If those are not measured, it can show only in what depends on it."""
+    if owner in alarmed or owner.service in context.serving:
+        return owner in alarmed
+    return not context.topology.calls or not alarmed.isdisjoint(context.topology.affected_by(owner, None))
 
 
 def _with_silent_changes(suspects: Sequence[Suspect], context: RankingContext) -> list[Suspect]:

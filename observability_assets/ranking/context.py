@@ -15,6 +15,8 @@ class RankingContext:
     traced: bool = True
     # The services that report their CPU.
     metered: frozenset[str] = frozenset()
+    # Those whose requests are measured.
+    serving: frozenset[str] = frozenset()
     # The services that send spans of their own.
     traced_services: frozenset[str] = frozenset()
     # The service where the trouble was noticed.

@@ -11,7 +11,7 @@ AMPLIFICATION = 2.0
 NOTHING_BELOW = 0.75
 # What is left of a suspect's score when the symptom does not depend on it.
 OFF_PATH = 0.5
-# What is left of it when others have alarms, and it has none.
+# What is left of it when others have alarms, and it cannot be behind any of them.
 NO_ALARM = 0.5
 
 # A reason is preferred to those that it can bring about if its signal is this severe, beside the strongest.

@@ -126,6 +126,7 @@ def examine(reader: Reader, question: Question, priors: Mapping[str, float]) -> 
         topology=read_topology(reader, comparison, telemetry, spelling),
         traced=telemetry.is_traced(comparison.window),
         metered=frozenset(metered),
+        serving=telemetry.serving,
         traced_services=frozenset(telemetry.reporters["spans"].keys["service"].drop_nulls()),
         symptom=symptom,
         elsewhere=frozenset(name for name in staged if namesakes[name].stage != stage),

@@ -98,14 +98,14 @@ def _shifts(telemetry: Telemetry, comparison: ComparisonWindow) -> Iterator[tupl
         found = signal(series, shift, precedents(names[series]), ending)
         yield series, replace(found, severity=round(found.severity * share, 4))
     if bands and (bands.days >= MIN_DAYS).any():
-        lasting = _lasting(panel, bands, window, running_level(panel, comparison, baseline, window))
+        lasting = _lasting(panel, bands, lead, window, running_level(panel, comparison, baseline, window))
         for series in (each for each in lasting.unusual() if shift.size[each] < lasting.size[each]):
             yield series, signal(series, lasting, ending=f", which is new in {bands.days[series]:.0f} days")
     for each in drifts(panel, bands, window) if bands else ():
         name, family = panel.key(each.series, "metric"), Family(panel.key(each.series, "family"))
         summary, now = f"{_title(panel, each.series)} {each.words}", comparison.window
         told = name, now.start, now.end, each.severity, summary
-        yield each.series, Signal(DETECTOR.name, family, panel.component(each.series), *told, at_limit=True)
+        yield each.series, Signal(DETECTOR.name, family, panel.component(each.series), *told, at_limit=each.is_urgent)
 
 
 def _is_at_limit(family: Family, full: float, value: float, rose: bool) -> bool:
@@ -133,7 +133,7 @@ def _familiarity(bands: Bands, series: int, value: float) -> tuple[float, str]:
     return 1, ""
 
 
-def _lasting(panel: Panel, bands: Bands, window: Matrix, level: Matrix) -> Deviation:
+def _lasting(panel: Panel, bands: Bands, lead: Matrix, window: Matrix, level: Matrix) -> Deviation:
     """A fault that has filled the hour before still leaves its band. The band's edge is the least deviation."""
     now, full, usual = quantile(window, 0.5), panel.column("full"), bands.expected
     is_harmful = panel.among("family", *HARMFUL) | (full > 0) & (now >= SATURATED * full) & (
@@ -143,7 +143,8 @@ def _lasting(panel: Panel, bands: Bands, window: Matrix, level: Matrix) -> Devia
     scale = np.maximum((bands.level_high - usual) / thresholds.MIN_DEVIATION, _floor(panel, window, usual))
     scale = np.where(scale > 0, scale, now / thresholds.HALF_SEVERITY)
     shift = level_shift(window, usual, _at_limit(full, window, usual, scale))
-    return replace(shift, size=np.where(is_harmful & is_above & (panel.column("direction") > 0), shift.size, 0))
+    size = np.where(is_harmful & is_above & (panel.column("direction") > 0), shift.size, 0)
+    return replace(shift, size=size, before=deviations(lead, usual, _at_limit(full, lead, usual, scale)))
 
 
 def _endings(panel: Panel, comparison: ComparisonWindow) -> Iterator[tuple[int, Signal]]:

@@ -44,11 +44,12 @@ def nightly(minute):
 
 SHAPES = {
     ("backup", "cpu"): lambda m: 80 if nightly(m) else 10,
-    ("stray", "cpu"): lambda m: 80 if nightly(m) or between(m, 6, 6.3) else 10,
+    ("backup", "latency_ms"): lambda m: 400 if nightly(m) else 50,
+    ("stray", "latency_ms"): lambda m: 400 if nightly(m) or between(m, 6, 6.3) else 50,
     ("shop", "requests"): lambda m: 100 + 80 * math.sin(2 * math.pi * m / DAY),
     ("slow", "latency_ms"): lambda m: 900 if between(m, 8, 11) else 50,
     ("again", "latency_ms"): lambda m: 900 if between(m, 14, 14.3) or between(m, -34, -33.5) else 50,
-    ("late", "cpu"): lambda m: 95 if between(m, 9.5, 9.8) else 20,
+    ("late", "wait_time_ms"): lambda m: 600 if between(m, 9.5, 9.8) else 20,
     ("idle", "cpu"): lambda m: 5 if between(m, 16, 17) else 60,
     # Another pod takes over for the last day.
     ("cart-7d9f8c6b5-x2x4k", "cpu"): lambda m: None if m >= TODAY else 80 if nightly(m) else 10,
@@ -102,8 +103,7 @@ def test_a_nightly_job_opens_no_incident_and_the_same_burst_at_another_time_does
 def test_a_long_fault_stays_one_incident_and_first_and_one_that_overlaps_it_is_another(days):
     found = troubles(days)
     assert found["slow"].start == at(today(8)) and at(today(11) - 5) <= found["slow"].end <= at(today(11) + 5)
-    # It takes two samples.
-    assert found["late"].start == at(today(9.5) + 5)
+    assert found["late"].start == at(today(9.5))
     for hour in (8.25, 9, 10.75):
         answer = rank_window(days, Question(comparison_of(window(today(hour), today(hour) + 10))))
         assert answer.likeliest == "slow"

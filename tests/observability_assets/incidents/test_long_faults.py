@@ -16,7 +16,8 @@ def first_at(tenant, minute, symptom=None):
 def test_three_hours_of_failures_are_one_incident_and_ranked_first_throughout(tenant):
     status = {minute: "error" if 70 <= minute < 250 else "ok" for minute in range(290)}
     spans = [each for n in status for part in range(6) for each in call(n + part / 6, "web", "db", status=status[n])]
-    land(tenant, spans=spans, metrics=series("mail", "cpu", [4] * 200 + [95] * 5 + [4] * 85))
+    mail = series("mail", "cpu", [4] * 200 + [95] * 5 + [4] * 85) + series("mail", "latency_ms", [20] * 290)
+    land(tenant, spans=spans, metrics=mail)
     building.harvest(tenant)
     long, other = building.incidents(tenant)
     assert (long.start, long.components[0], other.start, other.components) == (at(70), "db", at(200), ["mail"])
@@ -64,6 +65,6 @@ def test_a_slow_leak_is_reported_hours_before_it_fills_with_the_time_left(tenant
     land(tenant, metrics=[*series("db", metric, leak, every=2), *series("web", metric, [70] * 300, every=2)])
     building.harvest(tenant)
     (incident,) = building.incidents(tenant)
-    assert (incident.components, at(415) <= incident.start <= at(425)) == (["db"], True)
+    assert (incident.components, at(295) <= incident.start <= at(305)) == (["db"], True)
     (signal,) = signals_in(tenant, 538, 543)
     assert signal.summary == f"{metric} is 76, and has risen steadily by 6 an hour. It will be full in 4.0 hours"

@@ -1,0 +1,108 @@
+"""What is grounds for a cause or an incident, and what is only a change."""
+
+import pytest
+
+from observability_assets.detection.signal import comparison_of
+from observability_assets.ranking.window import Question, rank_window
+from tests import building
+from tests.commands import run
+from tests.telemetry import at, call, land, line, prepare_for_ranking, series, window
+
+OLD, NEW = "web-7d9f8c6b5-x2x4k", "web-6f7c9d8b5-k2x9p"
+STEADY = series("web", "latency_ms", [20] * 66)
+
+
+def after_an_hour(component, metric, usual, *then):
+    return series(component, metric, [usual] * 60 + list(then))
+
+
+def answer_to(tenant, alerted=False, **tables):
+    prepare_for_ranking(tenant, **tables)
+    return rank_window(tenant, Question(comparison_of(window(60, 66)), alerted=alerted))
+
+
+@pytest.mark.parametrize(("then", "cause"), [([20, 70, 70, 20, 20, 20], None), ([20, 70, 70, 70, 20, 20], "web")])
+def test_a_slowdown_must_last_three_minutes(tenant, then, cause):
+    assert answer_to(tenant, metrics=after_an_hour("web", "latency_ms", 20, *then)).likeliest == cause
+
+
+@pytest.mark.parametrize(("requests", "cause"), [(2, None), (2000, "web")])
+def test_a_share_of_failures_is_judged_as_a_count(tenant, requests, cause):
+    halved = after_an_hour("web", "availability", 100, 100, 50, 50, 100, 100, 100)
+    assert answer_to(tenant, metrics=halved + series("web", "requests", [requests] * 66)).likeliest == cause
+
+
+@pytest.mark.parametrize(("often", "cause"), [(True, None), (False, "web")])
+def test_one_burst_of_errors_is_news_only_where_there_were_none_like_it(tenant, often, cause):
+    bursts = {62: 12} | (dict.fromkeys((10, 40), 7) if often else {})
+    errors = [line(minute + n / 60, "web", "ERROR reset") for minute, count in bursts.items() for n in range(count)]
+    assert answer_to(tenant, logs=[*errors, *(line(n, "web", "fine") for n in range(66))]).likeliest == cause
+
+
+@pytest.mark.parametrize(("minutes_slow", "cause"), [(3, None), (6, "web")])
+def test_a_new_pod_may_be_slow_while_it_warms_up(tenant, minutes_slow, cause):
+    new = [None] * 60 + [80] * minutes_slow + [20] * (6 - minutes_slow)
+    metrics = series(OLD, "latency_ms", [20] * 61) + series(NEW, "latency_ms", new)
+    assert answer_to(tenant, metrics=metrics).likeliest == cause
+
+
+@pytest.mark.parametrize(("requests", "cause"), [(300, None), (100, "web")])
+def test_requests_may_take_longer_when_there_are_more_of_them(tenant, requests, cause):
+    metrics = after_an_hour("web", "latency_ms", 20, *[50] * 6) + after_an_hour("web", "requests", 100, *[requests] * 6)
+    assert answer_to(tenant, metrics=metrics).likeliest == cause
+
+
+@pytest.mark.parametrize(
+    ("component", "metric", "cause"),
+    [("batch", "cpu_percent", None), ("web", "cpu_percent", "web"), ("batch", "disk_used_percent", "batch")],
+)
+def test_only_a_job_may_fill_its_cpu_and_nothing_may_fill_its_disk(tenant, component, metric, cause):
+    assert answer_to(tenant, metrics=STEADY + after_an_hour(component, metric, 5, *[97] * 6)).likeliest == cause
+
+
+def test_an_alert_is_grounds_enough(tenant):
+    metrics = STEADY + after_an_hour("batch", "cpu_percent", 5, *[97] * 6)
+    assert answer_to(tenant, alerted=True, metrics=metrics).likeliest == "batch"
+
+
+@pytest.mark.parametrize(("replicas", "cause"), [(9, None), (2, None), (0, "web")])
+def test_replicas_may_come_and_go_while_some_are_left(tenant, replicas, cause):
+    metrics = after_an_hour("web", "replicas_available", 5, *[replicas] * 6)
+    assert answer_to(tenant, metrics=metrics).likeliest == cause
+
+
+def test_a_service_that_answers_its_callers_is_late_with_its_spans_and_not_down(tenant):
+    spans = [each for n in range(66 * 6) for each in call(n / 6, "web", "db")]
+    spans = [
+        each
+        | {"kind": "client" if each["span_id"] == "b" else "server"}
+        | {"attributes.peer.service": "db" if each["span_id"] == "b" else None}
+        for each in spans
+        if each["component"] == "web" or each["time"] < at(60)
+    ]
+    assert answer_to(tenant, spans=spans).verdict == "no_anomaly"
+    assert building.incidents(tenant) == []
+
+
+def test_a_harmless_change_is_reported_as_a_change(tenant):
+    deploy = {"time": at(59), "component": "web", "kind": "deploy", "summary": "Deploy web 2.1"}
+    answer = answer_to(tenant, metrics=STEADY + after_an_hour("web", "cpu_percent", 10, *[35] * 6), changes=[deploy])
+    assert (answer.verdict, [each.summary for each in answer.changes]) == ("no_anomaly", ["Deploy web 2.1"])
+    assert answer.causes[0].service == "web" and answer.causes[0].probability < 0.4
+    printed = run("investigate", "--tenant", tenant.name, "--start", at(60).isoformat(), "--end", at(66).isoformat())
+    assert "Nothing is doing harm" in printed.stdout and "web: Deploy web 2.1" in printed.stdout
+    assert building.incidents(tenant) == []
+
+
+def test_a_leak_in_bytes_is_timed_against_the_limit_that_another_metric_gives(tenant):
+    # From 280 MB at minute 60 it gains 60 MB an hour, and so reaches 1,000 MB at minute 780.
+    leak = [1e6 * (280 + max(minute - 60, 0)) for minute in range(0, 480, 2)]
+    limits = [
+        series("db", f'kube_pod_container_resource_limits{{container="{name}",resource="memory"}}', [size] * 240, 2)
+        for name, size in (("db", 1e9), ("proxy", 5e7))
+    ]
+    used = series("db", 'container_memory_working_set_bytes{container="db"}', leak, every=2)
+    land(tenant, metrics=[*used, *limits[0], *limits[1]])
+    building.harvest(tenant)
+    (incident,) = building.incidents(tenant)
+    assert at(295) <= incident.start <= at(305)
