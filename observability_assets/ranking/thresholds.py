@@ -71,7 +71,8 @@ MIN_SCORE = 0.2
 SEPARATE_FAULT = 0.5
 
 # Probability is proportional to score ** SHARPNESS, beside a rival of this score that stands for "none of these".
-SHARPNESS = 3.0
-NONE_OF_THESE = 0.2
-# What all the suspects share if a cause is named, and if none is.
-MAX_PROBABILITY, MAX_UNNAMED = 0.97, 0.3
+SHARPNESS = 2.5
+NONE_OF_THESE = 0.15
+# What all the suspects share if a cause is named, and if none is. Real systems are harder than simulated ones, so
+# the first is lower than those would support.
+MAX_PROBABILITY, MAX_UNNAMED = 0.97, 0.2

@@ -78,9 +78,10 @@ def test_a_faint_sign_names_no_fault():
 
 
 def test_probability_falls_with_a_rival_and_with_weak_evidence():
-    assert probabilities([1.0])[0] > 0.95
+    assert 0.95 < probabilities([1.0])[0] < probabilities([100.0])[0] <= 0.97
     assert probabilities([1.0, 1.0])[0] < 0.5
-    assert probabilities([0.1])[0] < 0.2
+    assert probabilities([0.1])[0] < 0.3
+    assert probabilities([1.0], is_named=False)[0] <= 0.2
 
 
 def test_the_shown_chain_runs_from_the_cause_up_to_the_entrance():
