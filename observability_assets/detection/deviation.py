@@ -163,7 +163,9 @@ def slowdown(
         for timed in (panel.usual("timed", comparison), panel.values("timed", comparison.window))
     )
     shift, earlier = (
-        level_shift(panel.values(timing, comparison.window), usual, during),
+        level_shift(
+            panel.values(timing, comparison.window), usual, during, once=np.full(len(usual), comparison.one_is_enough)
+        ),
         deviations(baseline, usual, before),
     )
     return replace(shift, before=earlier[:, -persistence.LEAD :]), earlier

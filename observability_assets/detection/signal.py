@@ -109,7 +109,7 @@ class ComparisonWindow:
     baseline: Window
     # The user vouches for a baseline that they name. A trailing one may hold earlier faults.
     known_good: bool = False
-    # Whether a single unusual sample of a metric counts in full.
+    # Whether a single unusual sample counts in full.
     one_is_enough: bool = False
     # Whether it is one of those that are judged every minute, unasked.
     is_routine: bool = False

@@ -31,5 +31,5 @@ def brief(value: float) -> str:
 
 
 def chance(probability: float) -> str:
-    """No evidence makes a cause certain, or impossible."""
-    return "over 99%" if probability > 0.99 else "under 1%" if probability < 0.01 else f"{probability:.0%}"
+    """No evidence makes a cause certain or impossible, whatever an answer that an earlier release stored may say."""
+    return "under 1%" if probability < 0.01 else f"{min(probability, 0.97):.0%}"

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from datetime import datetime
 
 from observability_assets.detection.detectors import detect, weight_of
 from observability_assets.detection.signal import JUST_BEFORE, ComparisonWindow, Family, Signal
@@ -10,7 +11,7 @@ from observability_assets.detection.weights import strongest
 from observability_assets.ranking import thresholds
 from observability_assets.ranking.causes import on_path
 from observability_assets.ranking.context import RankingContext
-from resources.config.clock import Window
+from resources.config.clock import MINUTE, Window
 
 # These reach a caller at once, so one that came before the symptom did not bring it about. A resource may take time.
 AT_ONCE = (Family.LATENCY, Family.ERRORS)
@@ -22,7 +23,7 @@ def with_standing_trouble(
     """A system differs from an old baseline in many ways. What differed about as much before the trouble is old."""
     start = comparison.window.start
     noticed = (each.onset for each in signals if each.component.service == context.symptom and each.family in AT_ONCE)
-    period = Window(start - JUST_BEFORE, max(min(noticed, default=start), start))
+    period = Window(_last_seen_before(telemetry, start), max(min(noticed, default=start), start))
     earlier = detect(telemetry, replace(comparison, window=period, one_is_enough=True))
     earlier = strongest(each for each in earlier if each.family in AT_ONCE or each.onset < start)
     before = {(each.component.owner, each.kind): each.severity for each in earlier}
@@ -32,6 +33,13 @@ def with_standing_trouble(
     return with_old_trouble(
         [each for each in signals if (each.component.owner, each.kind) not in standing], old, context
     )
+
+
+def _last_seen_before(telemetry: Telemetry, start: datetime) -> datetime:
+    """The start of the last minute that has data. Trouble that had ended by then was another fault."""
+    before = Window(start - JUST_BEFORE, start)
+    known = (each for each in telemetry.reporters.values() if len(each.minutes(before)))
+    return min(max((each.start_of(before, -1) for each in known), default=start), start - MINUTE)
 
 
 def with_old_trouble(signals: Sequence[Signal], old: Sequence[Signal], context: RankingContext) -> list[Signal]:

@@ -31,6 +31,13 @@ def test_what_differed_from_an_old_baseline_before_the_window_gives_way_to_what_
     assert rank_window(tenant, Question(comparison_of(window(120, 126), window(0, 30)))).likeliest == "db"
 
 
+def test_an_earlier_fault_that_has_ended_does_not_make_the_next_one_old(tenant):
+    db = [20] * 30 + [None] * 80 + [900] * 8 + [20] * 2 + [900] * 6
+    mail = [20] * 30 + [None] * 80 + [20] * 10 + [80] * 6
+    prepare_for_ranking(tenant, metrics=series("db", "latency_ms", db) + series("mail", "latency_ms", mail))
+    assert rank_window(tenant, Question(comparison_of(window(120, 126), window(0, 30)))).likeliest == "db"
+
+
 @pytest.mark.parametrize(("seed", "healthy"), [(2, False), (4, False), (6, False), (2, True), (4, True)])
 def test_simulated_systems_get_their_cause_or_none(tenant, seed, healthy):
     case, tables = draw_case(seed, healthy)
