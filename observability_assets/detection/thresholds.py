@@ -34,7 +34,7 @@ STEADY_REPORTS = 5
 
 # A deviation has lasted if it holds for this many minutes. In two samples, it counts for this share of its size.
 HELD = 3
-BRIEF = 0.1
+BRIEF = 0.2
 # A baseline often has bursts if they are in this share of its minutes. One more then counts for this share of its size.
 BURSTY = 0.03
 ONE_BURST = 0.5
@@ -49,7 +49,7 @@ LATE = timedelta(minutes=5)
 # wilder moments than a count.
 NARROW = 100
 ALARM_LEVEL, LEVEL_BY_WIDTH = 3.0, 2.0
-ALARM_COUNT, COUNT_BY_WIDTH = 4.0, 0.5
+ALARM_COUNT, COUNT_BY_WIDTH = 3.25, 0.25
 # A window that is judged unasked stands for this many.
 LOOKS = 100
 # With less baseline than this, a level needs those spreads times the shortfall to this power.

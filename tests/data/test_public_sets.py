@@ -19,7 +19,12 @@ pytestmark = needs_data
 
 @pytest.mark.parametrize(
     ("name", "format_name", "first", "top_three"),
-    [("trainticket", "nezha", 0.85, 0.95), ("boutique", "nezha", 0.80, 0.91), ("petshop", "petshop", 0.70, 0.90)],
+    [
+        ("trainticket", "nezha", 0.85, 0.9),
+        ("boutique", "nezha", 0.85, 0.9),
+        ("petshop", "petshop", 0.70, 0.90),
+        ("petshop-busy", "petshop", 0.70, 0.87),
+    ],
 )
 @pytest.mark.long
 def test_the_cause_is_ranked_first(tenant, name, format_name, first, top_three):

@@ -7,8 +7,11 @@ import polars as pl
 
 from observability_assets.detection.charts import Candidates, ChartRequest
 from observability_assets.detection.detector import Detector, Example
+from observability_assets.detection.deviation import excess, share_of_severity
+from observability_assets.detection.metric_levels import levels
 from observability_assets.detection.pooling import rises
-from observability_assets.detection.signal import ComparisonWindow, Family, Signal
+from observability_assets.detection.request_counts import Counts
+from observability_assets.detection.signal import ComparisonWindow, Component, Family, Signal
 from observability_assets.detection.telemetry import Telemetry
 from observability_assets.detection.weights import CAUSE
 from observability_assets.detection.wording import number
@@ -31,7 +34,19 @@ def detect(telemetry: Telemetry, comparison: ComparisonWindow) -> Iterator[Signa
         example = telemetry.commonest_line(panel.key(rise.worst, "component"), template, comparison.window)
         summary = f"{number(rise.seen)} error lines, where {number(round(rise.usual))} would be usual: {example}"
         told = template, rise.onset, end, rise.severity, summary
-        yield Signal(DETECTOR.name, Family.ERRORS, rise.component, *told, held=rise.held, growth=rise.seen / rise.usual)
+        # More requests bring more of the usual errors.
+        due = rise.usual * max(_load_on(telemetry, comparison, rise.component), 1)
+        as_is, under_load = excess(np.full((2, 1), rise.seen), np.array([[rise.usual], [due]])).size
+        held = rise.held * (share_of_severity(under_load, as_is) if as_is else 1)
+        yield Signal(DETECTOR.name, Family.ERRORS, rise.component, *told, held=held, growth=rise.seen / rise.usual)
+
+
+def _load_on(telemetry: Telemetry, comparison: ComparisonWindow, component: Component) -> float:
+    panel = telemetry.metrics
+    own = np.flatnonzero(panel.among("service", component.owner.name) & panel.among("family", Family.TRAFFIC))
+    if not len(own) or not panel.covers(comparison):
+        return 0
+    return Counts(panel, comparison, *levels(panel, comparison)).load_on(own[0])
 
 
 def _chart(request: ChartRequest) -> Candidates:
@@ -41,7 +56,7 @@ def _chart(request: ChartRequest) -> Candidates:
 
 DETECTOR = Detector(
     name="error_log",
-    version=2,
+    version=3,
     detect=detect,
     weights={Family.ERRORS: CAUSE},
     ontology_class=LOG.ErrorBurst,

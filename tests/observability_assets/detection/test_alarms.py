@@ -1,5 +1,6 @@
 """What is grounds for a cause or an incident, and what is only a change."""
 
+import numpy as np
 import pytest
 
 from observability_assets.detection.signal import comparison_of
@@ -21,7 +22,7 @@ def answer_to(tenant, alerted=False, **tables):
     return rank_window(tenant, Question(comparison_of(window(60, 66)), alerted=alerted))
 
 
-@pytest.mark.parametrize(("then", "cause"), [([20, 70, 70, 20, 20, 20], None), ([20, 70, 70, 70, 20, 20], "web")])
+@pytest.mark.parametrize(("then", "cause"), [([20, 45, 45, 20, 20, 20], None), ([20, 45, 45, 45, 20, 20], "web")])
 def test_a_slowdown_must_last_three_minutes(tenant, then, cause):
     assert answer_to(tenant, metrics=after_an_hour("web", "latency_ms", 20, *then)).likeliest == cause
 
@@ -34,7 +35,7 @@ def test_a_share_of_failures_is_judged_as_a_count(tenant, requests, cause):
 
 @pytest.mark.parametrize(("often", "cause"), [(True, None), (False, "web")])
 def test_one_burst_of_errors_is_news_only_where_there_were_none_like_it(tenant, often, cause):
-    bursts = {62: 12} | (dict.fromkeys((10, 40), 7) if often else {})
+    bursts = {62: 7} | (dict.fromkeys((10, 40), 4) if often else {})
     errors = [line(minute + n / 60, "web", "ERROR reset") for minute, count in bursts.items() for n in range(count)]
     assert answer_to(tenant, logs=[*errors, *(line(n, "web", "fine") for n in range(66))]).likeliest == cause
 
@@ -50,6 +51,14 @@ def test_a_new_pod_may_be_slow_while_it_warms_up(tenant, minutes_slow, cause):
 def test_requests_may_take_longer_when_there_are_more_of_them(tenant, requests, cause):
     metrics = after_an_hour("web", "latency_ms", 20, *[50] * 6) + after_an_hour("web", "requests", 100, *[requests] * 6)
     assert answer_to(tenant, metrics=metrics).likeliest == cause
+
+
+@pytest.mark.parametrize(("requests", "cause"), [(600, None), (100, "web")])
+def test_more_requests_bring_more_of_the_usual_errors(tenant, requests, cause):
+    logs = [line(minute, "web", "ERROR reset") for minute in (*range(0, 60, 6), *np.arange(60, 66, 0.75))]
+    logs += [line(minute, "web", "fine") for minute in range(66)]
+    metrics = after_an_hour("web", "requests", 100, *[requests] * 6)
+    assert answer_to(tenant, logs=logs, metrics=metrics).likeliest == cause
 
 
 @pytest.mark.parametrize(
