@@ -68,6 +68,8 @@ def with_alarms(signals: Sequence[Signal], watch: Watch) -> list[Signal]:
         owner = signal.component.owner
         if signal.family in EVENTS:
             return True
+        if not watch.is_asked and watch.baseline_minutes < thresholds.MIN_HISTORY / MINUTE:
+            return False
         if signal.detector == "silence":
             return signal.severity >= thresholds.EXTREME and _is_overdue(signal, watch)
         if signal.at_limit:
@@ -100,10 +102,11 @@ def _needed(signal: Signal, watch: Watch, is_corroborated: bool) -> float:
         is_relevant = signal.family != Family.OTHER and watch.is_in_use(signal.component.service)
         return thresholds.EXTREME if is_relevant else math.inf
     width = math.log10(max(watch.series * (1 if watch.is_asked else thresholds.LOOKS) / thresholds.NARROW, 1))
+    doubt = max(thresholds.ENOUGH_HISTORY / MINUTE / watch.baseline_minutes, 1) ** thresholds.BY_HISTORY
     if signal.family == Family.ERRORS:
-        return severity_of(thresholds.ALARM_COUNT + thresholds.COUNT_BY_WIDTH * width)
-    shortfall = max(thresholds.ENOUGH_HISTORY / MINUTE / watch.baseline_minutes, 1)
-    spreads = (thresholds.ALARM_LEVEL + thresholds.LEVEL_BY_WIDTH * width) * shortfall**thresholds.BY_HISTORY
+        spreads = thresholds.ALARM_COUNT + thresholds.COUNT_BY_WIDTH * width
+        return severity_of(spreads if watch.is_asked else (spreads + thresholds.COUNT_UNASKED) * doubt)
+    spreads = (thresholds.ALARM_LEVEL + thresholds.LEVEL_BY_WIDTH * width) * doubt
     return severity_of(spreads) * (thresholds.CORROBORATED if is_corroborated and signal.family in HARM else 1)
 
 

@@ -31,6 +31,7 @@ class Bands:
     level_high: Matrix
     recurring_low: Matrix
     recurring_high: Matrix
+    yesterday_high: Matrix
     slope: Matrix
     reached: Matrix
 

@@ -58,6 +58,8 @@ SELECT
         AS recurring_low,
     CASE WHEN now.days >= $min_days THEN now.high + greatest(share * abs(now.high - ever.mean), least_margin) END
         AS recurring_high,
+    CASE WHEN now.days < $min_days THEN now.high + greatest(share * abs(now.high - ever.mean), least_margin) END
+        AS yesterday_high,
     slope, rising.reached
 FROM ranges
 FULL JOIN rising USING (owner, metric, is_rate)

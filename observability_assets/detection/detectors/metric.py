@@ -96,6 +96,9 @@ def _shifts(telemetry: Telemetry, comparison: ComparisonWindow) -> Iterator[tupl
     for series in (each for each in shift.unusual() if not panel.among("family", Family.EXPIRY)[each]):
         share, ending = _familiarity(bands, series, shift.observed[series]) if bands and not once[series] else (1, "")
         found = signal(series, shift, precedents(names[series]), ending)
+        # A new tenant's nightly job opens an incident on its first night only.
+        if bands and comparison.is_routine and found.rose and shift.observed[series] <= bands.yesterday_high[series]:
+            found = replace(found, held=0)
         yield series, replace(found, severity=round(found.severity * share, 4))
     if bands and (bands.days >= MIN_DAYS).any():
         lasting = _lasting(panel, bands, lead, window, running_level(panel, comparison, baseline, window))

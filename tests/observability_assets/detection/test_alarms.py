@@ -93,6 +93,23 @@ def test_a_service_that_answers_its_callers_is_late_with_its_spans_and_not_down(
     assert building.incidents(tenant) == []
 
 
+def test_a_new_tenants_first_minutes_open_no_incident(tenant):
+    land(tenant, metrics=series("web", "errors_total", [15 * minute for minute in range(20)]))
+    building.harvest(tenant)
+    assert building.incidents(tenant) == []
+
+
+def test_a_new_tenants_nightly_job_opens_an_incident_on_its_first_night_only(tenant):
+    minutes = [*range(0, 60), *range(60, 1440, 30), *range(1440 - 30, 1500)]
+    rows = [
+        {"time": at(n), "component": "web", "metric": "latency_ms", "value": 200.0 if 45 <= n % 1440 < 50 else 20.0}
+        for n in dict.fromkeys(minutes)
+    ]
+    land(tenant, metrics=rows)
+    building.refresh(tenant, "profiles", "signals")
+    assert [each.start for each in building.incidents(tenant)] == [at(45)]
+
+
 def test_a_harmless_change_is_reported_as_a_change(tenant):
     deploy = {"time": at(59), "component": "web", "kind": "deploy", "summary": "Deploy web 2.1"}
     answer = answer_to(tenant, metrics=STEADY + after_an_hour("web", "cpu_percent", 10, *[35] * 6), changes=[deploy])
