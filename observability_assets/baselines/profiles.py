@@ -23,8 +23,8 @@ _RANGES = dict.fromkeys(("low", "high", "level_low", "level_high"), pl.Float32()
 HOURS_SCHEMA = pl.Schema({**KEYS, "hour": pl.Datetime("us", "UTC"), "mean": pl.Float32(), **_RANGES})
 # `swing` is the distance between the quartiles of its hours' means.
 DAYS_SCHEMA = pl.Schema({**KEYS, "hours": pl.Int32(), "mean": pl.Float32(), "swing": pl.Float32(), **_RANGES})
-# `recurring` bounds what it does at this time of day, and `yesterday` does while there are too few days to say. One that
-# drifts has a `slope` an hour, and what it has `reached`.
+# `recurring` bounds what it does at this time of day, and `yesterday` does while there are too few days to say.
+# One that drifts has a `slope` an hour, and what it has `reached`.
 BANDS = ("expected", *_RANGES, "recurring_low", "recurring_high", "yesterday_high", "slope", "reached")
 SCHEMA = pl.Schema({**KEYS, "days": pl.Int32(), **dict.fromkeys(BANDS, pl.Float32())})
 

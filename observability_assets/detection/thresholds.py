@@ -50,8 +50,8 @@ LATE = timedelta(minutes=5)
 NARROW = 100
 ALARM_LEVEL, LEVEL_BY_WIDTH = 3.0, 2.0
 ALARM_COUNT, COUNT_BY_WIDTH = 3.25, 0.25
-# A window that is judged unasked stands for this many. A count in it needs so many more spreads, and no alarm comes from
-# less baseline than this.
+# A window that is judged unasked stands for this many. A count in it needs so many more spreads, and no alarm comes
+# from less baseline than this.
 LOOKS = 100
 COUNT_UNASKED = 1.0
 MIN_HISTORY = timedelta(minutes=5)
