@@ -18,7 +18,7 @@ from observability_assets.incidents.finding import COUNTED
 from observability_assets.incidents.firings import ALERT_SETTINGS, ALERTS
 from observability_assets.incidents.incident import Incident
 from observability_assets.rollups.rollups import ROLLUPS
-from resources.lake.incident_files import REGISTER
+from resources.lake.incident_files import REGISTER, VERDICTS
 
 _HOURLY = dict.fromkeys([*ALERTS, *map(Input, (*SIGNALS, "topology_graph", "changes", *COUNTED))])
 
@@ -61,7 +61,7 @@ ASSETS = [
         "Groups of alerts, and stretches of trouble that the detectors found, over all of the tenant's hours.",
         group="incidents",
         scope=Scope.TENANT,
-        inputs=(*(each.every_hour() for each in _HOURLY), CATALOGUE, CATALOGUE_GRAPH),
+        inputs=(*(each.every_hour() for each in _HOURLY), CATALOGUE, CATALOGUE_GRAPH, Input(VERDICTS).snapshot()),
         settings=(*ALERT_SETTINGS, "refresh_seconds", "mutes", "maintenance"),
         version="4",
         clock=_clock,

@@ -14,7 +14,7 @@ from observability_assets.incidents.incident import Incident
 from observability_assets.kubernetes import hourly as findings
 from resources.config.clock import HOUR, LATEST, Window, minute_number
 from resources.config.errors import InputError
-from resources.lake.incident_files import REGISTER
+from resources.lake.incident_files import REGISTER, judged
 from resources.lake.reader import Reader
 
 INCIDENTS = TypeAdapter(list[Incident])
@@ -36,6 +36,7 @@ def build(inputs: Inputs) -> list[Incident]:
         each.model_copy(update={"evidence": _evidence(inputs, each)})
         for each in _with_lasting_ids(incidents_from(inputs, since, inputs.run.now), redone)
     ]
+    found = sorted([*found, *_still_judged(inputs, redone, found)], key=lambda each: each.start)
     # Before the register is stored, which wakes a sensor that looks for each incident's trace.
     _audit(inputs, redone, found)
     return [*(each for each in known if each.start < since), *found]
@@ -46,6 +47,16 @@ def find(reader: Reader, incident_id: str) -> Incident:
         if incident_id in (incident.id, *incident.merged):
             return incident
     raise InputError(f"there is no incident {incident_id!r}; `ontoscope incidents --tenant {reader.name}` lists them")
+
+
+def _still_judged(reader: Reader, before: Sequence[Incident], after: Sequence[Incident]) -> list[Incident]:
+    """A verdict keeps its incident, although a mute or a stricter rule would no longer open it."""
+    lost = judged(reader) - {name for each in after for name in (each.id, *each.merged)}
+    return [
+        each.model_copy(update={"status": "resolved", "end": each.end or each.last_seen})
+        for each in before
+        if each.id in lost
+    ]
 
 
 def _audit(inputs: Inputs, before: Sequence[Incident], after: Sequence[Incident]) -> None:

@@ -51,7 +51,10 @@ def cluster_evidence(
         for ref, workload in cluster.workloads.items():
             found.placements |= {(names[ref], pod.spec.node_name) for pod in workload.pods if pod.spec.node_name}
     stored = [each for each in hourly.read(reader, window.hours()) if window.start <= each.detected_at <= window.end]
-    found.signals = [replace(each, detected_at=window.end) for each in _merged(found.signals, stored, symptom, others)]
+    found.signals = [
+        replace(each, detected_at=window.end, alarming=each.severity > thresholds.FAINT)
+        for each in _merged(found.signals, stored, symptom, others)
+    ]
     return found
 
 
@@ -80,7 +83,7 @@ def without_first_lines(signals: Sequence[Signal], telemetry: Telemetry, baselin
     rows = (telemetry.rows[rollup] for rollup in (SPAN_MINUTES, LOG_MINUTES, METRIC_MINUTES))
     known = {service for each in rows for service in each.filter(inside)["service"].unique()}
     return [
-        replace(each, severity=each.severity * thresholds.UNUSED)
+        replace(each, severity=each.severity * thresholds.UNUSED, alarming=False)
         if DETECTORS[each.detector].source == "logs" and each.component.service not in known
         else each
         for each in signals

@@ -3,10 +3,11 @@
 from pydantic import TypeAdapter
 
 from observability_assets.remediation.card import Review
+from resources.lake.incident_files import VERDICTS
 from resources.lake.reader import Reader
 from resources.lake.tenant import Tenant
 
-DATASET = "verdicts"
+DATASET = VERDICTS
 _REVIEWS = TypeAdapter(list[Review])
 
 

@@ -17,7 +17,7 @@ MOSTLY = 0.5
 def why_not(answer: Answer, found: Findings) -> Iterator[tuple[str, str]]:
     explanations = explanations_of(strongest(found.signals), found.context)
     if not answer.likeliest:
-        yield from ((cause.owner, "Its evidence is too faint to name it as a cause.") for cause in answer.causes)
+        yield from ((cause.owner, "It shows too little harm to be named as a cause.") for cause in answer.causes)
         return
     for cause in answer.causes[1:]:
         yield cause.owner, _why(cause, answer.causes[0], explanations, found)

@@ -10,6 +10,7 @@ from resources.lake.tenant import Tenant
 
 REGISTER = "incidents"
 INVESTIGATED = "investigated"
+VERDICTS = "verdicts"
 
 
 class Entry(BaseModel, frozen=True):
@@ -27,6 +28,11 @@ class InvestigationSummary(BaseModel, frozen=True):
     likeliest: str | None
 
 
+class _Verdict(BaseModel, frozen=True):
+    incident: str
+
+
+_VERDICTS = TypeAdapter(list[_Verdict])
 _ENTRIES = TypeAdapter(list[Entry])
 _OUTCOMES = TypeAdapter(dict[str, InvestigationSummary])
 
@@ -34,6 +40,12 @@ _OUTCOMES = TypeAdapter(dict[str, InvestigationSummary])
 def entries(tenant: Reader) -> list[Entry]:
     path = tenant.file(REGISTER)
     return _ENTRIES.validate_json(path.read_bytes()) if path else []
+
+
+def judged(tenant: Reader) -> set[str]:
+    """The incidents on which somebody has given a verdict."""
+    path = tenant.file(VERDICTS)
+    return {each.incident for each in _VERDICTS.validate_json(path.read_bytes())} if path else set()
 
 
 def outcomes(tenant: Reader) -> dict[str, InvestigationSummary]:

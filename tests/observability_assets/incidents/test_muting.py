@@ -9,6 +9,9 @@ from observability_assets.registry import GRAPH
 from resources.config.errors import InputError
 from resources.lake.partition import UNDATED
 from tests import building
+from tests.cards import card_of, judge
+from tests.knowledge import WORDS_ONLY
+from tests.model import with_settings
 from tests.telemetry import at, configured, land, series, window
 
 POD = "db-7d9f8c6b5-x2x4k"
@@ -79,6 +82,12 @@ def test_an_alert_that_is_still_firing_opens_its_incident_when_maintenance_ends(
     assert building.incidents(tenant) == []
     building.builder(tenant, now=now + timedelta(hours=2)).refresh(GRAPH["incidents"], UNDATED)
     assert [each.components for each in register.stored(tenant)] == [["a"]]
+
+
+def test_an_incident_with_a_verdict_outlives_a_mute(busy):
+    (incident,) = building.incidents(tenant := with_settings(busy, WORDS_ONLY))
+    judge(tenant, card_of(tenant, incident.id), "rejected")
+    assert building.incidents(configured(tenant, 'mutes = [{component = "db"}]')) == [incident]
 
 
 def test_a_window_that_ends_before_it_begins_is_refused(tenant):
