@@ -67,6 +67,8 @@ class Counts:
         values, first = self._values(series), self._baseline.shape[1]
         if self._counter[series]:
             failures, chances = self._counted(series), np.isfinite(values) * 1.0
+            # More requests bring more of the usual failures.
+            chances[first:] *= max(self.load_on(series), 1)
         elif (
             self._panel.column("direction")[series] == DOWN and (requests := self._requests_beside(series)) is not None
         ):

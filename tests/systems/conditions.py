@@ -30,6 +30,8 @@ class State:
         self.rng, self.system, self.service, self.demand = rng, system, service, demand
         minutes = len(demand)
         self.delay_ms, self.delayed, self.failing, self.wire_ms, self.long_polls = np.zeros((5, minutes))
+        # The share that fail by chance. They are counted one by one, as a sample would make a burst of each.
+        self.strays = np.full(minutes, service.failure_share, float)
         self.reports, self.answers = np.ones((2, minutes), bool)
         self.wander = np.exp(system.noise * drifting(rng, minutes))
         self.pods = []

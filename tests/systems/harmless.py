@@ -57,7 +57,7 @@ def sampling_change(rng, conditions, state, minute):
 
 def stray_failure(rng, conditions, state, minute):
     requests = conditions.system.requests_to(state.service)
-    state.failing[minute + rng.integers(0, 3)] = min(rng.uniform(1, 2) / requests, 0.5)
+    state.strays[minute + rng.integers(0, 3)] += min(rng.uniform(1, 2) / requests, 0.5)
 
 
 def long_polls(rng, conditions, state, minute):

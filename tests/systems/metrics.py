@@ -19,7 +19,7 @@ def requests_of(rng, conditions):
         pods, ms, failed = found[name]
         counts = rng.poisson(conditions.system.requests_to(state.service) * conditions.demand)[minutes]
         weight = counts // SAMPLE + (ranks < counts % SAMPLE)
-        failures = np.where(failed, weight, rng.binomial(weight, state.service.failure_share))
+        failures = np.where(failed, weight, rng.binomial(weight, state.strays[minutes]))
         table = pl.DataFrame({"minute": minutes, "ms": ms, "weight": weight, "failures": failures, "service": name})
         pod_names = pl.Series("component", [pod.name for pod in state.pods])[pods]
         tables.append(table.with_columns(pod_names).filter((weight > 0) & state.reports[minutes]))
@@ -69,7 +69,7 @@ def resource_metrics(rng, conditions):
 
 def log_lines(rng, conditions, requests):
     """A service says whether a failure is its own or that of a call."""
-    own = {name: (state.failing + state.service.failure_share).tolist() for name, state in conditions.states.items()}
+    own = {name: (state.failing + state.strays).tolist() for name, state in conditions.states.items()}
     shares = pl.DataFrame({"service": own.keys(), "own": own.values(), "minute": [conditions.minutes] * len(own)})
     by_minute = requests.group_by("service", "component", "minute").agg(pl.sum("weight", "failures"))
     counts = by_minute.join(shares.explode("own", "minute"), ["service", "minute"]).sort("component", "minute")

@@ -20,7 +20,7 @@ def spans_of(rng, conditions):
 
     def serve(state, minutes, traces, parents, start):
         (pods, ms, failed), ids = work(rng, state, minutes), rng.integers(1, 2**62, size=len(minutes))
-        failed |= rng.random(len(minutes)) < state.service.failure_share
+        failed |= rng.random(len(minutes)) < state.strays[minutes]
         waits = long_polls(rng, state, minutes)
         for name, share in state.service.calls.items():
             made = np.flatnonzero(~failed & (waits == 0) & (rng.random(len(minutes)) < share))
