@@ -61,9 +61,9 @@ def test_more_requests_bring_more_of_the_usual_errors(tenant, requests, cause):
     assert answer_to(tenant, logs=logs, metrics=metrics).likeliest == cause
 
 
-@pytest.mark.parametrize(("requests", "cause"), [(800, None), (100, "web")])
+@pytest.mark.parametrize(("requests", "cause"), [(1500, None), (100, "web")])
 def test_more_requests_bring_more_on_a_counter_of_failures_too(tenant, requests, cause):
-    failures = np.cumsum([minute % 3 == 0 for minute in range(60)] + [3] * 6)
+    failures = np.cumsum([minute % 3 == 0 for minute in range(60)] + [7] * 6)
     metrics = series("web", "errors_total", failures) + after_an_hour("web", "requests", 100, *[requests] * 6)
     assert answer_to(tenant, metrics=metrics).likeliest == cause
 
