@@ -51,7 +51,8 @@ def metric_days(reader: Reader, component: str, period: Window, name: str = "") 
     panel = metric_panel(own, reader.settings.metric_families)
     if not len(panel.minutes(period)):
         return []
-    period = Window(panel.start_of(period, 0), period.end)
+    if (first := panel.start_of(period, 0)) > period.start + HOUR:
+        period = Window(first, period.end)
     counter, _, values = levels(panel, comparison_of(period))
     is_own = pl.col("owner").is_in(panel.keys.select(OWNER)["owner"].to_list())
     bands = {
