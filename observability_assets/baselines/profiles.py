@@ -53,8 +53,10 @@ def build(reader: Reader, hour: datetime) -> list[pa.Table] | None:
 
 
 def read(reader: Reader, hour: datetime) -> pl.LazyFrame:
-    path = reader.file(PROFILES, hour)
-    return pl.scan_parquet(path, glob=False) if path else pl.LazyFrame(schema=SCHEMA)
+    """An hour that an earlier release built may lack a column."""
+    if not (path := reader.file(PROFILES, hour)):
+        return pl.LazyFrame(schema=SCHEMA)
+    return pl.scan_parquet(path, glob=False, schema=SCHEMA, missing_columns="insert", extra_columns="ignore")
 
 
 def _bind(reader: Reader, name: str, schema: pl.Schema, hour: datetime, *inputs: Input) -> None:

@@ -119,7 +119,8 @@ def _is_large(signal: Signal, load: float, watch: Watch) -> bool:
         least = thresholds.SLOWDOWN if watch.is_asked else thresholds.SLOWDOWN_UNASKED
         lasting = 1 + (signal.growth - 1) * signal.held
         return lasting >= (thresholds.SLOWDOWN_UNDER_LOAD if is_busier else least)
-    if signal.family == Family.ERRORS and signal.growth < thresholds.MORE_FAILURES:
+    least = thresholds.MORE_LINES if signal.detector == "error_log" else thresholds.MORE_FAILURES
+    if signal.family == Family.ERRORS and signal.growth < least:
         return False
     follows = is_busier and signal.family in (Family.CPU, Family.ERRORS)
     return not follows or signal.growth > thresholds.FOLLOWS_TRAFFIC * load

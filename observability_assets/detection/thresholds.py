@@ -62,8 +62,8 @@ BY_HISTORY = 0.5
 CORROBORATED = 0.6
 # How many times slower requests must be for an alarm: if somebody asks, unasked, and if traffic has risen.
 SLOWDOWN, SLOWDOWN_UNASKED, SLOWDOWN_UNDER_LOAD = 1.5, 2.5, 4.0
-# How many times as frequent failures must be.
-MORE_FAILURES = 2.0
+# How many times as frequent failures must be, and error lines, of which one failure may write many.
+MORE_FAILURES, MORE_LINES = 2.0, 3.0
 # Traffic has risen at this many times the usual. It accounts for a rise in CPU or failures of up to twice its own.
 BUSIER = 1.3
 FOLLOWS_TRAFFIC = 2.0
