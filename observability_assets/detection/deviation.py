@@ -1,5 +1,6 @@
 """How far a window lies from its baseline, for many series at once."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from statistics import NormalDist
 
@@ -19,15 +20,18 @@ class Deviation:
     usual: Matrix
     observed: Matrix
     onset: NDArray[np.intp]
-    # The size of each sample's deviation: in the window, and in the last columns of the baseline.
+    # The size of each sample's deviation in the window.
     during: Matrix | None = None
-    before: Matrix | None = None
+    # The same in the baseline, for the first rows' values beside the usual level and spread of the second.
+    before: Callable[[NDArray[np.intp], NDArray[np.intp]], Matrix] | None = None
 
     def held(self, series: int, panel: Panel, comparison: ComparisonWindow, sample: float = 1) -> float:
         """The share of its severity that lasted. `sample` is its requests, as a share of what would be enough."""
         if self.during is None or self.before is None:
             return 1.0
-        size = persistence.held(panel, comparison, series, self.before[series], self.during[series])
+        replicas = np.flatnonzero(panel.kin == panel.kin[series])
+        baselines = self.before(np.append(series, replicas[replicas != series]), np.full_like(replicas, series))
+        size = persistence.held(panel, comparison, series, baselines, self.during[series])
         return share_of_severity(size * min(sample, 1) ** 0.5, self.size[series])
 
     def growth(self, series: int) -> float:
@@ -159,13 +163,13 @@ def slowdown(
     scale = np.maximum(spread(baseline, usual, comparison), floor)[:, None]
     # The median of one or two spans is noisy, so it is allowed a wider spread.
     before, during = (
-        scale * (1 + thresholds.FEW_SAMPLES / np.fmax(timed, 1))
+        1 + thresholds.FEW_SAMPLES / np.fmax(timed, 1)
         for timed in (panel.usual("timed", comparison), panel.values("timed", comparison.window))
     )
-    shift, earlier = (
-        level_shift(
-            panel.values(timing, comparison.window), usual, during, once=np.full(len(usual), comparison.one_is_enough)
-        ),
-        deviations(baseline, usual, before),
-    )
-    return replace(shift, before=earlier[:, -persistence.LEAD :]), earlier
+    once = np.full(len(usual), comparison.one_is_enough)
+    shift = level_shift(panel.values(timing, comparison.window), usual, scale * during, once=once)
+
+    def earlier(rows: NDArray[np.intp], like: NDArray[np.intp]) -> Matrix:
+        return deviations(baseline[rows], usual[like], scale[like] * before[rows])
+
+    return replace(shift, before=earlier), deviations(baseline, usual, scale * before)

@@ -35,6 +35,9 @@ STEADY_REPORTS = 5
 # A deviation has lasted if it holds for this many minutes. In two samples, it counts for this share of its size.
 HELD = 3
 BRIEF = 0.2
+# A series that jumped as far this many times in the baseline must stay there until chance would do so this seldom.
+MIN_JUMPS = 3
+RUN_CHANCE = 1e-4
 # A baseline often has bursts if they are in this share of its minutes. One more then counts for this share of its size.
 BURSTY = 0.03
 ONE_BURST = 0.5

@@ -2,13 +2,13 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
-from functools import cache
+from functools import cache, partial
 
 import numpy as np
 from numpy.typing import NDArray
 
 from observability_assets.baselines.thresholds import MIN_DAYS
-from observability_assets.detection import persistence, thresholds
+from observability_assets.detection import thresholds
 from observability_assets.detection.charts import Candidates, ChartRequest
 from observability_assets.detection.detector import Detector, Example
 from observability_assets.detection.deviation import (
@@ -70,14 +70,13 @@ def _shifts(telemetry: Telemetry, comparison: ComparisonWindow) -> Iterator[tupl
     is_enough = once | _follows_another(bands, baseline, window) if bands else once
     is_enough = is_enough | comparison.one_is_enough
     shift = level_shift(window, usual, _at_limit(full, window, usual, scale), direction, is_enough)
-    lead = baseline[:, -persistence.LEAD :]
-    shift = replace(shift, before=deviations(lead, usual, _at_limit(full, lead, usual, scale), direction))
+    earlier = partial(_deviations_of, panel, baseline, usual, scale)
+    shift = replace(shift, before=earlier)
 
     @cache
     def precedents(group: int) -> Matrix:
         alike = np.flatnonzero(names == group)
-        scales = _at_limit(full[alike], baseline[alike], usual[alike], scale[alike])
-        return deviations(baseline[alike], usual[alike], scales, direction[alike])
+        return earlier(alike, alike)
 
     def signal(series: int, found: Deviation, alike: Matrix | None = None, ending: str = "") -> Signal:
         unit = " a second" if counter[series] or panel.among("type", "rate")[series] else ""
@@ -101,7 +100,7 @@ def _shifts(telemetry: Telemetry, comparison: ComparisonWindow) -> Iterator[tupl
             found = replace(found, held=0)
         yield series, replace(found, severity=round(found.severity * share, 4))
     if bands and (bands.days >= MIN_DAYS).any():
-        lasting = _lasting(panel, bands, lead, window, running_level(panel, comparison, baseline, window))
+        lasting = _lasting(panel, bands, baseline, window, running_level(panel, comparison, baseline, window))
         for series in (each for each in lasting.unusual() if shift.size[each] < lasting.size[each]):
             yield series, signal(series, lasting, ending=f", which is new in {bands.days[series]:.0f} days")
     for each in drifts(panel, bands, window) if bands else ():
@@ -136,7 +135,7 @@ def _familiarity(bands: Bands, series: int, value: float) -> tuple[float, str]:
     return 1, ""
 
 
-def _lasting(panel: Panel, bands: Bands, lead: Matrix, window: Matrix, level: Matrix) -> Deviation:
+def _lasting(panel: Panel, bands: Bands, baseline: Matrix, window: Matrix, level: Matrix) -> Deviation:
     """A fault that has filled the hour before still leaves its band. The band's edge is the least deviation."""
     now, full, usual = quantile(window, 0.5), panel.column("full"), bands.expected
     is_harmful = panel.among("family", *HARMFUL) | (full > 0) & (now >= SATURATED * full) & (
@@ -147,7 +146,14 @@ def _lasting(panel: Panel, bands: Bands, lead: Matrix, window: Matrix, level: Ma
     scale = np.where(scale > 0, scale, now / thresholds.HALF_SEVERITY)
     shift = level_shift(window, usual, _at_limit(full, window, usual, scale))
     size = np.where(is_harmful & is_above & (panel.column("direction") > 0), shift.size, 0)
-    return replace(shift, size=size, before=deviations(lead, usual, _at_limit(full, lead, usual, scale)))
+    return replace(shift, size=size, before=partial(_deviations_of, panel, baseline, usual, scale))
+
+
+def _deviations_of(
+    panel: Panel, values: Matrix, usual: Matrix, scale: Matrix, rows: NDArray[np.intp], like: NDArray[np.intp]
+) -> Matrix:
+    scales = _at_limit(panel.column("full")[like], values[rows], usual[like], scale[like])
+    return deviations(values[rows], usual[like], scales, panel.column("direction")[like])
 
 
 def _endings(panel: Panel, comparison: ComparisonWindow) -> Iterator[tuple[int, Signal]]:
