@@ -20,12 +20,18 @@ HOURS, DAYS, PROFILES = "series_hours", "series_days", "profiles"
 KEYS = {"owner": pl.String(), "metric": pl.String(), "is_rate": pl.Boolean()}
 # The extremes of its samples, and of its level.
 _RANGES = dict.fromkeys(("low", "high", "level_low", "level_high"), pl.Float32())
-HOURS_SCHEMA = pl.Schema({**KEYS, "hour": pl.Datetime("us", "UTC"), "mean": pl.Float32(), **_RANGES})
+# `traffic` is its service's mean rate of requests.
+_MEANS = dict.fromkeys(("mean", "traffic"), pl.Float32())
+HOURS_SCHEMA = pl.Schema({**KEYS, "hour": pl.Datetime("us", "UTC"), **_MEANS, **_RANGES})
+# One that follows traffic is at `idle` plus `per_request` times the traffic.
+_LINE = ("idle", "per_request")
 # `swing` is the distance between the quartiles of its hours' means.
-DAYS_SCHEMA = pl.Schema({**KEYS, "hours": pl.Int32(), "mean": pl.Float32(), "swing": pl.Float32(), **_RANGES})
-# `recurring` bounds what it does at this time of day, and `yesterday` does while there are too few days to say.
+DAYS_SCHEMA = pl.Schema(
+    {**KEYS, "hours": pl.Int32(), **dict.fromkeys(("mean", "swing", *_RANGES, *_LINE), pl.Float32())}
+)
+# `recurring` bounds what it does at this time of day.
 # One that drifts has a `slope` an hour, and what it has `reached`.
-BANDS = ("expected", *_RANGES, "recurring_low", "recurring_high", "yesterday_high", "slope", "reached")
+BANDS = ("expected", *_RANGES, "recurring_low", "recurring_high", *_LINE, "slope", "reached")
 SCHEMA = pl.Schema({**KEYS, "days": pl.Int32(), **dict.fromkeys(BANDS, pl.Float32())})
 
 # A partition summarises the hour before it, so nothing is built again while an hour is open. Earlier partitions are
@@ -40,16 +46,14 @@ PROFILE_INPUTS = (Input(DAYS).main(), _EARLIER_DAYS, _SAME_TIME, _LAST_HOURS)
 
 def build_day(reader: Reader, hour: datetime) -> Iterator[pa.Table]:
     _bind(reader, HOURS, HOURS_SCHEMA, hour, *DAY_INPUTS)
-    return reader.db.stream(named_text(__package__, "sql/days.sql"), {})
+    return _run(reader, "sql/days.sql")
 
 
 def build(reader: Reader, hour: datetime) -> list[pa.Table] | None:
     _bind(reader, DAYS, DAYS_SCHEMA, hour, Input(DAYS), _EARLIER_DAYS)
     _bind(reader, HOURS, HOURS_SCHEMA, hour, _SAME_TIME)
     _bind(reader, "last_hours", HOURS_SCHEMA, hour, _LAST_HOURS)
-    query = named_text(__package__, "sql/profiles.sql")
-    numbers = {name.lower(): value for name, value in vars(thresholds).items() if f"${name.lower()}" in query}
-    return list(reader.db.stream(query, {"hour": hour, **numbers})) or None
+    return list(_run(reader, "sql/profiles.sql", hour=hour)) or None
 
 
 def read(reader: Reader, hour: datetime) -> pl.LazyFrame:
@@ -57,6 +61,13 @@ def read(reader: Reader, hour: datetime) -> pl.LazyFrame:
     if not (path := reader.file(PROFILES, hour)):
         return pl.LazyFrame(schema=SCHEMA)
     return pl.scan_parquet(path, glob=False, schema=SCHEMA, missing_columns="insert", extra_columns="ignore")
+
+
+def _run(reader: Reader, file: str, **values: object) -> Iterator[pa.Table]:
+    """A query names each threshold in lower case."""
+    query = named_text(__package__, file)
+    numbers = {name.lower(): value for name, value in vars(thresholds).items() if f"${name.lower()}" in query}
+    return reader.db.stream(query, {**values, **numbers})
 
 
 def _bind(reader: Reader, name: str, schema: pl.Schema, hour: datetime, *inputs: Input) -> None:

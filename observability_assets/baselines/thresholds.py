@@ -23,6 +23,14 @@ MIN_SWING = 0.25
 # At a time of day when it keeps to under the first of these shares of its whole range, it may stray by the second.
 SHAPED = 0.5
 SHAPE_MARGIN = 0.25
+# It has a weekly shape if its days of the week lie this many times further apart than one does from week to week.
+WEEKLY = 3
+
+# A series follows its service's traffic on a day when a line fits with this R², and the traffic varied by this factor.
+FOLLOWS = 0.8
+TRAFFIC_SWING = 1.5
+# It may be this share above that line.
+TRAFFIC_MARGIN = 0.3
 
 # A series drifts if its highest values of so many hours lie on a rising line, with at least this R².
 DRIFT_HOURS = 4

@@ -48,7 +48,7 @@ class Input:
 
     def hours(self, back: int) -> "Input":
         """The dataset's own hours, and at least this many before them."""
-        return replace(self, back=range(max([back, *(self.back or ())]) + 1))
+        return replace(self, back=tuple(sorted({*range(back + 1), *(self.back or ())})))
 
     def every_hour(self) -> "Input":
         return replace(self, back=None)

@@ -32,6 +32,7 @@ ASSETS = [
         "Each metric's mean and range in the hour before this one, for each service or node.",
         group="baselines",
         inputs=(Input(METRIC_MINUTES.name, back=(1,)).main(), *(Input(each.name, back=(1, 2)) for each in ROLLUPS)),
+        version="2",
         settings=TELEMETRY_SETTINGS,
         schema=Parquet(profiles.HOURS_SCHEMA),
         kinds=("polars", "parquet"),

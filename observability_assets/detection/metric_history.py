@@ -13,6 +13,7 @@ from observability_assets.baselines import profiles
 from observability_assets.baselines.thresholds import LEVEL_PERIOD
 from observability_assets.detection.metric_levels import levels
 from observability_assets.detection.panel import Matrix, Panel
+from observability_assets.detection.request_counts import traffic_of
 from observability_assets.detection.signal import ComparisonWindow, comparison_of
 from resources.config.clock import HOUR, Window
 
@@ -31,7 +32,8 @@ class Bands:
     level_high: Matrix
     recurring_low: Matrix
     recurring_high: Matrix
-    yesterday_high: Matrix
+    idle: Matrix
+    per_request: Matrix
     slope: Matrix
     reached: Matrix
 
@@ -60,7 +62,7 @@ def summary_of(panels: Iterable[Panel], hour: datetime) -> pl.DataFrame:
     return (
         pl.concat(map(partial(_of_each_series, hour=hour), panels))
         .group_by(*profiles.KEYS)
-        .agg(pl.median("mean"), pl.min("low", "level_low"), pl.max("high", "level_high"))
+        .agg(pl.median("mean", "traffic"), pl.min("low", "level_low"), pl.max("high", "level_high"))
         .with_columns(hour=hour)
         .select(profiles.HOURS_SCHEMA.names())
         .sort(*profiles.KEYS)
@@ -70,9 +72,10 @@ def summary_of(panels: Iterable[Panel], hour: datetime) -> pl.DataFrame:
 def _of_each_series(panel: Panel, hour: datetime) -> pl.DataFrame:
     comparison = comparison_of(Window(hour, hour + HOUR))
     counter, baseline, window = levels(panel, comparison)
-    level, samples = running_level(panel, comparison, baseline, window), np.isfinite(window).sum(axis=1)
+    level = running_level(panel, comparison, baseline, window)
     measures = {
-        "mean": np.nansum(window, axis=1) / np.where(samples, samples, np.nan),
+        "mean": _mean(window),
+        "traffic": _mean(traffic_of(panel, window)),
         **{
             name: np.fmin.reduce(each, axis=1, initial=np.nan) for name, each in (("low", window), ("level_low", level))
         },
@@ -84,3 +87,8 @@ def _of_each_series(panel: Panel, hour: datetime) -> pl.DataFrame:
     series = panel.keys.select(OWNER, "metric", is_rate=pl.Series(counter, dtype=pl.Boolean))
     finite = (pl.when(pl.col(name).is_finite()).then(name) for name in measures)
     return series.hstack(pl.DataFrame(measures).cast(pl.Float32)).with_columns(finite).drop_nulls("mean")
+
+
+def _mean(values: Matrix) -> Matrix:
+    samples = np.isfinite(values).sum(axis=1)
+    return np.asarray(np.nansum(values, axis=1) / np.where(samples, samples, np.nan))

@@ -4,17 +4,32 @@ from datetime import timedelta
 from functools import cached_property
 
 import numpy as np
-import polars as pl
 from numpy.typing import NDArray
 
 from observability_assets.detection.deviation import lasting_excess, quantile
 from observability_assets.detection.metric_families import DOWN
-from observability_assets.detection.panel import Matrix, Panel
+from observability_assets.detection.panel import Matrix, Panel, totals
 from observability_assets.detection.signal import ComparisonWindow, Family
 
 _SECOND_US = timedelta(seconds=1) / timedelta.resolution
 _REQUESTS = r"(?i)^[^{]*(requests?|calls|invocations|responses|handled|[qrt]ps|_count)"
 _SIZES = r"(?i)^[^{]*(bytes|size|packets)"
+
+
+def traffic_of(panel: Panel, values: Matrix) -> Matrix:
+    """For each series, its service's requests in each of those columns. NaN where no metric counts them."""
+    counted, owners = _request_series(panel), panel.column("owner_group")
+    metrics = panel.groups("owner_group", "bare_group")[counted]
+    sums, samples = (totals(each, metrics) for each in (np.nan_to_num(values[counted]), np.isfinite(values[counted])))
+    # Several metrics may count the same requests.
+    traffic = np.full((owners.max(initial=0) + 1, values.shape[1]), np.nan)
+    np.fmax.at(traffic, owners[counted], np.where(samples, sums, np.nan)[metrics])
+    return np.asarray(traffic[owners])
+
+
+def _request_series(panel: Panel) -> NDArray[np.intp]:
+    traffic, name = np.flatnonzero(panel.among("family", Family.TRAFFIC)), panel.keys["metric"]
+    return np.asarray(traffic[(name[traffic].str.contains(_REQUESTS) & ~name[traffic].str.contains(_SIZES)).to_numpy()])
 
 
 class Counts:
@@ -34,9 +49,11 @@ class Counts:
 
     def load_on(self, series: int) -> float:
         """How many times its usual requests the series' service had. Zero if that is not known."""
-        counted = self.requests_of(series, "service")
-        now, usual = (np.nansum(quantile(each[counted], 0.5)) for each in (self._window, self._baseline))
-        return float(now / usual) if usual else 0.0
+        if not len(counted := self.requests_of(series, "service")):
+            return 0.0
+        # One that has no request in most minutes is taken to share the whole system's rise.
+        is_thin = not np.nansum(quantile(self._baseline[counted], 0.5))
+        return self._growth(self._requests if is_thin else counted)
 
     def requests_a_sample(self, series: int) -> float | None:
         """Those of its component, in the window."""
@@ -58,9 +75,11 @@ class Counts:
 
     @cached_property
     def _requests(self) -> NDArray[np.intp]:
-        name = pl.col("metric")
-        named = self._panel.keys.select(name.str.contains(_REQUESTS) & ~name.str.contains(_SIZES)).to_series()
-        return np.flatnonzero(self._panel.among("family", Family.TRAFFIC) & named.to_numpy())
+        return _request_series(self._panel)
+
+    def _growth(self, counted: NDArray[np.intp]) -> float:
+        now, usual = (np.nansum(quantile(each[counted], 0.5)) for each in (self._window, self._baseline))
+        return float(now / usual) if usual else 0.0
 
     def _failures(self, series: int) -> Matrix | None:
         """Those seen in each column of the baseline and the window, and those expected."""

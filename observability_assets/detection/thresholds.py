@@ -72,6 +72,8 @@ BUSIER = 1.3
 FOLLOWS_TRAFFIC = 2.0
 # The severity at which a resource is an alarm, although it has room left and requests show no harm.
 EXTREME = 0.6
+# A resource has no room left at this share of its limit. It then needs no harm to requests to be an alarm.
+NEARLY_FULL = 0.9
 # The share of its severity that must have lasted if it has no room left.
 AT_LIMIT_HELD = 0.5
 

@@ -2,6 +2,8 @@
 
 from collections.abc import Mapping, Sequence
 
+AS_USUAL = ", as is usual at this time of day"
+
 
 def number(value: float) -> str:
     return f"{value:,.0f}" if abs(value) >= 100 else f"{value:.3g}"

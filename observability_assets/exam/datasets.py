@@ -56,7 +56,6 @@ ASSETS = [
         folder=EXAMS,
         inputs=(
             Input(case.ASSET),
-            Input(sweep.DATASET).every_hour(),
             *examine_inputs(Input.every_hour),
             *coverage.inputs(Input.every_hour),
             *gather_inputs(Input.every_hour),

@@ -18,7 +18,8 @@ from observability_assets.exam.placebo import placebo_test
 from observability_assets.exam.result import DATASET, ArmResult, CaseResult, Result
 from observability_assets.feedback import learning
 from observability_assets.identity.pods import POD_NAMING
-from observability_assets.incidents.episodes import episodes
+from observability_assets.incidents.episodes import episodes, signals_of
+from observability_assets.incidents.recurrence import without_recurring
 from observability_assets.ranking import thresholds as ranking_thresholds
 from observability_assets.ranking.window import EXAMINE_SETTINGS, examine
 from resources.config.clock import HOUR, Window
@@ -64,7 +65,8 @@ def run_exam(reader: Reader, gateway: Gateway | None = None, agents: bool = Fals
                 attempts[name].append(attempt)
             agreements += [repeatability.sample(gateway, candidate.view)] if agents else []
     firsts = {name: [each.place == 1 for each in replies if each.causes] for name, replies in marked.items()}
-    incidents = [Window(each.start, each.end) for each in episodes(reader.files(sweep.DATASET, reader.hours()))]
+    signals = without_recurring(reader, signals_of(reader, reader.hours(), [sweep.DATASET]), reader.hours())
+    incidents = [Window(each.start, each.end) for each in episodes(signals)]
     faulty = [case.question.comparison.window for case in cases if case.faults]
     return Result(
         fingerprint=_fingerprint(reader, cases),

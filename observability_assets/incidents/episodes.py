@@ -3,7 +3,6 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
-from pathlib import Path
 
 import polars as pl
 
@@ -36,24 +35,20 @@ class Episode:
     stage: str = ""
 
 
-def signal_files(reader: Reader, hours: Sequence[datetime]) -> list[Path]:
-    return [path for name in SIGNALS for path in reader.files(name, hours)]
+def signals_of(reader: Reader, hours: Sequence[datetime], datasets: Sequence[str] = SIGNALS) -> pl.LazyFrame:
+    if not (files := [path for name in datasets for path in reader.files(name, hours)]):
+        return pl.LazyFrame(schema=sweep.STORED)
+    # An hour that an earlier release built has no `stage` or `alarming`.
+    return pl.scan_parquet(files, glob=False, schema=sweep.STORED, missing_columns="insert", extra_columns="ignore")
 
 
-def episodes(
-    files: Sequence[Path], ignored: pl.Expr | None = None, are_linked: Callable[[Episode, Episode], bool] | None = None
-) -> list[Episode]:
-    """Without the signals that `ignored` picks out. `are_linked` says if two overlapping stretches can be one fault."""
-    if not files:
-        return []
+def episodes(signals: pl.LazyFrame, are_linked: Callable[[Episode, Episode], bool] | None = None) -> list[Episode]:
+    """`are_linked` says if two overlapping stretches can be one fault."""
     weight = pl.concat_str("detector", "family", separator=" ").replace_strict(weights_by_kind())
     weight = pl.when((weight == SYMPTOM) & ~pl.col("traced")).then(UNTRACED_SYMPTOM).otherwise(weight)
     worth = pl.col("worth")
     minutes = (
-        # An hour that an earlier release built has no `stage` or `alarming`.
-        pl.scan_parquet(list(files), glob=False, schema=sweep.STORED, missing_columns="insert", extra_columns="ignore")
-        .remove(False if ignored is None else ignored)
-        .with_columns(owner=pl.coalesce("service", "component"), worth=weight * pl.col("severity"))
+        signals.with_columns(owner=pl.coalesce("service", "component"), worth=weight * pl.col("severity"))
         .group_by(pl.col("stage").fill_null(""), "owner", "detected_at", "detector", "family")
         .agg(worth.max(), pl.col("onset").sort_by(worth, "onset").last(), pl.col("alarming").fill_null(True).any())
         .group_by("stage", "owner", "detected_at")

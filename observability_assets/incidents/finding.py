@@ -10,11 +10,12 @@ import polars as pl
 from observability_assets.detection import sweep
 from observability_assets.graph.topology import Topology, statements_in, topology_of
 from observability_assets.identity.directory import Directory, directory_of
-from observability_assets.incidents.episodes import MAX_LULL, Episode, episodes, signal_files
+from observability_assets.incidents.episodes import MAX_LULL, Episode, episodes, signals_of
 from observability_assets.incidents.firings import firings
 from observability_assets.incidents.grouping import MAX_GAP, Group, below, groups
 from observability_assets.incidents.incident import LEAD, OPENING, Incident
 from observability_assets.incidents.muting import in_maintenance, is_expected, is_muted
+from observability_assets.incidents.recurrence import without_recurring
 from observability_assets.rollups import rollups
 from resources.config.clock import HOUR, LATEST, MINUTE, floor, minute_start
 from resources.graph.named import graphs_of
@@ -37,7 +38,8 @@ def incidents_from(reader: Reader, since: datetime, now: datetime) -> list[Incid
     topology_at, calm_until = _topologies(reader), _known_until(reader) - MAX_LULL
     maintenance = reader.settings.maintenance
     ignored = is_muted(reader.settings.mutes) | in_maintenance(maintenance)
-    stretches = episodes(signal_files(reader, hours), ignored, partial(_are_linked, directory_of(reader), topology_at))
+    signals = without_recurring(reader, signals_of(reader, hours).remove(ignored), hours)
+    stretches = episodes(signals, partial(_are_linked, directory_of(reader), topology_at))
     loose = [each for each in stretches if each.start >= since]
     found, fired = [], [each for each in firings(reader, hours) if each.start >= since]
     fired = [each for each in fired if not is_expected(each.owner, each.start, each.end or now, maintenance)]

@@ -11,7 +11,7 @@ from observability_assets.detection.detectors import detect, silence, weight_of
 from observability_assets.detection.signal import RESOURCES, ComparisonWindow, Signal
 from observability_assets.detection.telemetry import Telemetry
 from observability_assets.detection.thresholds import SWEEP_WINDOW
-from observability_assets.incidents.episodes import LASTING, MIN_TROUBLE, Episode, episodes
+from observability_assets.incidents.episodes import LASTING, MIN_TROUBLE, Episode, episodes, signals_of
 from resources.config.clock import HOUR, MINUTE, Window, ceil, floor
 from resources.lake.reader import Reader
 
@@ -34,7 +34,7 @@ Kinds = Mapping[tuple[str, str], datetime]
 
 def build(reader: Reader, hour: Window) -> list[pl.DataFrame] | None:
     hours = Window(hour.start - HOURS_KEPT * HOUR, hour.end).hours()
-    found = episodes(reader.files(sweep.DATASET, hours))
+    found = episodes(signals_of(reader, hours, [sweep.DATASET]))
     long = (each for each in found if each.end - each.start >= MIN_LENGTH and each.start >= hours[0])
     worst = sorted(long, key=lambda each: -each.trouble)[:MAX_FOLLOWED]
     tables = [table for each in worst for table in _followed(reader, each, hour)]

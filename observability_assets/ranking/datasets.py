@@ -30,7 +30,7 @@ ASSETS = [
         hourly.DATASET,
         "The likeliest causes of each stretch of trouble in the hour, with their evidence.",
         group="ranking",
-        version="2",
+        version="3",
         inputs=(
             *(Input(name).main() for name in SIGNALS),
             *examine_inputs(_with_baseline, whole_minutes=True),

@@ -5,8 +5,9 @@ from datetime import datetime
 from pydantic import TypeAdapter
 
 from observability_assets.detection import sweep
-from observability_assets.incidents.episodes import episodes, signal_files
+from observability_assets.incidents.episodes import episodes, signals_of
 from observability_assets.incidents.muting import is_muted
+from observability_assets.incidents.recurrence import without_recurring
 from observability_assets.ranking.answer import Answer
 from observability_assets.ranking.window import Question, rank_window
 from resources.config.clock import MINUTE, ceil
@@ -17,7 +18,8 @@ ANSWERS = TypeAdapter(list[Answer])
 
 
 def build(reader: Reader, hour: datetime) -> list[Answer]:
-    stretches = episodes(signal_files(reader, [hour]), is_muted(reader.settings.mutes))
+    signals = signals_of(reader, [hour]).remove(is_muted(reader.settings.mutes))
+    stretches = episodes(without_recurring(reader, signals, [hour]))
     # A finding's time need not be the end of a minute.
     ends = (max(ceil(each.peak, MINUTE), hour + MINUTE) for each in stretches)
     questions = (

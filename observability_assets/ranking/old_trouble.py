@@ -1,6 +1,6 @@
-"""Trouble that began before a window, beside what is new in it."""
+"""Trouble that began before a window or comes every day, beside what is new in it."""
 
-from collections.abc import Sequence
+from collections.abc import Sequence, Set
 from dataclasses import replace
 from datetime import datetime
 
@@ -8,6 +8,8 @@ from observability_assets.detection.detectors import detect, weight_of
 from observability_assets.detection.signal import JUST_BEFORE, ComparisonWindow, Family, Signal
 from observability_assets.detection.telemetry import Telemetry
 from observability_assets.detection.weights import strongest
+from observability_assets.detection.wording import AS_USUAL
+from observability_assets.incidents.recurrence import Key, key_of
 from observability_assets.ranking import thresholds
 from observability_assets.ranking.causes import on_path
 from observability_assets.ranking.context import RankingContext
@@ -40,6 +42,16 @@ def _last_seen_before(telemetry: Telemetry, start: datetime) -> datetime:
     before = Window(start - JUST_BEFORE, start)
     known = (each for each in telemetry.reporters.values() if len(each.minutes(before)))
     return min(max((each.start_of(before, -1) for each in known), default=start), start - MINUTE)
+
+
+def apart_from_recurring(signals: Sequence[Signal], recurring: Set[Key]) -> tuple[list[Signal], list[Signal]]:
+    """The others, and then those that recur. They are no alarm, but may still be why an alert fired."""
+    usual = [
+        replace(each, alarming=False, held=0, summary=each.summary.removesuffix(AS_USUAL) + AS_USUAL)
+        for each in signals
+        if key_of(each) in recurring
+    ]
+    return [each for each in signals if key_of(each) not in recurring], usual
 
 
 def with_old_trouble(signals: Sequence[Signal], old: Sequence[Signal], context: RankingContext) -> list[Signal]:

@@ -18,8 +18,7 @@ from observability_assets.enrichers.coverage import Coverage, coverage
 from observability_assets.graph.gate import CATALOGUE_GRAPH
 from observability_assets.identity.directory import CATALOGUE, HOST_NAMING, directory_of
 from observability_assets.identity.pods import service_of
-from observability_assets.incidents import lasting
-from observability_assets.incidents.episodes import LASTING
+from observability_assets.incidents import lasting, recurrence
 from observability_assets.incidents.muting import unmuted
 from observability_assets.ranking import thresholds
 from observability_assets.ranking.accounts import accounts_of
@@ -34,7 +33,7 @@ from observability_assets.ranking.cluster_evidence import (
     without_first_lines,
 )
 from observability_assets.ranking.context import RankingContext
-from observability_assets.ranking.old_trouble import with_old_trouble, with_standing_trouble
+from observability_assets.ranking.old_trouble import apart_from_recurring, with_old_trouble, with_standing_trouble
 from observability_assets.ranking.paths import path_from
 from observability_assets.ranking.priors import promoted_lifts
 from observability_assets.ranking.slicing import Sliced, sliced
@@ -91,7 +90,7 @@ class Findings:
 def examine_inputs(hours: Hours, whole_minutes: bool = False) -> tuple[Input, ...]:
     """What `examine` reads. Part of a minute is counted from the lake's own rows."""
     hourly = [*(Input(rollup.name) for rollup in ROLLUPS), Input("spans").hours(1), Input("topology_graph"), *HISTORY]
-    hourly += [*CLUSTER_HOURS, Input(PROFILES), Input(LASTING).snapshot()]
+    hourly += [*CLUSTER_HOURS, Input(PROFILES), *recurrence.INPUTS]
     if not whole_minutes:
         hourly += [Input(table).hours(int(rollup.looks_back)) for rollup in ROLLUPS for table in rollup.tables]
     return (*dict.fromkeys(map(hours, hourly)), CATALOGUE, CATALOGUE_GRAPH, *CLUSTER_CONTEXT)
@@ -139,13 +138,18 @@ def examine(reader: Reader, question: Question, priors: Mapping[str, float]) -> 
     )
     mutes = reader.settings.mutes
     signals = unmuted(detect(telemetry, comparison, context.topology.calls), mutes)
-    slices = sliced(reader, telemetry, comparison, signals, context.changes)
+    # A baseline that the user names is the only one.
+    recurring = set() if comparison.known_good else recurrence.recurring_in(reader, comparison.window)
+    signals, usual = apart_from_recurring(signals, recurring)
+    slices = sliced(reader, telemetry, comparison, [*signals, *usual], context.changes)
     cluster = cluster_evidence(reader, comparison, namesakes, symptom, signals)
     signals = without_first_lines(signals, telemetry, comparison.baseline) if cluster.is_seen else signals
     if comparison.just_before:
         signals = with_standing_trouble(signals, telemetry, comparison, context)
-    elif not comparison.known_good and (old := unmuted(lasting.signals_in(reader, comparison), mutes)):
-        signals = with_old_trouble(signals, old, context)
+    elif not comparison.known_good:
+        old, long_usual = apart_from_recurring(unmuted(lasting.signals_in(reader, comparison), mutes), recurring)
+        signals, usual = with_old_trouble(signals, old, context) if old else signals, [*usual, *long_usual]
+    signals = with_old_trouble(signals, usual, context) if usual else signals
     signals = sorted(
         [*signals, *unmuted([*slices.signals, *cluster.signals], mutes)], key=lambda signal: -signal.severity
     )

@@ -21,6 +21,8 @@ HARMS = {Family.ERRORS: "failed_first", Family.LATENCY: "slow"}
 MAX_SLICED = 6
 # A stall holds up whatever arrives together, so a slice is called slow only if this share of it is.
 MIN_SLOW = 0.2
+# A slice is no alarm if less than this share lasted of what the detectors saw there.
+MIN_HELD = 0.5
 # With fewer harmed spans than this, trouble may have begun this long before it was noticed.
 FEW = 30
 EARLIER_US = 120_000_000
@@ -53,6 +55,8 @@ class _Search:
     def signal(self, found: Found, component: Component, summary: str, covers: Set[str] = frozenset()) -> Signal:
         harmed = found.rows.filter("inside", "harmed")
         first = EPOCH + timedelta(microseconds=int(harmed["end_us"].sort()[len(harmed) // 20]))
+        # The detectors know of warm-up, of brief pauses and of what comes every day.
+        own = [each.held for each in self.signals if each.component.owner.name in (component.owner.name, *covers)]
         return Signal(
             detector=slices.DETECTOR.name,
             family=self.family,
@@ -64,6 +68,7 @@ class _Search:
             summary=summary,
             scope=_scope(found),
             covers=frozenset(covers),
+            alarming=max(own, default=1) >= MIN_HELD,
         )
 
 

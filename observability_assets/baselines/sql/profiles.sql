@@ -4,24 +4,41 @@ WITH ever AS (
         owner, metric, is_rate, sum(hours) AS hours, count(*) AS days, median(mean) AS mean, median(swing) AS swing,
         CASE WHEN days < $min_days THEN 1 ELSE 2 END AS rank,
         min(low, 2)[rank] AS low, max(high, 2)[rank] AS high,
-        min(level_low, 2)[rank] AS level_low, max(level_high, 2)[rank] AS level_high
+        min(level_low, 2)[rank] AS level_low, max(level_high, 2)[rank] AS level_high,
+        count(per_request) >= greatest($min_days, days / 2) AS follows,
+        median(idle) AS idle, median(per_request) AS per_request
     FROM series_days
     GROUP BY owner, metric, is_rate
 ), around AS (
     -- This hour and the two beside it, on each earlier day.
     SELECT
-        owner, metric, is_rate, avg(mean) AS mean,
+        owner, metric, is_rate, round(epoch($hour - hour) / 86400)::TINYINT AS ago, avg(mean) AS mean,
         min(low) AS low, max(high) AS high, min(level_low) AS level_low, max(level_high) AS level_high
     FROM series_hours
-    GROUP BY owner, metric, is_rate, round(epoch($hour - hour) / 86400)
+    GROUP BY owner, metric, is_rate, ago
+), weekly AS (
+    -- At this time, its days of the week differ from each other far more than from themselves a week later.
+    SELECT owner, metric, is_rate, true AS is_weekly
+    FROM (
+        SELECT owner, metric, is_rate, min(mean) AS lesser, max(mean) AS greater
+        FROM around
+        GROUP BY owner, metric, is_rate, ago % 7
+        HAVING count(*) = 2
+    )
+    GROUP BY owner, metric, is_rate
+    HAVING count(*) = 7
+        AND max(lesser) - min(greater) > greatest($weekly * avg(greater - lesser), $min_swing * abs(avg(greater)))
 ), now AS (
     SELECT
-        owner, metric, is_rate, count(*) AS days, median(mean) AS mean,
+        owner, metric, is_rate, is_weekly, CASE WHEN is_weekly THEN $days ELSE count(*) END AS days,
+        median(mean) AS mean,
         CASE WHEN days < $min_days THEN 1 ELSE 2 END AS rank,
         min(low, 2)[rank] AS low, max(high, 2)[rank] AS high,
         min(level_low, 2)[rank] AS level_low, max(level_high, 2)[rank] AS level_high
     FROM around
-    GROUP BY owner, metric, is_rate
+    LEFT JOIN weekly USING (owner, metric, is_rate)
+    WHERE is_weekly IS NULL OR ago % 7 = 0
+    GROUP BY owner, metric, is_rate, is_weekly
 ), ranges AS (
     SELECT
         owner, metric, is_rate, ever, now,
@@ -30,7 +47,7 @@ WITH ever AS (
         least(ever.low, now.low) AS lowest, greatest(ever.high, now.high) AS highest,
         least(ever.level_low, now.level_low) AS lowest_level, greatest(ever.level_high, now.level_high) AS highest_level,
         highest_level - lowest_level AS whole,
-        CASE WHEN now.days >= $shape_days AND ever.swing > $min_swing * whole
+        CASE WHEN now.days >= $shape_days AND (now.is_weekly OR ever.swing > $min_swing * whole)
             AND now.level_high - now.level_low < $shaped * whole
             THEN greatest($shape_margin * whole, least_margin) END AS shape_margin
     FROM ever
@@ -58,8 +75,7 @@ SELECT
         AS recurring_low,
     CASE WHEN now.days >= $min_days THEN now.high + greatest(share * abs(now.high - ever.mean), least_margin) END
         AS recurring_high,
-    CASE WHEN now.days < $min_days THEN now.high + greatest(share * abs(now.high - ever.mean), least_margin) END
-        AS yesterday_high,
+    CASE WHEN ever.follows THEN ever.idle END AS idle, CASE WHEN ever.follows THEN ever.per_request END AS per_request,
     slope, rising.reached
 FROM ranges
 FULL JOIN rising USING (owner, metric, is_rate)

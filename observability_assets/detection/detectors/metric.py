@@ -22,6 +22,7 @@ from observability_assets.detection.deviation import (
 )
 from observability_assets.detection.drift import drifts
 from observability_assets.detection.expiry import expiries
+from observability_assets.detection.familiarity import ceilings, familiarity
 from observability_assets.detection.metric_history import Bands, running_level
 from observability_assets.detection.metric_levels import RARE_EVENTS, levels
 from observability_assets.detection.panel import Matrix, Panel
@@ -37,11 +38,7 @@ UTILISATION_FLOOR = 0.02
 # A utilisation this high is saturated, and is a signal however much it usually varies, unless it is usually near it.
 SATURATED = 0.95
 USUALLY_BUSY = 0.8
-# From here on, it needs no harm to requests to be an alarm.
-NEARLY_FULL = 0.9
 ONE_A_MINUTE = 1 / 60
-# What is left of a shift that the series' profile has at this time of day, and of one that it has at other times.
-RECURRING, FAMILIAR = 0.2, 0.6
 # These are trouble for as long as they last. Any other level may just be the new normal, unless it is saturated.
 HARMFUL = (Family.LATENCY, Family.ERRORS, Family.QUEUE, Family.POOL, Family.THROTTLING)
 
@@ -92,17 +89,17 @@ def _shifts(telemetry: Telemetry, comparison: ComparisonWindow) -> Iterator[tupl
             return replace(told, held=found.held(series, panel, comparison, requests / thresholds.ENOUGH_REQUESTS))
         return replace(told, at_limit=_is_at_limit(family, full[series], found.observed[series], told.rose))
 
+    ceiling = ceilings(panel, bands, window) if bands else np.full_like(usual, np.nan)
     for series in (each for each in shift.unusual() if not panel.among("family", Family.EXPIRY)[each]):
-        share, ending = _familiarity(bands, series, shift.observed[series]) if bands and not once[series] else (1, "")
+        change = usual[series], shift.observed[series], ceiling[series]
+        share, ending = familiarity(bands, series, *change) if bands and not once[series] else (1, "")
         found = signal(series, shift, precedents(names[series]), ending)
-        # A new tenant's nightly job opens an incident on its first night only.
-        if bands and comparison.is_routine and found.rose and shift.observed[series] <= bands.yesterday_high[series]:
-            found = replace(found, held=0)
         yield series, replace(found, severity=round(found.severity * share, 4))
     if bands and (bands.days >= MIN_DAYS).any():
         lasting = _lasting(panel, bands, baseline, window, running_level(panel, comparison, baseline, window))
-        for series in (each for each in lasting.unusual() if shift.size[each] < lasting.size[each]):
-            yield series, signal(series, lasting, ending=f", which is new in {bands.days[series]:.0f} days")
+        is_news = (shift.size < lasting.size) & ~(lasting.observed <= ceiling)
+        for series in (each for each in lasting.unusual() if is_news[each]):
+            yield series, signal(series, lasting, ending=f", above its band of {bands.days[series]:.0f} days")
     for each in drifts(panel, bands, window) if bands else ():
         name, family = panel.key(each.series, "metric"), Family(panel.key(each.series, "family"))
         summary, now = f"{_title(panel, each.series)} {each.words}", comparison.window
@@ -113,9 +110,9 @@ def _shifts(telemetry: Telemetry, comparison: ComparisonWindow) -> Iterator[tupl
 def _is_at_limit(family: Family, full: float, value: float, rose: bool) -> bool:
     if not rose:
         # What is left of something, such as replicas or free space, has run out.
-        return family != Family.OTHER and value <= (1 - NEARLY_FULL) * full
+        return family != Family.OTHER and value <= (1 - thresholds.NEARLY_FULL) * full
     # A "utilisation" that stops at 1 is a fraction.
-    return bool(full) and (value >= NEARLY_FULL * full or NEARLY_FULL <= value <= 1)
+    return bool(full) and (value >= thresholds.NEARLY_FULL * full or thresholds.NEARLY_FULL <= value <= 1)
 
 
 def _follows_another(bands: Bands, baseline: Matrix, window: Matrix) -> NDArray[np.bool_]:
@@ -125,14 +122,6 @@ def _follows_another(bands: Bands, baseline: Matrix, window: Matrix) -> NDArray[
     last = backwards[np.arange(len(backwards)), np.isfinite(backwards).argmax(axis=1)]
     found[found] = (last < bands.low[found]) | (last > bands.high[found])
     return np.asarray(found)
-
-
-def _familiarity(bands: Bands, series: int, value: float) -> tuple[float, str]:
-    if bands.recurring_low[series] <= value <= bands.recurring_high[series]:
-        return RECURRING, ", as is usual at this time of day"
-    if bands.days[series] >= MIN_DAYS and bands.low[series] <= value <= bands.high[series]:
-        return FAMILIAR, ", as on other days"
-    return 1, ""
 
 
 def _lasting(panel: Panel, bands: Bands, baseline: Matrix, window: Matrix, level: Matrix) -> Deviation:
@@ -218,7 +207,7 @@ def _chart(request: ChartRequest) -> Candidates:
 
 DETECTOR = Detector(
     name="metric",
-    version=5,
+    version=6,
     detect=detect,
     weights={
         Family.CPU: CAUSE,

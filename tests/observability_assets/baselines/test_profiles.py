@@ -13,7 +13,7 @@ from observability_assets.baselines import profiles, thresholds
 from observability_assets.detection.anomalies import anomalies_in
 from observability_assets.detection.signal import comparison_of
 from observability_assets.exam.series import scored
-from observability_assets.incidents.episodes import episodes
+from observability_assets.incidents.episodes import episodes, signals_of
 from observability_assets.operations.retention import expire
 from observability_assets.ranking.window import Question, rank_window
 from observability_assets.registry import GRAPH
@@ -82,7 +82,7 @@ def days(built, home, tenant):
 
 
 def troubles(tenant):
-    found = episodes(tenant.files("signals", tenant.hours()))
+    found = episodes(signals_of(tenant, tenant.hours()))
     return {", ".join(each.components): Window(each.start, each.end) for each in found}
 
 

@@ -7,7 +7,7 @@ from observability_assets.detection.signal import comparison_of
 from observability_assets.ranking.window import Question, rank_window
 from tests import building
 from tests.commands import run
-from tests.telemetry import at, call, land, line, prepare_for_ranking, series, window
+from tests.telemetry import at, call, land, line, prepare_for_ranking, series, span, window
 
 OLD, NEW = "web-7d9f8c6b5-x2x4k", "web-6f7c9d8b5-k2x9p"
 STEADY = series("web", "latency_ms", [20] * 66)
@@ -139,3 +139,36 @@ def test_a_leak_in_bytes_is_timed_against_the_limit_that_another_metric_gives(te
     building.harvest(tenant)
     (incident,) = building.incidents(tenant)
     assert at(295) <= incident.start <= at(305)
+
+
+@pytest.mark.parametrize(
+    ("slow_before", "slow_now", "cause"),
+    [(range(0, 56, 4), 3, None), (range(0, 56, 4), 6, None), (range(10, 24), 3, "web"), ((5, 20, 40), 6, "web")],
+    ids=["long polls", "long polls for longer", "an earlier fault", "rare jumps"],
+)
+def test_a_latency_that_often_jumps_must_stay_up_for_longer(tenant, slow_before, slow_now, cause):
+    slow = {*slow_before, *range(60, 60 + slow_now)}
+    metrics = series("web", "latency_p95_ms", [30_000 if minute in slow else 20 for minute in range(66)])
+    assert answer_to(tenant, metrics=metrics).likeliest == cause
+
+
+@pytest.mark.parametrize(("requests", "cause"), [(800, None), (100, "rare")])
+def test_a_service_with_too_few_requests_to_count_shares_the_systems_rise(tenant, requests, cause):
+    rare = series("rare", "requests", [minute % 5 == 0 for minute in range(66)]) + series(
+        "rare", "latency_ms", [9] * 66
+    )
+    metrics = after_an_hour("rare", "cpu_percent", 4, *[40] * 6) + after_an_hour(
+        "web", "requests", 100, *[requests] * 6
+    )
+    assert answer_to(tenant, metrics=rare + metrics).likeliest == cause
+
+
+@pytest.mark.parametrize(("minutes_slow", "cause"), [(3, None), (6, "web")])
+def test_a_new_version_that_warms_up_is_no_slice_to_blame(tenant, minutes_slow, cause):
+    def request(minute, pod, version):
+        ms = 400 if pod == NEW and minute < 60 + minutes_slow else 20
+        return span(minute, pod, pod, ms, trace=f"{pod} {minute}", **{"attributes.service.version": version})
+
+    spans = [request(each, OLD, "1.0") for each in np.arange(0, 66, 0.05)]
+    spans += [request(each, NEW, "1.1") for each in np.arange(60, 65.99, 0.05)]
+    assert answer_to(tenant, spans=spans).likeliest == cause

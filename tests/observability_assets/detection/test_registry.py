@@ -3,7 +3,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from observability_assets.detection import sweep, thresholds
+from observability_assets.detection import thresholds
 from observability_assets.detection.charts import Candidates
 from observability_assets.detection.detector import Detector
 from observability_assets.detection.detectors import DETECTORS, metric, silence
@@ -11,7 +11,7 @@ from observability_assets.detection.signal import Family, Signal, comparison_of
 from observability_assets.detection.weights import CAUSE, HINT
 from observability_assets.exam.case import Case, set_cases
 from observability_assets.exam.runner import run_exam
-from observability_assets.incidents.episodes import episodes
+from observability_assets.incidents.episodes import episodes, signals_of
 from observability_assets.ranking.window import Question, rank_window
 from observability_assets.remediation.proposal import propose
 from observability_assets.reports.composing import compose
@@ -60,7 +60,7 @@ def test_a_newly_registered_detector_is_ranked_charted_and_turned_into_facts(ten
     sweep_hours(tenant)
     refresh(tenant, "signals_graph")
     assert select(tenant, "SELECT ?summary { [] a metric:Anomaly ; corr:summary ?summary }") == [("Too full",)]
-    assert [each.components for each in episodes(tenant.files(sweep.DATASET, tenant.hours()))] == [["db"]]
+    assert [each.components for each in episodes(signals_of(tenant, tenant.hours()))] == [["db"]]
 
 
 @pytest.mark.parametrize(
