@@ -52,5 +52,9 @@ def spans_of(rng, conditions):
         duration_ms="ms",
         kind=pl.when(is_call).then(pl.lit("client")).otherwise(pl.lit("server")),
         status=pl.when("failed").then(pl.lit("error")).otherwise(pl.lit("ok")),
-        **{"attributes.peer.service": pl.when(is_call).then("peer")},
+        **{
+            "attributes.peer.service": pl.when(is_call).then("peer"),
+            # Each ReplicaSet runs a version of its own.
+            "attributes.service.version": pl.col("component").str.split("-").list.get(1),
+        },
     )
