@@ -25,6 +25,16 @@ def totals(values: Matrix, groups: NDArray[np.intp]) -> Matrix:
     return sums
 
 
+def _numbered(keys: pl.DataFrame) -> tuple[pl.DataFrame, NDArray[np.intp]]:
+    """The distinct rows in order, and each row's place among them. A join would hash every row a second time."""
+    indexed = keys.with_row_index("_first")
+    firsts = indexed.select(pl.first("_first").over(keys.columns)).to_series().to_numpy()
+    distinct = indexed.filter(firsts == np.arange(len(keys))).sort(keys.columns)
+    places = np.zeros(len(keys), np.intp)
+    places[distinct["_first"].to_numpy()] = np.arange(len(distinct))
+    return as_text(distinct.drop("_first")), places[firsts]
+
+
 class Panel:
     def __init__(
         self,
@@ -38,14 +48,12 @@ class Panel:
 
         The columns are the minutes that `times` has, or else those that the rows have.
         """
-        distinct = rows.select(keys).unique().sort(keys)
-        self.keys = as_text(distinct)
+        self.keys, series = _numbered(rows.select(keys))
         self._arrays: dict[object, NDArray[Any]] = {}
         self.kin = self.groups(*kin)
         starts = (rows if times is None else times).select("from_us", "to_us").unique().sort("from_us")
         self._from_us, self._to_us = starts["from_us"].to_numpy(), starts["to_us"].to_numpy()
-        placed = rows.select(keys).join(distinct.with_row_index("row"), keys, nulls_equal=True, maintain_order="left")
-        cells = placed["row"].to_numpy(), np.searchsorted(self._from_us, rows["from_us"].to_numpy())
+        cells = series, np.searchsorted(self._from_us, rows["from_us"].to_numpy())
         self._values = {name: np.full((len(self.keys), len(starts)), np.nan) for name in values}
         for name, matrix in self._values.items():
             matrix[cells] = rows[name].cast(pl.Float64).to_numpy()

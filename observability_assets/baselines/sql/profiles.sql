@@ -1,6 +1,8 @@
 -- Each series' band for one hour. It holds what was reached on at least two days, so one incident does not widen it.
-WITH ever AS (
+WITH ever AS MATERIALIZED (
     SELECT
+        -- A number is faster to group by than the three keys.
+        row_number() OVER ()::INTEGER AS series,
         owner, metric, is_rate, sum(hours) AS hours, count(*) AS days, median(mean) AS mean, median(swing) AS swing,
         CASE WHEN days < $min_days THEN 1 ELSE 2 END AS rank,
         min(low, 2)[rank] AS low, max(high, 2)[rank] AS high,
@@ -12,33 +14,34 @@ WITH ever AS (
 ), around AS (
     -- This hour and the two beside it, on each earlier day.
     SELECT
-        owner, metric, is_rate, round(epoch($hour - hour) / 86400)::TINYINT AS ago, avg(mean) AS mean,
+        series, round(epoch($hour - hour) / 86400)::TINYINT AS ago, avg(mean)::FLOAT AS mean,
         min(low) AS low, max(high) AS high, min(level_low) AS level_low, max(level_high) AS level_high
     FROM series_hours
-    GROUP BY owner, metric, is_rate, ago
+    JOIN (SELECT owner, metric, is_rate, series FROM ever) USING (owner, metric, is_rate)
+    GROUP BY series, ago
 ), weekly AS (
     -- At this time, its days of the week differ from each other far more than from themselves a week later.
-    SELECT owner, metric, is_rate, true AS is_weekly
+    SELECT series, true AS is_weekly
     FROM (
-        SELECT owner, metric, is_rate, min(mean) AS lesser, max(mean) AS greater
+        SELECT series, min(mean) AS lesser, max(mean) AS greater
         FROM around
-        GROUP BY owner, metric, is_rate, ago % 7
+        GROUP BY series, ago % 7
         HAVING count(*) = 2
     )
-    GROUP BY owner, metric, is_rate
+    GROUP BY series
     HAVING count(*) = 7
         AND max(lesser) - min(greater) > greatest($weekly * avg(greater - lesser), $min_swing * abs(avg(greater)))
 ), now AS (
     SELECT
-        owner, metric, is_rate, is_weekly, CASE WHEN is_weekly THEN $days ELSE count(*) END AS days,
+        series, is_weekly, CASE WHEN is_weekly THEN $days ELSE count(*) END AS days,
         median(mean) AS mean,
         CASE WHEN days < $min_days THEN 1 ELSE 2 END AS rank,
         min(low, 2)[rank] AS low, max(high, 2)[rank] AS high,
         min(level_low, 2)[rank] AS level_low, max(level_high, 2)[rank] AS level_high
     FROM around
-    LEFT JOIN weekly USING (owner, metric, is_rate)
+    LEFT JOIN weekly USING (series)
     WHERE is_weekly IS NULL OR ago % 7 = 0
-    GROUP BY owner, metric, is_rate, is_weekly
+    GROUP BY series, is_weekly
 ), ranges AS (
     SELECT
         owner, metric, is_rate, ever, now,
@@ -51,7 +54,7 @@ WITH ever AS (
             AND now.level_high - now.level_low < $shaped * whole
             THEN greatest($shape_margin * whole, least_margin) END AS shape_margin
     FROM ever
-    LEFT JOIN now USING (owner, metric, is_rate)
+    LEFT JOIN now USING (series)
     WHERE ever.hours >= $min_hours
 ), rising AS (
     SELECT owner, metric, is_rate, regr_slope(high, epoch(hour) / 3600) AS slope, arg_max(high, hour) AS reached
