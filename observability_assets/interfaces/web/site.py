@@ -56,6 +56,9 @@ class Visit:
     asked: Mapping[str, str]
     # A form's fields, or a JSON body.
     sent: Mapping[str, object]
+    # The name that a token or the proxy vouches for.
+    who: str | None = None
+    may_judge: bool = True
 
 
 @dataclass(frozen=True)
@@ -82,11 +85,19 @@ def as_json(data: object, status: int = 200) -> Response:
     return Response(to_json(data), status, media_type="application/json")
 
 
-def send(request: Request, page: Page, tenant: str | None = None, dagster: str | None = None) -> Response:
+def send(
+    request: Request,
+    page: Page,
+    tenant: str | None = None,
+    dagster: str | None = None,
+    who: str | None = None,
+    may_judge: bool = True,
+) -> Response:
     if is_api(request):
         return as_json(page.data, page.status)
     site = Site(tenant, any(name.startswith(COOKIE_PREFIX) for name in request.cookies), dagster)
-    return HTMLResponse(_templates().get_template(page.template).render(site=site, **page.data), page.status)
+    variables = {"site": site, "who": who, "may_judge": may_judge, **page.data}
+    return HTMLResponse(_templates().get_template(page.template).render(variables), page.status)
 
 
 @cache
