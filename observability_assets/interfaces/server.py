@@ -46,12 +46,14 @@ def serve(
 
 
 def _check_tokens(home: Home, host: str) -> None:
-    tokens = [secret(each.token_env) for each in home.settings.tenants.values() if each.token_env]
-    if (variable := home.settings.self_telemetry.token_env) and secret(variable) in tokens:
-        raise InputError(f"a tenant has the same token as {variable}; give each its own")
-    if len(set(tokens)) < len(tokens):
-        raise InputError("two tenants have the same token; give each its own")
-    if not tokens and not is_loopback(host):
+    settings, proxy = home.settings, home.settings.web.proxy
+    tokens = [token.token_env for tenant in settings.tenants.values() for token in tenant.all_tokens.values()]
+    variables: dict[str, str] = {}
+    for variable in filter(None, [*tokens, settings.self_telemetry.token_env, proxy.secret_env if proxy else None]):
+        if other := variables.get(value := secret(variable)):
+            raise InputError(f"the same token is set twice, by {other} and by {variable}; give each use its own")
+        variables[value] = variable
+    if not tokens and not proxy and not is_loopback(host):
         raise InputError(f"on {host}, a tenant needs a token; set its token_env in {home.settings_file}")
 
 

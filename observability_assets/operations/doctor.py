@@ -31,12 +31,13 @@ class Diagnosis:
 
 
 def diagnose(tenant: Tenant) -> Iterator[Diagnosis]:
-    if variable := tenant.settings.token_env:
+    for holder, token in tenant.settings.all_tokens.items():
+        subject = f"token {holder}" if holder else "receivers"
         try:
-            secret(variable)
-            yield Diagnosis(tenant.name, "receivers", "ok", f"the token is in {variable}")
+            secret(token.token_env)
+            yield Diagnosis(tenant.name, subject, "ok", f"the token is in {token.token_env}")
         except InputError as error:
-            yield Diagnosis(tenant.name, "receivers", "missing", str(error))
+            yield Diagnosis(tenant.name, subject, "missing", str(error))
     staging.prepare(tenant.db)
     for name, source in tenant.settings.sources.items():
         yield Diagnosis(tenant.name, name, *_try(tenant, name, source))

@@ -9,6 +9,7 @@ from typing import Annotated, Literal, get_args
 
 from pydantic import AfterValidator, BeforeValidator, Field, TypeAdapter, ValidationError
 
+from resources.config.access_settings import ALL_SCOPES, People, Proxy, Token
 from resources.config.errors import InputError
 from resources.config.model_settings import ModelSettings
 from resources.config.source_settings import Section, Source, Url, Variable
@@ -166,6 +167,10 @@ class Maintenance(Section):
 class TenantSettings(Section):
     sources: Annotated[dict[Name, Source], BeforeValidator(_typed_by_name)] = {}
     token_env: Variable | None = None
+    tokens: dict[Name, Token] = {}
+    # Of the people whom the proxy signs in.
+    readers: People = People()
+    judges: People = People()
     refresh_seconds: int = Field(default=120, ge=10)
     retention_days: int | None = Field(default=None, ge=1, le=100_000)
     # An alert with all the labels of any of these is always firing, and is no incident.
@@ -194,6 +199,12 @@ class TenantSettings(Section):
     # A server of its own, which indexes the whole graph.
     oxigraph_url: Url | None = None
 
+    @property
+    def all_tokens(self) -> dict[str | None, Token]:
+        """By name. That of `token_env` has no name, and every scope."""
+        unnamed = [(None, Token(token_env=self.token_env, scopes=ALL_SCOPES))] if self.token_env else []
+        return dict([*unnamed, *self.tokens.items()])
+
 
 class MemorySettings(Section):
     # A name on the Hugging Face hub, a folder's whole path, or empty for BM25 alone.
@@ -214,6 +225,11 @@ class Web(Section):
     # Where people reach the web app and the Dagster UI, if not where `ontoscope up` serves them.
     url: Url | None = None
     dagster_url: Url | None = None
+    proxy: Proxy | None = None
+
+    def model_post_init(self, _: object) -> None:
+        if self.proxy and not self.url:
+            raise ValueError("a proxy needs `url`, the address at which people reach it")
 
 
 class Cluster(Section):

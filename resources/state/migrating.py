@@ -4,7 +4,7 @@ import sqlalchemy as sa
 
 from resources.config.errors import InputError
 
-REVISION = "1"
+REVISION = "2"
 
 
 def is_current(connection: sa.Connection) -> bool:

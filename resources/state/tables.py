@@ -78,6 +78,15 @@ audit = Table(
     Column("detail", JSON, nullable=False),
 )
 
+sessions = Table(
+    "sessions",
+    METADATA,
+    Column("cookie_hash", Text, primary_key=True),
+    # Ties the session to the token that started it.
+    Column("token_proof", Text, nullable=False),
+    Column("expires", Double, nullable=False),
+)
+
 # A cluster's folders, manifests and other records. See storage/shared.py.
 records = Table(
     "records",

@@ -95,6 +95,30 @@ def jaeger(folder):
         yield f"http://{at['query.http-server']}", f"http://{at['collector.zipkin']}/api/v2/spans"
 
 
+@contextmanager
+def nginx(folder, server):
+    """`server` is the inside of a server block. Yields its URL."""
+    port, kinds = free_port(), ("client_body", "proxy", "fastcgi", "uwsgi", "scgi")
+    scratch = "".join(f"{kind}_temp_path {folder}/{kind};" for kind in kinds)
+    http = f"access_log off; {scratch} server {{ listen 127.0.0.1:{port}; {server} }}"
+    (folder / "nginx.conf").write_text(f"daemon off; master_process off; pid nginx.pid; events {{}} http {{ {http} }}")
+    with _running("nginx", ["-p", str(folder), "-c", "nginx.conf", "-e", "stderr"], folder, port):
+        yield f"http://127.0.0.1:{port}"
+
+
+@contextmanager
+def oauth2_proxy(folder, flags):
+    """People sign in against the folder's `htpasswd`. The provider that it insists on is itself, and is never used."""
+    if not shutil.which("oauth2-proxy"):
+        pytest.skip("oauth2-proxy is not installed; .ci/run shows where it comes from")
+    url = f"http://127.0.0.1:{free_port()}"
+    own = [f"--http-address={url}", "--htpasswd-file=htpasswd", f"--cookie-secret={'s' * 32}", "--cookie-secure=false"]
+    own += ["--provider=github", "--client-id=unused", "--client-secret=unused", "--email-domain=*"]
+    own += [f"--{each}-url={url}/ping" for each in ("login", "redeem", "validate")]
+    with _running("oauth2-proxy", [*own, *flags], folder, f"{url}/ping"):
+        yield url
+
+
 @dataclass(frozen=True)
 class Up:
     process: subprocess.Popen

@@ -31,6 +31,7 @@ from tests.model import QUESTION, blames, busy_database
 from tests.servers import wait_for
 from tests.services import stack
 from tests.telemetry import at, configured, land, prepare_for_ranking, select, series
+from tests.web import served
 
 pytestmark = pytest.mark.system
 
@@ -194,3 +195,15 @@ def test_the_oxigraph_server_answers_as_the_files_do_after_any_change(lake, tena
         assert "holds another tenant" in run("query", "--tenant", "bank", "ASK {}").stderr
         stack.http.post(f"{url}/update", data={"update": "DROP ALL"}).raise_for_status()
         assert agree()
+
+
+def test_a_session_that_one_server_started_ends_on_all_when_another_signs_it_out(cluster, monkeypatch):
+    monkeypatch.setenv("SHOP", "shop-token")
+    homes = [cluster.machine(name, '[tenants.shop]\ntoken_env = "SHOP"').home for name in ("first", "second")]
+    own_page = {"Sec-Fetch-Site": "same-origin"}
+    with served(homes[0]) as first, served(homes[1]) as second:
+        cookie = first.post("/sign-in", data={"token": "shop-token"}, headers=own_page).cookies["ontoscope-shop"]
+        held = {"Cookie": f"ontoscope-shop={cookie}"}
+        assert [each.get("/api/tenants", headers=held).status_code for each in (first, second)] == [200, 200]
+        second.post("/sign-out", headers=own_page | held)
+        assert [each.get("/api/tenants", headers=held).status_code for each in (first, second)] == [401, 401]

@@ -7,4 +7,4 @@ def mcp(tenant: TenantName) -> None:
     from resources.lake.tenant import open_tenant
 
     with open_tenant(tenant) as target:
-        serve(target.name)
+        serve(target.home.path, target.name)

@@ -3,18 +3,32 @@
 import hmac
 import ipaddress
 import zlib
+from dataclasses import dataclass
+from pathlib import Path
 
 from starlette.exceptions import HTTPException
 from starlette.requests import Request
 
-from observability_assets.interfaces.web import sessions
+from observability_assets.interfaces.web import proxy, sessions, tokens
+from observability_assets.interfaces.web.tokens import Token
+from resources.config.access_settings import ALL_SCOPES, Scope
 from resources.config.errors import InputError
-from resources.config.source_settings import secret
-from resources.lake.home import Home
+from resources.lake.home import Home, open_home
 
 MAX_BODY = 16 << 20
 _NO_TOKEN = "this needs its token, as 'Authorization: Bearer <token>'"
 _GZIP_OR_ZLIB = zlib.MAX_WBITS | 32
+
+
+@dataclass(frozen=True)
+class Grant:
+    """What a request may do in one tenant."""
+
+    scopes: frozenset[Scope] = frozenset()
+    # The name that a token or the proxy vouches for.
+    who: str | None = None
+    by_session: bool = False
+    by_proxy: bool = False
 
 
 def is_loopback(host: str) -> bool:
@@ -24,42 +38,83 @@ def is_loopback(host: str) -> bool:
         return host == "localhost"
 
 
-async def admitted_body(request: Request, home: Home, tenant: str, on_loopback: bool) -> bytes:
-    """The body, unpacked, of a request that may write to the tenant."""
-    variable = home.settings.tenants[tenant].token_env if tenant in home.settings.tenants else None
-    if not variable:
-        _require_local(request, on_loopback)
+def current_home(path: Path) -> Home:
+    try:
+        (home := open_home(path)).settings  # noqa: B018
+    # Its message names paths and tenants, and nobody is admitted yet.
+    except InputError:
+        raise HTTPException(503, "the settings cannot be read; run `ontoscope doctor`") from None
+    return home
+
+
+def program_grant(request: Request, home: Home, tenant: str, on_loopback: bool) -> Grant:
+    """By a bearer token, or by being on this machine if the tenant has none."""
+    if not tokens.settings_of(home, tenant).all_tokens:
+        return Grant(frozenset(ALL_SCOPES)) if _is_local(request, home, on_loopback) else Grant()
+    return _grant_of(tokens.find(home, tenant, tokens.bearer(request)))
+
+
+def page_grant(request: Request, home: Home, tenant: str, on_loopback: bool) -> Grant:
+    """As for a program, or else by a session. What the proxy's person may do is added."""
+    grant = program_grant(request, home, tenant, on_loopback)
+    if not grant.scopes and (token := _session_token(request, home, tenant)):
+        grant = Grant(token.scopes, token.name, by_session=True)
+    if person := proxy.person_of(request, home.settings.web):
+        scopes = grant.scopes | person.scopes(tokens.settings_of(home, tenant))
+        return Grant(scopes, person.name, grant.by_session, by_proxy=True)
+    return grant
+
+
+def identity(request: Request, home: Home) -> Grant:
+    """Who is reading a page that belongs to no tenant. It allows nothing."""
+    held = [token for name in home.settings.tenants if (token := _session_token(request, home, name))]
+    if person := proxy.person_of(request, home.settings.web):
+        return Grant(who=person.name, by_session=bool(held), by_proxy=True)
+    names = sorted({token.name for token in held if token.name})
+    return Grant(who=", ".join(names) or None, by_session=bool(held))
+
+
+def require(grant: Grant, scope: Scope, home: Home, tenant: str) -> None:
+    """Somebody who may not use a tenant is not told whether it exists."""
+    if scope in grant.scopes:
         if tenant not in home.tenants():
             raise HTTPException(404, "there is no such tenant; add it with `ontoscope init --tenant NAME`")
-        return await read_body(request)
-    token = _token(variable)
+    elif grant.by_proxy:
+        role = "judges" if scope == "judge" and "read" in grant.scopes else "readers"
+        raise HTTPException(403, f"you are signed in as {grant.who}, who is not one of this tenant's {role}")
+    elif grant.scopes:
+        raise HTTPException(403, f"this needs a token with the scope '{scope}'")
+    else:
+        # The token may be one that the server was not given. A sender tries again after a 503, and loses nothing.
+        for token in tokens.settings_of(home, tenant).all_tokens.values():
+            if scope == "send" and scope in token.scopes:
+                tokens.required_secret(token.token_env)
+        raise HTTPException(401, _NO_TOKEN)
+
+
+async def admitted_body(request: Request, home: Home, tenant: str, on_loopback: bool) -> bytes:
+    """The body, unpacked, of a request that may send to the tenant."""
     # GitHub cannot send a token, and signs the body with it instead.
-    if not (signature := request.headers.get("X-Hub-Signature-256")):
-        _match(request.headers.get("Authorization", ""), f"Bearer {token}")
+    signature = request.headers.get("X-Hub-Signature-256")
+    if not (signature and tokens.settings_of(home, tenant).all_tokens):
+        require(program_grant(request, home, tenant, on_loopback), "send", home, tenant)
+        return await read_body(request)
     body = await read_body(request)
-    if signature:
-        _match(signature, "sha256=" + hmac.new(token.encode(), body, "sha256").hexdigest())
+    signer = tokens.find(
+        home, tenant, signature, lambda key: "sha256=" + hmac.digest(key.encode(), body, "sha256").hex()
+    )
+    require(_grant_of(signer), "send", home, tenant)
     return body
 
 
-def admit_reader(request: Request, home: Home, tenant: str, on_loopback: bool) -> None:
-    """Somebody with no token is not told which tenants exist."""
-    if not _may_read(request, home, tenant, on_loopback):
-        raise HTTPException(401, _NO_TOKEN)
-    if tenant not in home.tenants():
-        raise HTTPException(404, "there is no such tenant")
-
-
 def readable_tenants(request: Request, home: Home, on_loopback: bool) -> list[str]:
-    names = [name for name in home.tenants() if _may_read(request, home, name, on_loopback)]
-    if not names and (home.tenants() or not _is_local(request, on_loopback)):
-        raise HTTPException(401, _NO_TOKEN)
-    return names
-
-
-def tenant_of(home: Home, token: str) -> str | None:
-    variables = {name: each.token_env for name, each in home.settings.tenants.items() if each.token_env}
-    return next((name for name, variable in variables.items() if _same(token, _token(variable))), None)
+    names = home.tenants()
+    readable = [name for name in names if "read" in page_grant(request, home, name, on_loopback).scopes]
+    if readable or (not names and _is_local(request, home, on_loopback)):
+        return readable
+    if person := proxy.person_of(request, home.settings.web):
+        raise HTTPException(403, f"you are signed in as {person.name}, who is not one of any tenant's readers")
+    raise HTTPException(401, _NO_TOKEN)
 
 
 def refuse_cross_site(request: Request, is_form: bool) -> None:
@@ -75,43 +130,32 @@ def refuse_cross_site(request: Request, is_form: bool) -> None:
 def admit_operator(request: Request, home: Home, on_loopback: bool) -> None:
     """To what Ontoscope says of itself, which no tenant's token opens."""
     if variable := home.settings.self_telemetry.token_env:
-        _match(request.headers.get("Authorization", ""), f"Bearer {_token(variable)}")
+        admitted = tokens.same(tokens.bearer(request), tokens.required_secret(variable))
     else:
-        _require_local(request, on_loopback)
+        admitted = _is_local(request, home, on_loopback)
+    if not admitted:
+        raise HTTPException(401, _NO_TOKEN)
 
 
-def _may_read(request: Request, home: Home, tenant: str, on_loopback: bool) -> bool:
-    if not (variable := home.settings.tenants[tenant].token_env if tenant in home.settings.tenants else None):
-        return _is_local(request, on_loopback)
-    token, session = _token(variable), request.cookies.get(sessions.COOKIE_PREFIX + tenant, "")
-    return _same(request.headers.get("Authorization", ""), f"Bearer {token}") or sessions.is_valid(session, token)
+def _grant_of(token: Token | None) -> Grant:
+    return Grant(token.scopes, token.name) if token else Grant()
 
 
-def _is_local(request: Request, on_loopback: bool) -> bool:
+def _session_token(request: Request, home: Home, tenant: str) -> Token | None:
+    if not (cookie := request.cookies.get(sessions.COOKIE_PREFIX + tenant)):
+        return None
+    by_value = {token.value: token for token in tokens.usable(home, tenant)}
+    return by_value.get(sessions.token_of(home, cookie, by_value) or "")
+
+
+def _is_local(request: Request, home: Home, on_loopback: bool) -> bool:
     # A proxy, or a page whose name was pointed at loopback, shows in these headers.
-    proxied = any(name in request.headers for name in ("Forwarded", "X-Forwarded-For"))
-    return on_loopback and not proxied and is_loopback(request.url.hostname or "")
-
-
-def _require_local(request: Request, on_loopback: bool) -> None:
-    if not _is_local(request, on_loopback):
-        raise HTTPException(401, _NO_TOKEN)
-
-
-def _token(variable: str) -> str:
-    try:
-        return secret(variable)
-    except InputError:
-        raise HTTPException(503, "the token is not in the server's environment") from None
-
-
-def _same(given: str, expected: str) -> bool:
-    return hmac.compare_digest(given.encode(), expected.encode())
-
-
-def _match(given: str, expected: str) -> None:
-    if not _same(given, expected):
-        raise HTTPException(401, _NO_TOKEN)
+    signs = ["Forwarded", "X-Forwarded-For"]
+    if home.settings.web.proxy:
+        signs.append(home.settings.web.proxy.user_header)
+    return (
+        on_loopback and not any(name in request.headers for name in signs) and is_loopback(request.url.hostname or "")
+    )
 
 
 async def read_body(request: Request, largest: int = MAX_BODY) -> bytes:

@@ -9,6 +9,7 @@ from starlette.applications import Starlette
 from starlette.routing import Route
 
 from observability_assets.interfaces.web.access import is_loopback
+from observability_assets.interfaces.web.assistants import Assistants
 from observability_assets.interfaces.web.follow_up import FollowUp
 from observability_assets.interfaces.web.health import Health
 from observability_assets.interfaces.web.receivers import Receivers
@@ -26,13 +27,16 @@ def serving(
     follow_up = FollowUp(home)
     on_loopback = is_loopback(listener.getsockname()[0])
     receivers, health = Receivers(home, on_loopback, follow_up.on_rows), Health(home, on_loopback, instance)
+    assistants = Assistants(home, on_loopback)
     app = Starlette(
         routes=[
             *Pages(home, on_loopback, dagster_url).routes(),
+            Route("/t/{tenant}/mcp", assistants),
             Route("/t/{tenant}/{receiver:path}", receivers.receive, methods=["POST"]),
             Route("/metrics", health.metrics),
             Route("/health", health.health),
-        ]
+        ],
+        lifespan=lambda _: assistants.running(),
     )
     config = uvicorn.Config(app, log_level="error", proxy_headers=False, timeout_graceful_shutdown=SHUTDOWN_SECONDS)
     server = uvicorn.Server(config)

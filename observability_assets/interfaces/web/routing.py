@@ -2,8 +2,9 @@
 
 import json
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
-from urllib.parse import parse_qsl
+from urllib.parse import parse_qsl, quote
 
 import anyio
 from starlette.background import BackgroundTask
@@ -12,10 +13,10 @@ from starlette.requests import Request
 from starlette.responses import RedirectResponse, Response
 from starlette.routing import Route
 
-from observability_assets.interfaces.web import access, graph_pages, incident_pages, sessions
-from observability_assets.interfaces.web.site import HEADERS, Done, Page, Visit, as_json, is_api, send
+from observability_assets.interfaces.web import access, graph_pages, incident_pages, signing_in
+from observability_assets.interfaces.web.site import HEADERS, Done, Page, Site, Visit, as_json, is_api, send
 from resources.config.errors import InputError
-from resources.lake.home import Home, open_home
+from resources.lake.home import Home
 from resources.lake.tenant import open_lake
 
 View = Callable[[Visit], Page | Done | Response]
@@ -43,17 +44,22 @@ class Pages:
         handlers: dict[tuple[str, str], Handler] = {
             ("GET", "/"): self._tenants,
             ("GET", "/api/tenants"): self._tenants,
-            ("POST", "/sign-in"): self._sign_in,
-            ("POST", "/sign-out"): self._sign_out,
+            ("GET", "/t/{tenant}"): _to_incidents,
+            ("GET", "/t/{tenant}/"): _to_incidents,
+            ("GET", "/sign-in"): signing_in.form,
+            ("POST", "/sign-in"): signing_in.sign_in,
+            ("POST", "/sign-out"): signing_in.sign_out,
         }
         for (method, path), view in VIEWS.items():
             handlers |= {(method, f"{root}/t/{{tenant}}/{path}"): partial(self._visit, view) for root in ("", "/api")}
         return [Route(path, partial(self._serve, each), methods=[method]) for (method, path), each in handlers.items()]
 
     async def _serve(self, handler: Handler, request: Request) -> Response:
+        # A handler fills this in as it learns who is asking, so that a refusal has the same header as a page.
+        request.state.site = Site()
         try:
             sent = await _sent(request) if request.method == "POST" else {}
-            response = await anyio.to_thread.run_sync(handler, request, self._home(), sent)
+            response = await anyio.to_thread.run_sync(self._handle, handler, request, sent)
         except HTTPException as refusal:
             response = _refusal(request, refusal.status_code, refusal.detail)
         except InputError as error:
@@ -61,45 +67,43 @@ class Pages:
         response.headers.update(HEADERS)
         return response
 
-    def _home(self) -> Home:
+    def _handle(self, handler: Handler, request: Request, sent: dict[str, object]) -> Response:
+        home = access.current_home(self._path)
         try:
-            (home := open_home(self._path)).settings  # noqa: B018
-        # Its message names paths and tenants, and nobody is admitted yet.
-        except InputError:
-            raise HTTPException(503, "the settings cannot be read; run `ontoscope doctor`") from None
-        return home
+            return handler(request, home, sent)
+        except HTTPException as refusal:
+            if refusal.status_code != 401 or is_api(request):
+                raise
+            return signing_in.form_in_place(request, home)
 
     def _visit(self, view: View, request: Request, home: Home, sent: dict[str, object]) -> Response:
-        access.admit_reader(request, home, name := request.path_params["tenant"], self._on_loopback)
+        grant = access.page_grant(request, home, name := request.path_params["tenant"], self._on_loopback)
+        request.state.site = site = signing_in.site_for(request, home, grant)
+        access.require(grant, "read", home, name)
+        request.state.site = site = replace(
+            site, tenant=name, dagster=home.settings.web.dagster_url or self._dagster_url
+        )
+        if request.method == "POST":
+            access.require(grant, "judge", home, name)
+            sent = {**sent, "by": grant.who} if grant.who else sent
+        asked = {**request.query_params, **request.path_params}
         with open_lake(home) as lake:
-            reply = view(Visit(lake.tenant(name), {**request.query_params, **request.path_params}, sent))
+            reply = view(Visit(lake.tenant(name), asked, sent, grant.who, "judge" in grant.scopes))
         if isinstance(reply, Done):
             response = as_json(reply.data) if is_api(request) else RedirectResponse(reply.location, 303)
             response.background = BackgroundTask(reply.afterwards) if reply.afterwards else None
             return response
-        dagster = home.settings.web.dagster_url or self._dagster_url
-        return send(request, reply, name, dagster) if isinstance(reply, Page) else reply
+        return send(request, reply, site) if isinstance(reply, Page) else reply
 
     def _tenants(self, request: Request, home: Home, sent: dict[str, object]) -> Response:
+        request.state.site = site = signing_in.site_for(request, home, access.identity(request, home))
         names = access.readable_tenants(request, home, self._on_loopback)
         with open_lake(home) as lake:
-            return send(request, incident_pages.overview([lake.tenant_to_fill(name) for name in names]))
+            return send(request, incident_pages.overview([lake.tenant_to_fill(name) for name in names]), site)
 
-    def _sign_in(self, request: Request, home: Home, sent: dict[str, object]) -> Response:
-        token, wanted = str(sent.get("token", "")).strip(), str(sent.get("next", ""))
-        if not (name := access.tenant_of(home, token)):
-            return send(request, Page("sign_in.html", {"next": wanted, "error": "That token opens nothing here."}, 401))
-        response = RedirectResponse(wanted if wanted.startswith(f"/t/{name}/") else f"/t/{name}/incidents", 303)
-        secure = request.headers.get("Origin", "").startswith("https:")
-        session = sessions.session_for(token)
-        response.set_cookie(sessions.COOKIE_PREFIX + name, session, sessions.SECONDS, secure=secure, httponly=True)
-        return response
 
-    def _sign_out(self, request: Request, home: Home, sent: dict[str, object]) -> Response:
-        response = RedirectResponse("/", 303)
-        for name in {sessions.COOKIE_PREFIX + each for each in home.settings.tenants} & request.cookies.keys():
-            response.delete_cookie(name)
-        return response
+def _to_incidents(request: Request, home: Home, sent: dict[str, object]) -> Response:
+    return RedirectResponse(f"/t/{quote(request.path_params['tenant'], safe='')}/incidents", 303)
 
 
 async def _sent(request: Request) -> dict[str, object]:
@@ -114,7 +118,4 @@ async def _sent(request: Request) -> dict[str, object]:
 
 
 def _refusal(request: Request, status: int, why: str) -> Response:
-    if status == 401 and not is_api(request):
-        here = f"{request.url.path}?{request.url.query}" if request.url.query else request.url.path
-        return send(request, Page("sign_in.html", {"next": here if request.method == "GET" else "", "error": ""}, 401))
-    return send(request, Page("refusal.html", {"error": why}, status))
+    return send(request, Page("refusal.html", {"error": why}, status), request.state.site)

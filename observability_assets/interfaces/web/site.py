@@ -1,7 +1,7 @@
 """What a page is given, and how it is sent: as HTML, or as JSON under /api."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime
 from functools import cache
 from urllib.parse import quote, urlencode
@@ -11,7 +11,7 @@ from pydantic_core import to_json
 from starlette.requests import Request
 from starlette.responses import HTMLResponse, Response
 
-from observability_assets.interfaces.web.sessions import COOKIE_PREFIX
+from observability_assets.interfaces.web.access import Grant
 from observability_assets.investigation.recall import own_id
 from observability_assets.reports import rendering
 from observability_assets.slices.metrics.explanation import level
@@ -30,11 +30,14 @@ HEADERS = {
 
 @dataclass(frozen=True)
 class Site:
-    """Makes a page's links."""
+    """Makes a page's links, and says who is reading it."""
 
-    tenant: str | None
-    signed_in: bool
-    dagster: str | None
+    tenant: str | None = None
+    grant: Grant = field(default_factory=Grant)
+    dagster: str | None = None
+    # Where the header's links lead, if it has them.
+    sign_in: str | None = None
+    proxy_sign_out: str | None = None
 
     @property
     def base(self) -> str:
@@ -85,18 +88,10 @@ def as_json(data: object, status: int = 200) -> Response:
     return Response(to_json(data), status, media_type="application/json")
 
 
-def send(
-    request: Request,
-    page: Page,
-    tenant: str | None = None,
-    dagster: str | None = None,
-    who: str | None = None,
-    may_judge: bool = True,
-) -> Response:
+def send(request: Request, page: Page, site: Site) -> Response:
     if is_api(request):
         return as_json(page.data, page.status)
-    site = Site(tenant, any(name.startswith(COOKIE_PREFIX) for name in request.cookies), dagster)
-    variables = {"site": site, "who": who, "may_judge": may_judge, **page.data}
+    variables = {"site": site, "who": site.grant.who, "may_judge": "judge" in site.grant.scopes, **page.data}
     return HTMLResponse(_templates().get_template(page.template).render(variables), page.status)
 
 

@@ -1,9 +1,6 @@
-import time
-
 import pytest
 
 from observability_assets.interfaces import sparql
-from observability_assets.interfaces.web import sessions
 from observability_assets.interfaces.web.routing import VIEWS
 from observability_assets.knowledge import index
 from observability_assets.remediation import reviews
@@ -111,14 +108,6 @@ def test_a_token_opens_only_its_own_tenant(tenant, tokens):
         assert every_route(client, OWN_PAGE) == {401}
         client.post("/sign-out", headers=OWN_PAGE)
         assert client.get("/t/bank/incidents").status_code == 401
-
-
-def test_a_session_ends_with_time_or_with_its_token(monkeypatch):
-    session, later = sessions.session_for("token"), time.time() + sessions.SECONDS + 1
-    assert [sessions.is_valid(each, "token") for each in (session, "9" + session, "", "é.x")] == [1, 0, 0, 0]
-    assert not sessions.is_valid(session, "another")
-    monkeypatch.setattr(time, "time", lambda: later)
-    assert not sessions.is_valid(session, "token")
 
 
 def test_sparql_is_read_only_as_of_a_time_and_bounded(tenant, monkeypatch):
