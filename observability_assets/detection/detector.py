@@ -6,7 +6,7 @@ from typing import Literal
 
 from pyoxigraph import NamedNode
 
-from observability_assets.detection.charts import Candidates, ChartRequest
+from observability_assets.detection.charts import ChartData, ChartRequest
 from observability_assets.detection.signal import ComparisonWindow, Family, Signal
 from observability_assets.detection.telemetry import Telemetry
 
@@ -32,7 +32,7 @@ class Detector:
     weights: Mapping[Family, float]
     ontology_class: NamedNode
     source: Literal["metrics", "traces", "logs", "kubernetes"]
-    chart: Callable[[ChartRequest], Candidates] | None
+    chart: Callable[[ChartRequest], ChartData | None] | None
     examples: Mapping[Family, Example] = field(default_factory=dict)
 
     # It measures a service together with everything that it calls, so its weight passes to whatever explains it.

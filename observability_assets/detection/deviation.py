@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from observability_assets.detection import persistence, thresholds
 from observability_assets.detection.panel import Matrix, Panel
-from observability_assets.detection.signal import ComparisonWindow, Family, Signal
+from observability_assets.detection.signal import ComparisonWindow, Family, Measured, Signal
 
 
 @dataclass(frozen=True)
@@ -36,6 +36,9 @@ class Deviation:
 
     def growth(self, series: int) -> float:
         return float(self.observed[series] / self.usual[series]) if self.usual[series] > 0 else 0.0
+
+    def measured(self, series: int) -> Measured:
+        return Measured((series,), usual=float(self.usual[series]))
 
     def unusual(self) -> list[int]:
         return [int(series) for series in np.flatnonzero(self.size >= thresholds.MIN_DEVIATION)]
@@ -66,8 +69,8 @@ class Deviation:
         onset, severity = panel.start_of(comparison.window, self.onset[series]), self.severity(series, precedents)
         rose = bool(self.observed[series] > self.usual[series])
         told = subject, onset, comparison.window.end, severity, summary, rose
-        held = self.held(series, panel, comparison)
-        return Signal(detector, family, panel.component(series), *told, held=held, growth=self.growth(series))
+        held, growth, measured = self.held(series, panel, comparison), self.growth(series), self.measured(series)
+        return Signal(detector, family, panel.component(series), *told, held=held, growth=growth, measured=measured)
 
 
 def severity_of(size: float) -> float:

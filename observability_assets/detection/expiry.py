@@ -32,7 +32,7 @@ def expiries(panel: Panel, comparison: ComparisonWindow) -> Iterator[Expiry]:
     rows = np.flatnonzero(panel.among("family", Family.EXPIRY))
     if not len(rows):
         return
-    before, during = (_seconds_left(panel, rows, period) for period in (comparison.baseline, comparison.window))
+    before, during = (seconds_left(panel, rows, period) for period in (comparison.baseline, comparison.window))
     # A zero that was always there stands for "not set".
     in_use = ((before > -LONG_AGO) & (before != 0)).any(axis=1)
     # What is renewed every so often is always near its end, and what stands still is a setting.
@@ -51,7 +51,7 @@ def expiries(panel: Panel, comparison: ComparisonWindow) -> Iterator[Expiry]:
             yield Expiry(int(rows[row]), int(near[row].argmax()), NEAR_SEVERITY, words)
 
 
-def _seconds_left(panel: Panel, rows: np.ndarray, period: Window) -> Matrix:
+def seconds_left(panel: Panel, rows: np.ndarray, period: Window) -> Matrix:
     values, now = panel.values("last", period)[rows], panel.ends_us(period) / 1e6
     unit = panel.column("seconds")[rows, None]
     countdown = values * np.where(unit > 0, unit, 1)

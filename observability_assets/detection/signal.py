@@ -1,7 +1,7 @@
 """What a detector reports, and the comparison that it is asked to make."""
 
 import hashlib
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 from enum import StrEnum
 
@@ -63,6 +63,20 @@ class Component:
 
 
 @dataclass(frozen=True)
+class Measured:
+    """Where a summary's numbers come from, so that its chart can show the same. It is not stored."""
+
+    # Rows of the detector's panel, in the telemetry that the signal was found in.
+    series: tuple[int, ...] = ()
+    # What was counted, if the detector counts several things.
+    count: str = ""
+    # The usual level that the summary names.
+    usual: float | None = None
+    # For a slice, its name and the share of it that was harmed, and then the same for the rest.
+    shares: tuple[tuple[str, float], ...] = ()
+
+
+@dataclass(frozen=True)
 class Signal:
     detector: str
     family: Family
@@ -90,6 +104,7 @@ class Signal:
     at_limit: bool = False
     # Whether it is, in itself, grounds for an incident or a cause.
     alarming: bool = True
+    measured: Measured = field(default=Measured(), compare=False)
 
     @property
     def kind(self) -> str:

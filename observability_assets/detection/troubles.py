@@ -5,17 +5,21 @@ from dataclasses import dataclass
 from datetime import datetime
 
 import numpy as np
+import polars as pl
 from numpy.typing import NDArray
 
 from observability_assets.detection import thresholds
+from observability_assets.detection.charts import ChartData, ChartRequest
 from observability_assets.detection.deviation import excess, severity_of, share_of_severity, slowdown
 from observability_assets.detection.harm import Harm, failures, tail
 from observability_assets.detection.panel import Panel
 from observability_assets.detection.pooling import rises
-from observability_assets.detection.signal import ComparisonWindow, Component, Family, Signal
+from observability_assets.detection.signal import ComparisonWindow, Component, Family, Measured, Signal
 from observability_assets.detection.wording import duration, number
 
 MIN_SLOW_CALLS = 5
+# Only the summary of a slow tail has these words.
+_TAIL = " → about "
 
 
 @dataclass(frozen=True)
@@ -29,13 +33,16 @@ class Trouble:
     # The operations, and what happened to them.
     where: str
     change: str
+    measured: Measured
     held: float = 1.0
     growth: float = 0.0
 
     def signal(self, detector: str, panel: Panel, comparison: ComparisonWindow, summary: str) -> Signal:
         subject, end = panel.key(self.series, "operation"), comparison.window.end
         told = subject, self.onset, end, self.severity, summary
-        return Signal(detector, self.family, self.component, *told, held=self.held, growth=self.growth)
+        return Signal(
+            detector, self.family, self.component, *told, held=self.held, growth=self.growth, measured=self.measured
+        )
 
 
 def failing(
@@ -48,7 +55,7 @@ def failing(
         if retries := np.nansum(panel.values("retries", comparison.window)[rise.series]):
             change += f"; {number(retries)} were retries"
         where = _operations(panel, rise.series)
-        told = rise.onset, rise.severity, where, change, rise.held
+        told = rise.onset, rise.severity, where, change, Measured(tuple(rise.series), name), rise.held
         found.append(Trouble(Family.ERRORS, rise.worst, rise.component, *told))
     return found, harm
 
@@ -68,7 +75,8 @@ def slow(panel: Panel, comparison: ComparisonWindow, groups: NDArray[np.intp]) -
         where = _operations(panel, np.array([series]))
         change = f"{duration(shift.usual[series])} → {duration(shift.observed[series])}"
         lasted = shift.held(series, panel, comparison), shift.growth(series)
-        found.append(Trouble(Family.LATENCY, series, panel.component(series), onset, severity, where, change, *lasted))
+        told = onset, severity, where, change, shift.measured(series)
+        found.append(Trouble(Family.LATENCY, series, panel.component(series), *told, *lasted))
     slowest = tail(panel, comparison)
     for rise in rises(panel, comparison, slowest.harmed, slowest.expected, groups):
         members = rise.series
@@ -83,12 +91,25 @@ def slow(panel: Panel, comparison: ComparisonWindow, groups: NDArray[np.intp]) -
         before = slowest.harmed_before[members].sum(axis=0) >= thresholds.PRECEDENT * worst_minute
         severity = round(severity_of(min((rise.size * delay) ** 0.5, delay)) / (1 + before.sum()) ** 0.5, 4)
         typical = duration(slowest.lost_us[members].sum() / rise.seen)
-        change = f"{duration(shift.usual[rise.worst])} → about {typical} for {number(rise.seen)} of {number(spans)}"
+        change = f"{duration(shift.usual[rise.worst])}{_TAIL}{typical} for {number(rise.seen)} of {number(spans)}"
         where = _operations(panel, members)
         held = share_of_severity(_lasting_tail(panel, comparison, slowest, members), rise.size)
-        found.append(Trouble(Family.LATENCY, rise.worst, rise.component, rise.onset, severity, where, change, held))
+        told = rise.onset, severity, where, change, Measured(tuple(members))
+        found.append(Trouble(Family.LATENCY, rise.worst, rise.component, *told, held))
     # Half of a minute's spans are at least as slow as its median.
     return found, Harm(slowest.spans, np.maximum(slowest.harmed, slower / 2), slowest.expected)
+
+
+def slowness_chart(request: ChartRequest, panel: Panel, which: pl.Expr, label: str) -> ChartData | None:
+    """The median, which `label` is for. A slow tail leaves that where it was, so its slow spans are counted."""
+    if _TAIL not in request.signal.summary:
+        return request.milliseconds(panel, which, "self_us", label)
+    # A stored signal had another baseline, and so another limit.
+    if not (rows := list(request.signal.measured.series)):
+        return None
+    slowest = tail(panel, request.comparison)
+    counts = slowest.harmed_before[rows].sum(axis=0), slowest.harmed[rows].sum(axis=0)
+    return request.rate(panel, *counts, "such slow spans a minute")
 
 
 def _lasting_tail(panel: Panel, comparison: ComparisonWindow, slowest: Harm, members: NDArray[np.intp]) -> float:

@@ -15,7 +15,7 @@ from observability_assets.reports.examples import examples
 from observability_assets.reports.report import Exhibit, Report
 from observability_assets.reports.rivals import why_not
 from observability_assets.reports.sentence import headline
-from observability_assets.reports.series import series_of
+from observability_assets.reports.series import series_of, shares_of
 from observability_assets.reports.timeline import timeline
 from resources.lake.reader import Reader
 
@@ -52,11 +52,15 @@ def _exhibits(
     """Everything has its chart. The lake is searched for examples of the first cause alone."""
     own = answer.causes[0].evidence if answer.likeliest else []
     chain = answer.causes[0].chain if answer.likeliest else []
-    traced = set[str]()
+    traced, signals = set[str](), {(each.id, each.summary): each for each in found.signals}
     for key in dict.fromkeys([*own, *chain, *(key for cause in answer.causes for key in cause.evidence)]):
         evidence = answer.evidence[key]
         traces, lines = examples(reader, comparison.window, evidence, found.telemetry) if key in own else ([], [])
         new = [trace for trace in traces if trace.trace_id not in traced]
         traced.update(trace.trace_id for trace in new)
-        series = series_of(evidence, found.telemetry, comparison)
-        yield key, Exhibit(series=series, traces=new, lines=lines if new or not traces else [])
+        series = shares = None
+        if evidence.is_signal:
+            # It is found again, unless rows have come late since the answer.
+            signal = signals.get((key, evidence.summary)) or evidence.signal(comparison.window.end)
+            series, shares = series_of(signal, found.telemetry, comparison), shares_of(signal)
+        yield key, Exhibit(series=series, shares=shares, traces=new, lines=lines if new or not traces else [])

@@ -30,6 +30,7 @@ def chart(series: Series) -> Chart:
     before = sorted(value for _, value in series.baseline)
     rare = int(len(before) * CLIPPED_SHARE)
     values = [*before[rare : len(before) - rare], *(value for _, value in series.window)]
+    values += [] if series.usual is None else [series.usual]
     lowest, highest = min(values, default=0), max(values, default=0)
 
     def y(value: float) -> float:

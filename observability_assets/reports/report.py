@@ -21,6 +21,12 @@ class Series(BaseModel, frozen=True):
     usual: float | None
 
 
+class Shares(BaseModel, frozen=True):
+    label: str
+    # Each part's name, and its share from 0 to 1.
+    bars: list[tuple[str, float]]
+
+
 class Span(BaseModel, frozen=True):
     service: str
     operation: str
@@ -47,6 +53,7 @@ class Line(BaseModel, frozen=True):
 
 class Exhibit(BaseModel, frozen=True):
     series: Series | None = None
+    shares: Shares | None = None
     traces: list[Trace] = []
     lines: list[Line] = []
 

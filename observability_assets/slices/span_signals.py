@@ -8,7 +8,7 @@ import polars as pl
 
 from observability_assets.detection.detectors import DETECTORS, dependency, outbound_call, slices
 from observability_assets.detection.deviation import severity_of
-from observability_assets.detection.signal import Component, Family, Signal
+from observability_assets.detection.signal import Component, Family, Measured, Signal
 from observability_assets.detection.wording import listed, percent, scope_words
 from observability_assets.slices.search import Pair
 from observability_assets.slices.span_keys import Keys, keys_of
@@ -57,6 +57,8 @@ class _Search:
         first = EPOCH + timedelta(microseconds=int(harmed["end_us"].sort()[len(harmed) // 20]))
         # The detectors know of warm-up, of brief pauses and of what comes every day.
         own = [each.held for each in self.signals if each.component.owner.name in (component.owner.name, *covers)]
+        inside = scope_words(dict(_scope(found))), found.share(inside=True)
+        outside = found.other_value or "the rest", found.share(inside=False)
         return Signal(
             detector=slices.DETECTOR.name,
             family=self.family,
@@ -69,6 +71,7 @@ class _Search:
             scope=_scope(found),
             covers=frozenset(covers),
             alarming=max(own, default=1) >= MIN_HELD,
+            measured=Measured(shares=(inside, outside)),
         )
 
 

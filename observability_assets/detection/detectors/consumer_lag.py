@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 
 from observability_assets.detection import thresholds
-from observability_assets.detection.charts import Candidates, ChartRequest
+from observability_assets.detection.charts import ChartData, ChartRequest
 from observability_assets.detection.detector import Detector
 from observability_assets.detection.deviation import severity_of, slowdown
 from observability_assets.detection.queues import Queue, queues
@@ -21,6 +21,7 @@ WAIT_FLOOR_US = 250_000.0
 # The smallest spread of a backlog, and the smallest backlog that counts, as shares of the messages sent.
 BACKLOG_FLOOR = 0.05
 MIN_BACKLOG = 0.3
+_WAITING, _UNNAMED = "messages wait in", "its queue"
 
 
 def detect(telemetry: Telemetry, comparison: ComparisonWindow) -> Iterator[Signal]:
@@ -29,8 +30,8 @@ def detect(telemetry: Telemetry, comparison: ComparisonWindow) -> Iterator[Signa
         return
     shift, _ = slowdown(panel, "queued_us", comparison, WAIT_FLOOR_US)
     for series in shift.unusual():
-        queue = panel.keys["part"][series] or "its queue"
-        summary = f"messages wait in {queue} {duration(shift.usual[series])} → {duration(shift.observed[series])}"
+        queue = panel.keys["part"][series] or _UNNAMED
+        summary = f"{_WAITING} {queue} {duration(shift.usual[series])} → {duration(shift.observed[series])}"
         yield shift.signal(series, panel, comparison, DETECTOR.name, Family.QUEUE, queue, summary)
     for each in queues(telemetry, comparison):
         yield from _backlog(each, telemetry, comparison)
@@ -45,7 +46,7 @@ def _backlog(queue: Queue, telemetry: Telemetry, comparison: ComparisonWindow) -
     due, taken = (each[::-1].cumsum()[::-1] for each in (ratio * queue.sent, queue.taken))
     sizes = np.where(due - taken >= MIN_BACKLOG * due, (due - taken) / (1 + usual_swing / 2 + BACKLOG_FLOOR * due), 0)
     if sizes[onset := int(sizes.argmax())] >= thresholds.MIN_DEVIATION:
-        name, sent = queue.name or "its queue", queue.sent[onset:].sum()
+        name, sent = queue.name or _UNNAMED, queue.sent[onset:].sum()
         yield Signal(
             detector=DETECTOR.name,
             family=Family.QUEUE,
@@ -58,9 +59,16 @@ def _backlog(queue: Queue, telemetry: Telemetry, comparison: ComparisonWindow) -
         )
 
 
-def _chart(request: ChartRequest) -> Candidates:
-    panel, which = request.telemetry.operations, request.here() & (pl.col("role") == "consumer")
-    return request.a_minute(panel, which, "spans", "messages taken a minute by {component}")
+def _chart(request: ChartRequest) -> ChartData | None:
+    panel, signal = request.telemetry.operations, request.signal
+    if signal.summary.startswith(_WAITING):
+        which = request.here() & (pl.col("role") == "consumer") & (pl.col("part").fill_null(_UNNAMED) == signal.subject)
+        return request.milliseconds(panel, which, "queued_us", "wait in the queue, ms")
+    for each in queues(request.telemetry, request.comparison):
+        if (each.consumer, each.name or _UNNAMED) == (signal.component.name, signal.subject):
+            left = each.sent_before - each.taken_before, each.sent - each.taken
+            return request.rate(panel, *left, "messages a minute that were sent and not taken")
+    return None
 
 
 DETECTOR = Detector(

@@ -7,12 +7,12 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from observability_assets.detection.charts import Candidates, ChartRequest
+from observability_assets.detection.charts import ChartData, ChartRequest
 from observability_assets.detection.detector import Detector, Example
 from observability_assets.detection.harm import Harm
 from observability_assets.detection.panel import Panel
 from observability_assets.detection.signal import ComparisonWindow, Component, Family, Signal
-from observability_assets.detection.troubles import Trouble, worst_of
+from observability_assets.detection.troubles import Trouble, slowness_chart, worst_of
 from observability_assets.detection.weights import CAUSE
 from observability_assets.detection.wording import listed
 from ontology.vocabulary import E2E
@@ -85,12 +85,12 @@ def _is_the_callers(
     return are_well(own & ~mine, rate) and not are_well(own & mine & ~same_calls, rate)
 
 
-def _chart(request: ChartRequest) -> Candidates:
+def _chart(request: ChartRequest) -> ChartData | None:
     panel, signal = request.telemetry.outbound, request.signal
     which = (pl.col("target") == signal.component.name) & (pl.col("operation") == signal.subject)
     if signal.family == Family.ERRORS:
-        return request.a_minute(panel, which, "failed_first", "failed calls a minute from {component}")
-    return request.milliseconds(panel, which, "self_us", "median wait of {component}, ms")
+        return request.a_minute(panel, which, signal.measured.count or "unanswered", "failed calls a minute")
+    return slowness_chart(request, panel, which, "median wait of {component}, ms")
 
 
 DETECTOR = Detector(

@@ -5,13 +5,13 @@ from collections.abc import Iterator
 import numpy as np
 import polars as pl
 
-from observability_assets.detection.charts import Candidates, ChartRequest
+from observability_assets.detection.charts import ChartData, ChartRequest
 from observability_assets.detection.detector import Detector, Example
 from observability_assets.detection.deviation import excess, share_of_severity
 from observability_assets.detection.metric_levels import levels
 from observability_assets.detection.pooling import rises
 from observability_assets.detection.request_counts import Counts
-from observability_assets.detection.signal import ComparisonWindow, Component, Family, Signal
+from observability_assets.detection.signal import ComparisonWindow, Component, Family, Measured, Signal
 from observability_assets.detection.telemetry import Telemetry
 from observability_assets.detection.weights import CAUSE
 from observability_assets.detection.wording import number
@@ -38,7 +38,8 @@ def detect(telemetry: Telemetry, comparison: ComparisonWindow) -> Iterator[Signa
         due = rise.usual * max(_load_on(telemetry, comparison, rise.component), 1)
         as_is, under_load = excess(np.full((2, 1), rise.seen), np.array([[rise.usual], [due]])).size
         held = rise.held * (share_of_severity(under_load, as_is) if as_is else 1)
-        yield Signal(DETECTOR.name, Family.ERRORS, rise.component, *told, held=held, growth=rise.seen / rise.usual)
+        growth, measured = rise.seen / rise.usual, Measured(tuple(rise.series))
+        yield Signal(DETECTOR.name, Family.ERRORS, rise.component, *told, held=held, growth=growth, measured=measured)
 
 
 def _load_on(telemetry: Telemetry, comparison: ComparisonWindow, component: Component) -> float:
@@ -49,7 +50,7 @@ def _load_on(telemetry: Telemetry, comparison: ComparisonWindow, component: Comp
     return Counts(panel, comparison, *levels(panel, comparison)).load_on(own[0])
 
 
-def _chart(request: ChartRequest) -> Candidates:
+def _chart(request: ChartRequest) -> ChartData | None:
     which = request.of("template") & pl.col("is_error")
     return request.a_minute(request.telemetry.logs, which, "lines", "such lines a minute")
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from observability_assets.detection.charts import Candidates, ChartRequest
+from observability_assets.detection.charts import ChartData, ChartRequest
 from observability_assets.detection.detector import Detector, Example
 from observability_assets.detection.signal import ComparisonWindow, Family, Signal
 from observability_assets.detection.telemetry import Telemetry
@@ -19,7 +19,7 @@ def detect(telemetry: Telemetry, comparison: ComparisonWindow) -> Iterator[Signa
         yield trouble.signal(DETECTOR.name, panel, comparison, f"failures began in {trouble.where}: {trouble.change}")
 
 
-def _chart(request: ChartRequest) -> Candidates:
+def _chart(request: ChartRequest) -> ChartData | None:
     which = request.of("operation")
     return request.a_minute(request.telemetry.operations, which, "failed_first", "failures a minute")
 

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from observability_assets.baselines.thresholds import MIN_DAYS
 from observability_assets.detection import thresholds
-from observability_assets.detection.charts import Candidates, ChartRequest
+from observability_assets.detection.charts import ChartData, ChartRequest
 from observability_assets.detection.detector import Detector, Example
 from observability_assets.detection.deviation import (
     Deviation,
@@ -21,7 +21,7 @@ from observability_assets.detection.deviation import (
     spread,
 )
 from observability_assets.detection.drift import drifts
-from observability_assets.detection.expiry import expiries
+from observability_assets.detection.expiry import expiries, seconds_left
 from observability_assets.detection.familiarity import ceilings, familiarity
 from observability_assets.detection.metric_history import Bands, running_level
 from observability_assets.detection.metric_levels import RARE_EVENTS, levels
@@ -49,6 +49,7 @@ def detect(telemetry: Telemetry, comparison: ComparisonWindow) -> Iterator[Signa
         return
     node_of = telemetry.nodes_at(comparison.window.end)
     for series, signal in (*_shifts(telemetry, comparison), *_endings(panel, comparison)):
+        signal = replace(signal, measured=replace(signal.measured, series=(series,)))
         # Some collectors repeat a node's metrics on each of its pods.
         if panel.column("about_node")[series] and signal.component.name in node_of:
             yield replace(signal, component=Component(node_of[signal.component.name], None))
@@ -76,8 +77,7 @@ def _shifts(telemetry: Telemetry, comparison: ComparisonWindow) -> Iterator[tupl
         return earlier(alike, alike)
 
     def signal(series: int, found: Deviation, alike: Matrix | None = None, ending: str = "") -> Signal:
-        unit = " a second" if counter[series] or panel.among("type", "rate")[series] else ""
-        times, unit = (60, " a minute") if unit and once[series] else (1, unit)
+        times, unit = _unit(panel, counter, series)
         change = f"{number(found.usual[series] * times)} → {number(found.observed[series] * times)}{unit}{ending}"
         name, family = panel.column("metric")[series], Family(panel.column("family")[series])
         summary = f"{_title(panel, series)} {change}"
@@ -200,9 +200,23 @@ def _at_limit(full: Matrix, values: Matrix, usual: Matrix, scale: Matrix) -> Mat
     return np.where(had_room[:, None] & (values >= SATURATED * full[:, None]), by_room[:, None], scale[:, None])
 
 
-def _chart(request: ChartRequest) -> Candidates:
-    _, baseline, window = levels(request.telemetry.metrics, request.comparison)
-    return Candidates(request.telemetry.metrics, request.of("metric"), baseline, window, "{metric}")
+def _unit(panel: Panel, counter: NDArray[np.bool_], series: int) -> tuple[int, str]:
+    """What its values are multiplied by when they are shown, and their unit then."""
+    if not (counter[series] or panel.among("type", "rate")[series]):
+        return 1, ""
+    return (60, " a minute") if panel.among("family", *RARE_EVENTS)[series] else (1, " a second")
+
+
+def _chart(request: ChartRequest) -> ChartData | None:
+    panel, comparison = request.telemetry.metrics, request.comparison
+    if not len(rows := request.rows(panel, request.of("metric"))):
+        return None
+    if request.signal.family == Family.EXPIRY:
+        before, during = (seconds_left(panel, rows[:1], each)[0] for each in (comparison.baseline, comparison.window))
+        return ChartData(panel, before / 60, during / 60, f"minutes left of {request.signal.subject}")
+    counter, baseline, window = levels(panel, comparison)
+    times, unit = _unit(panel, counter, rows[0])
+    return request.level(panel, rows, baseline, window, "{metric}" + unit, times)
 
 
 DETECTOR = Detector(

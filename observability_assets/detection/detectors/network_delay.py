@@ -6,7 +6,7 @@ from statistics import fmean
 
 import numpy as np
 
-from observability_assets.detection.charts import Candidates, ChartRequest
+from observability_assets.detection.charts import ChartData, ChartRequest
 from observability_assets.detection.detector import Detector, Example
 from observability_assets.detection.deviation import slowdown
 from observability_assets.detection.panel import Panel
@@ -52,7 +52,7 @@ def detect(telemetry: Telemetry, comparison: ComparisonWindow) -> Iterator[Signa
         )
         told = onset, comparison.window.end, round(severity, 4), summary
         held = max(shift.held(edge, panel, comparison) for edge in mine)
-        yield Signal(DETECTOR.name, Family.NETWORK, side[0], "calls", *told, held=held)
+        yield Signal(DETECTOR.name, Family.NETWORK, side[0], "calls", *told, held=held, measured=shift.measured(worst))
         for edge in mine:
             del slow[edge]
 
@@ -76,7 +76,7 @@ def _sides(panel: Panel, measured: list[int], node_of: Mapping[str, str]) -> dic
     return edges
 
 
-def _chart(request: ChartRequest) -> Candidates:
+def _chart(request: ChartRequest) -> ChartData | None:
     which = request.here("caller") | request.here("callee")
     label = "median time lost from {caller_service} to {callee_service}, ms"
     return request.milliseconds(request.telemetry.calls, which, "gap_us", label)

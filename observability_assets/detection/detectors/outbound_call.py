@@ -2,12 +2,12 @@
 
 from collections.abc import Iterator
 
-from observability_assets.detection.charts import Candidates, ChartRequest
+from observability_assets.detection.charts import ChartData, ChartRequest
 from observability_assets.detection.detector import Detector, Example
 from observability_assets.detection.detectors import dependency
 from observability_assets.detection.signal import ComparisonWindow, Family, Signal
 from observability_assets.detection.telemetry import Telemetry
-from observability_assets.detection.troubles import failing, slow
+from observability_assets.detection.troubles import failing, slow, slowness_chart
 from observability_assets.detection.weights import CAUSE
 from ontology.vocabulary import E2E
 
@@ -28,11 +28,11 @@ def detect(telemetry: Telemetry, comparison: ComparisonWindow) -> Iterator[Signa
         yield from dependency.signals(panel, comparison, *slow(panel, comparison, by_target))
 
 
-def _chart(request: ChartRequest) -> Candidates:
+def _chart(request: ChartRequest) -> ChartData | None:
     panel, which = request.telemetry.outbound, request.of("operation")
     if request.signal.family == Family.ERRORS:
         return request.a_minute(panel, which, "failed_first", "failures a minute")
-    return request.milliseconds(panel, which, "self_us", "median wait, ms")
+    return slowness_chart(request, panel, which, "median wait, ms")
 
 
 DETECTOR = Detector(

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from observability_assets.detection import thresholds
-from observability_assets.detection.charts import Candidates, ChartRequest
+from observability_assets.detection.charts import ChartData, ChartRequest
 from observability_assets.detection.detector import Detector
 from observability_assets.detection.deviation import level_shift, quantile, spread
 from observability_assets.detection.signal import ComparisonWindow, Family, Signal
@@ -30,7 +30,7 @@ def detect(telemetry: Telemetry, comparison: ComparisonWindow) -> Iterator[Signa
         yield shift.signal(series, panel, comparison, DETECTOR.name, Family.TRAFFIC, "spans", summary)
 
 
-def _chart(request: ChartRequest) -> Candidates:
+def _chart(request: ChartRequest) -> ChartData | None:
     return request.a_minute(request.telemetry.requests, request.here(), "requests", "requests a minute")
 
 

@@ -2,11 +2,11 @@
 
 from collections.abc import Iterator
 
-from observability_assets.detection.charts import Candidates, ChartRequest
+from observability_assets.detection.charts import ChartData, ChartRequest
 from observability_assets.detection.detector import Detector, Example
 from observability_assets.detection.signal import ComparisonWindow, Family, Signal
 from observability_assets.detection.telemetry import Telemetry
-from observability_assets.detection.troubles import slow
+from observability_assets.detection.troubles import slow, slowness_chart
 from observability_assets.detection.weights import OWN_TIME
 from ontology.vocabulary import E2E
 
@@ -19,9 +19,8 @@ def detect(telemetry: Telemetry, comparison: ComparisonWindow) -> Iterator[Signa
         yield trouble.signal(DETECTOR.name, panel, comparison, f"own time in {trouble.where} {trouble.change}")
 
 
-def _chart(request: ChartRequest) -> Candidates:
-    which = request.of("operation")
-    return request.milliseconds(request.telemetry.operations, which, "self_us", "median own time, ms")
+def _chart(request: ChartRequest) -> ChartData | None:
+    return slowness_chart(request, request.telemetry.operations, request.of("operation"), "median own time, ms")
 
 
 DETECTOR = Detector(

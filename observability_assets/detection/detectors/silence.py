@@ -5,9 +5,10 @@ from dataclasses import dataclass
 from datetime import datetime
 
 import numpy as np
+import polars as pl
 
 from observability_assets.detection import thresholds
-from observability_assets.detection.charts import Candidates, ChartRequest
+from observability_assets.detection.charts import ChartData, ChartRequest
 from observability_assets.detection.detector import Detector
 from observability_assets.detection.panel import Panel
 from observability_assets.detection.queues import queues
@@ -89,9 +90,10 @@ def _roll_call(panel: Panel, comparison: ComparisonWindow) -> _Roll:
     return _Roll({panel.component(series) for series in np.flatnonzero(known & ~overdue).tolist()}, silent)
 
 
-def _chart(request: ChartRequest) -> Candidates:
+def _chart(request: ChartRequest) -> ChartData | None:
     panel = request.telemetry.reporters[request.signal.subject]
-    return request.a_minute(panel, request.here(), "rows", "rows received a minute")
+    which = pl.col("component") == request.signal.component.name
+    return request.a_minute(panel, which, "rows", "rows received a minute")
 
 
 DETECTOR = Detector(

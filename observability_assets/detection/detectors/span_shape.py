@@ -6,12 +6,12 @@ from dataclasses import replace
 import numpy as np
 import polars as pl
 
-from observability_assets.detection.charts import Candidates, ChartRequest
+from observability_assets.detection.charts import ChartData, ChartRequest
 from observability_assets.detection.detector import Detector, Example
 from observability_assets.detection.deviation import excess
 from observability_assets.detection.panel import Panel
 from observability_assets.detection.pooling import rises
-from observability_assets.detection.signal import ComparisonWindow, Family, Signal
+from observability_assets.detection.signal import ComparisonWindow, Family, Measured, Signal
 from observability_assets.detection.telemetry import Telemetry
 from observability_assets.detection.thresholds import MIN_DEVIATION
 from observability_assets.detection.weights import CAUSE
@@ -62,20 +62,21 @@ def _short_spans(
         now, usual = panel.keys[measure][rise.worst], shapes["usual"][rise.worst]
         summary = f"{number(rise.seen)} spans of {operation} have too few {noun}, such as {now} for {usual}"
         told = operation, rise.onset, end, rise.severity, summary
-        yield Signal(detector, Family.ERRORS, rise.component, *told, held=rise.held)
+        measured = Measured(tuple(rise.series[which[rise.series, 0]]))
+        yield Signal(detector, Family.ERRORS, rise.component, *told, held=rise.held, measured=measured)
 
 
-def _children_chart(request: ChartRequest) -> Candidates:
-    return _chart(request, request.telemetry.children, "children", "a child count of {children}")
+def _children_chart(request: ChartRequest) -> ChartData | None:
+    return _chart(request, request.telemetry.children, "children", "child spans")
 
 
-def _lines_chart(request: ChartRequest) -> Candidates:
-    return _chart(request, request.telemetry.log_lines, "log_lines", "a line count of {log_lines}")
+def _lines_chart(request: ChartRequest) -> ChartData | None:
+    return _chart(request, request.telemetry.log_lines, "log_lines", "log lines")
 
 
-def _chart(request: ChartRequest, panel: Panel, measure: str, shape: str) -> Candidates:
+def _chart(request: ChartRequest, panel: Panel, measure: str, noun: str) -> ChartData | None:
     short = pl.col(measure) < pl.col(measure).max().over("service", "operation")
-    return request.a_minute(panel, request.of("operation") & short, "spans", f"spans a minute with {shape}")
+    return request.a_minute(panel, request.of("operation") & short, "spans", f"spans a minute with too few {noun}")
 
 
 FEWER_CHILDREN = Detector(

@@ -4,7 +4,6 @@ import numpy as np
 import pytest
 
 from observability_assets.detection import thresholds
-from observability_assets.detection.charts import Candidates
 from observability_assets.detection.detector import Detector
 from observability_assets.detection.detectors import DETECTORS, metric, silence
 from observability_assets.detection.signal import Family, Signal, comparison_of
@@ -30,7 +29,7 @@ def over_quota(telemetry, comparison):
 def quota_chart(request):
     panel, comparison = request.telemetry.metrics, request.comparison
     baseline, during = panel.usual("mean", comparison), panel.values("mean", comparison.window)
-    return Candidates(panel, request.of("metric"), baseline, during, "{metric} in use")
+    return request.level(panel, request.rows(panel, request.of("metric")), baseline, during, "{metric} in use")
 
 
 QUOTA = Detector(
