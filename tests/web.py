@@ -5,7 +5,8 @@ import socket
 from contextlib import contextmanager
 
 import httpx
-from playwright.sync_api import sync_playwright
+from axe_playwright_python.sync_playwright import Axe
+from playwright.sync_api import expect, sync_playwright
 
 from observability_assets.interfaces.web import app
 from observability_assets.reports.report import stored_report
@@ -19,6 +20,9 @@ from tests.telemetry import at, call, line, prepare_for_ranking
 
 SCRIPT = "<script>document.title='hacked'</script>"
 NAME = 'db"><img src=x>'
+PHONE = {"width": 360, "height": 740}
+SCREENS = {"desktop": {"width": 1280, "height": 800}, "phone": PHONE}
+expect.set_options(timeout=30_000)
 
 
 @contextmanager
@@ -36,6 +40,17 @@ def browser(**options):
         tab = it.new_page(**options)
         tab.set_default_timeout(120_000)
         yield tab
+
+
+def assert_usable(tab):
+    """The page fits its screen, and axe-core finds nothing serious by WCAG 2.2 AA, which covers touch targets."""
+    assert tab.evaluate("document.documentElement.scrollWidth") <= tab.viewport_size["width"]
+    options = {"resultTypes": ["violations"], "rules": {"target-size": {"enabled": True}}}
+    found = Axe().run(tab, options=options).response["violations"]
+    serious = [each for each in found if each["impact"] in ("serious", "critical")]
+    assert not serious, [
+        (each["id"], node["html"], node["failureSummary"]) for each in serious for node in each["nodes"]
+    ]
 
 
 def failing_database(tenant, settings=""):

@@ -6,11 +6,9 @@ from playwright.sync_api import expect
 from observability_assets.remediation import reviews
 from observability_assets.reports.rendering import as_html
 from tests.services import stack
-from tests.web import NAME, SCRIPT, browser, failing_database, reported, served
+from tests.web import NAME, PHONE, SCRIPT, browser, failing_database, reported, served
 
 pytestmark = pytest.mark.system
-PHONE = {"width": 360, "height": 740}
-expect.set_options(timeout=30_000)
 
 
 def test_the_demo_ends_on_its_incident_whose_evidence_can_be_followed_and_card_approved(lake):
