@@ -15,8 +15,10 @@ from observability_assets.datasets.inputs import Run
 from observability_assets.detection import sweep
 from observability_assets.detection.anomalies import Anomaly, anomalies_in
 from observability_assets.enrichers import coverage
-from observability_assets.feedback import confirmed
-from observability_assets.incidents import register
+from observability_assets.feedback import acting, confirmed
+from observability_assets.feedback.acting import ActionRequest
+from observability_assets.incidents import history, register
+from observability_assets.incidents.history import HistoryEntry
 from observability_assets.incidents.incident import Incident
 from observability_assets.investigation.inquiry import EVIDENCE
 from observability_assets.knowledge import documents
@@ -80,6 +82,15 @@ def feedback(tenant: Tenant, source: str) -> None:
     refresh(tenant, confirmed.DATASET, documents.OWN_DATASET, landed=source)
     if refusal := tenant.refusal(source + GRAPH_SUFFIX):
         raise InputError(f"it is recorded, but is not in the graph: {refusal}")
+
+
+def act(tenant: Tenant, incident_id: str, request: ActionRequest) -> HistoryEntry:
+    """Records it, and builds what it changes. After an undo, that may be what was learnt from a verdict."""
+    entry = acting.act(tenant, incident_id, request)
+    regrouped = [] if request.action in ("acknowledge", "assign", "note") else [REGISTER]
+    learnt = [confirmed.DATASET, documents.OWN_DATASET] if request.action == "undo" else []
+    refresh(tenant, *regrouped, *learnt, landed=history.DATASET)
+    return entry
 
 
 def refresh(tenant: Tenant, *assets: str, landed: str = "") -> None:

@@ -1,6 +1,8 @@
-"""Alerts as Alertmanager's webhook sends them."""
+"""Alerts as Alertmanager's webhook sends them, or straight into the lake."""
 
 from resources.config.clock import iso
+from tests import building
+from tests.telemetry import at, land
 
 
 def alert(start, end=None, name="HighErrors", **labels):
@@ -16,3 +18,13 @@ def alert(start, end=None, name="HighErrors", **labels):
 
 def webhook(*alerts):
     return {"version": "4", "status": alerts[0]["status"], "alerts": list(alerts)}
+
+
+def fire(tenant, name, component, start, end=None):
+    """Times are minutes of the usual hour, or else datetimes."""
+    start, end = (at(each) if isinstance(each, int) else each for each in (start, end))
+    labels = f'{{"alertname": "{name}", "service": "{component}"}}'
+    row = {"time": start, "name": name, "component": component, "labels": labels}
+    land(tenant, alerts=[row | ({"end_time": end} if end else {})])
+    building.refresh(tenant, "alerts")
+    return building.incidents(tenant)

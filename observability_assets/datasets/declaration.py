@@ -45,6 +45,7 @@ class Input:
     is_main: bool = False
     is_snapshot: bool = False
     reads_status: bool = False
+    is_overlay: bool = False
 
     def hours(self, back: int) -> "Input":
         """The dataset's own hours, and at least this many before them."""
@@ -60,6 +61,10 @@ class Input:
     def snapshot(self) -> "Input":
         """It is read as it stands, and never built first: it is feedback, or too slow to wait for."""
         return replace(self, is_snapshot=True)
+
+    def overlay(self) -> "Input":
+        """It is laid over the result at every build. So a change to it makes no hour count as changed."""
+        return replace(self, is_overlay=True)
 
     def status(self) -> "Input":
         """What it was made from, and whether it was refused or rolled back, is read too."""

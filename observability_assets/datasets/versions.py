@@ -80,19 +80,20 @@ class PartitionState:
             return EMPTY
         hourly = [each for each in self.dataset.inputs if self.graph[each.asset].scope is Scope.HOUR]
         states = [self._state(each) for each in hourly if each.back is not None]
+        states += [self._state(each) for each in self.dataset.inputs if each.is_overlay]
         whole = self._all_hours() if any(each.back is None for each in hourly) else None
         return hashed(self.basis, states, whole, self.dataset.clock and self.dataset.clock(self._inputs))
 
     @cached_property
     def basis(self) -> str:
-        """The part of the data version that is not hourly data."""
+        """The part of the data version that is neither hourly data nor an overlay."""
         tenant = self.snapshot.tenant
         settings = [
             getattr(tenant.settings, name, None) or getattr(tenant.home_settings, name, None)
             for name in self.dataset.settings
         ]
-        others = [self._state(each) for each in self.dataset.inputs if self.graph[each.asset].scope is not Scope.HOUR]
-        return hashed(self.dataset.version, settings, others)
+        others = (each for each in self.dataset.inputs if self.graph[each.asset].scope is not Scope.HOUR)
+        return hashed(self.dataset.version, settings, [self._state(each) for each in others if not each.is_overlay])
 
     @property
     def changed_hours(self) -> list[datetime]:

@@ -7,6 +7,7 @@ from observability_assets.enrichers.enricher import Enricher
 from observability_assets.feedback import confirmed, facts, learning
 from observability_assets.feedback.confirmed import CONFIRMATIONS, Confirmed
 from observability_assets.identity.pods import POD_NAMING
+from observability_assets.incidents.history import HISTORY
 from observability_assets.investigation.recall import own_id
 from observability_assets.knowledge import documents
 from observability_assets.ranking import priors
@@ -15,7 +16,7 @@ from observability_assets.remediation import reviews
 from resources.lake.partition import KNOWLEDGE
 
 GROUP = "learning"
-_VERDICTS = (Input(reviews.DATASET).main(), Input("verdicts_graph"))
+_VERDICTS = (Input(reviews.DATASET).main(), HISTORY, Input("verdicts_graph"))
 
 
 def _confirmed_causes(inputs: Inputs) -> list[Confirmed]:
@@ -65,7 +66,7 @@ ASSETS = [
     *Enricher(
         name=reviews.DATASET,
         description="Each incident whose card was approved or corrected, with its cause and what worked.",
-        inputs=(Input(reviews.DATASET).main(),),
+        inputs=(Input(reviews.DATASET).main(), HISTORY),
         facts=facts.of_verdicts,
         scope=Scope.TENANT,
     ).datasets(GROUP),

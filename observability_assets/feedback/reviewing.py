@@ -3,11 +3,12 @@
 from dataclasses import dataclass
 from datetime import UTC, datetime
 
-import polars as pl
-
+from observability_assets.feedback import typed
 from observability_assets.feedback.lessons import Finding, lesson_from
+from observability_assets.feedback.standing import added_up, standing_of
 from observability_assets.identity.directory import directory_of
-from observability_assets.incidents import register
+from observability_assets.identity.ownership import team_of
+from observability_assets.incidents import history, register
 from observability_assets.investigation import bundle
 from observability_assets.remediation import reviews
 from observability_assets.remediation.card import Action, Card, Notes, Review, stored_card
@@ -15,11 +16,8 @@ from ontology.closed_lists import allowed
 from ontology.vocabulary import RCA
 from resources.config.clock import iso
 from resources.config.errors import InputError
-from resources.lake.scrubbing import scrub_column
 from resources.lake.tenant import Tenant
 from resources.telemetry.incident_trace import note_change
-
-MAX_NOTE = 4000
 
 
 @dataclass(frozen=True)
@@ -33,6 +31,7 @@ class ReviewRequest:
     component: str | None = None
     reason: str | None = None
     known_at: datetime | None = None
+    explanation: str = ""
 
 
 def judge(tenant: Tenant, incident_id: str, request: ReviewRequest) -> Review:
@@ -44,46 +43,49 @@ def judge(tenant: Tenant, incident_id: str, request: ReviewRequest) -> Review:
     _check(request, card)
     if not incident.start <= (known_at := request.known_at or max(now, incident.start)) <= max(now, incident.start):
         raise InputError(f"the verdict must be known between the incident's start, {iso(incident.start)}, and now")
-    names = {name.casefold(): owner for name, owner in evidence.view.components.items()}
-    listed = directory_of(tenant).listed(request.component) if request.component else None
-    component = names.get(request.component.casefold(), listed and listed.name) if request.component else card.component
-    if not component and request.action == "corrected":
-        raise InputError("name the component as telemetry or the catalogue spells it")
-    with tenant.undated.locked(reviews.DATASET):
-        notes, lesson = _with_earlier(request, reviews.last_on(tenant, incident.id)), None
+    by, own = (
+        typed.name(request.by),
+        Notes(**{name: [*map(typed.note, each)] for name, each in vars(request.notes).items()}),
+    )
+    explanation = typed.note(request.explanation) if request.explanation.strip() else ""
+    with tenant.undated.locked(history.DATASET):
+        earlier = standing_of(tenant, incident)
+        notes, lesson = added_up([earlier.notes, own]), None
+        # What a correction leaves out stays as it is.
+        before = earlier.conclusion if request.action == "corrected" and earlier.cause else None
+        component = _spelt(tenant, evidence, request.component) if request.component else (before or card).component
+        if not component and request.action == "corrected":
+            raise InputError("no cause is named yet, so say what was at fault")
         if component and request.action != "rejected":
-            reason = request.reason or (card.reason if component == card.component else None) or "unknown"
+            reason = request.reason or (before or card).reason or "unknown"
             steps = card.steps if request.action == "approved" else []
             lesson = lesson_from(tenant, incident, evidence, Finding(component, reason, notes, steps, known_at))
-        about = {"incident": incident.id, "action": request.action, "card": card, "by": request.by, "lesson": lesson}
-        reviews.append(tenant, verdict := Review.model_validate({**vars(notes), **about, "known_at": known_at}))
+        about = {"incident": incident.id, "action": request.action, "card": card, "by": by, "known_at": known_at}
+        owner = lesson and team_of(directory_of(tenant), lesson.component, incident.start)
+        more = {"lesson": lesson, "owner": owner, "explanation": explanation, "own": own, "seen": incident}
+        reviews.append(tenant, verdict := Review.model_validate({**vars(notes), **about, **more}))
         cause = {"component": lesson.component, "reason": lesson.reason} if lesson else {}
-        note_change(tenant, incident.id, f"card {request.action}", card=card.id, by=request.by, **cause)
+        note_change(tenant, incident.id, f"card {request.action}", card=card.id, by=by, **cause)
     return verdict
 
 
+def _spelt(tenant: Tenant, evidence: bundle.Bundle, given: str) -> str:
+    """As telemetry or the catalogue spells it. Anything else, such as an outside provider, stays as it was typed."""
+    name = typed.name(given, "what was at fault")
+    known = {spelling.casefold(): owner for spelling, owner in evidence.view.components.items()}
+    listed = directory_of(tenant).listed(name)
+    return known.get(name.casefold(), listed.name if listed else name)
+
+
 def _check(request: ReviewRequest, card: Card) -> None:
-    if request.card and request.card != card.id:
-        raise InputError(
-            f"the card is now {card.id}, not {request.card}; read it again, on its page or with `card show`"
-        )
+    # Naming the cause oneself does not rest on the card.
+    if request.card and request.card != card.id and not request.component:
+        cause = f"names {card.component}" if card.component else "names no cause"
+        steps = f"has steps from {card.citation}" if card.steps else "has no steps"
+        raise InputError(f"the card has changed since you read it: it now {cause}, and {steps}; read it again")
+    if request.action != "corrected" and not (card.component or card.steps):
+        raise InputError("the card has no cause and no steps to judge; correct it to name the cause yourself")
     if request.action == "approved" and card.plan and not request.card:
         raise InputError("this card has steps that can be run; read them, and approve with --card and its id")
     if request.reason and request.reason not in allowed(RCA.reason):
         raise InputError(f"the reason {request.reason!r} is not one of {', '.join(sorted(allowed(RCA.reason)))}")
-    if any(not 0 < len(text.strip()) <= MAX_NOTE for texts in vars(request.notes).values() for text in texts):
-        raise InputError(f"a note has from 1 to {MAX_NOTE:,} characters")
-
-
-def _with_earlier(request: ReviewRequest, earlier: Review | None) -> Notes:
-    """Notes add up, and one that is given again under another heading moves there."""
-    new = {
-        name: scrub_column(
-            pl.Series([text.encode(errors="replace").decode() for text in texts], dtype=pl.String)
-        ).to_list()
-        for name, texts in vars(request.notes).items()
-    }
-    said = {text for texts in new.values() for text in texts}
-    return Notes(
-        **{name: [t for t in getattr(earlier, name, []) if t not in said] + texts for name, texts in new.items()}
-    )

@@ -3,7 +3,7 @@ from datetime import datetime
 import polars as pl
 
 from observability_assets.baselines.profiles import PROFILES
-from observability_assets.datasets.declaration import Dataset, Input, Metadata, Scope
+from observability_assets.datasets.declaration import Asset, Dataset, Input, Metadata, Scope
 from observability_assets.datasets.formats import PREVIEW_ROWS, Json, Parquet
 from observability_assets.datasets.inputs import Inputs
 from observability_assets.datasets.versions import hashed
@@ -12,7 +12,7 @@ from observability_assets.detection.detectors import DETECTORS
 from observability_assets.detection.telemetry import TELEMETRY_SETTINGS
 from observability_assets.graph.gate import CATALOGUE_GRAPH
 from observability_assets.identity.directory import CATALOGUE
-from observability_assets.incidents import lasting, register
+from observability_assets.incidents import history, lasting, register
 from observability_assets.incidents.episodes import LASTING, SIGNALS
 from observability_assets.incidents.finding import COUNTED
 from observability_assets.incidents.firings import ALERT_SETTINGS, ALERTS
@@ -21,11 +21,12 @@ from observability_assets.rollups.rollups import ROLLUPS
 from resources.lake.incident_files import REGISTER, VERDICTS
 
 _HOURLY = dict.fromkeys([*ALERTS, *map(Input, (*SIGNALS, "topology_graph", "changes", *COUNTED))])
+_BY_PEOPLE = (Input(VERDICTS).snapshot().overlay(), history.HISTORY.snapshot().overlay())
 
 
 def _clock(inputs: Inputs) -> datetime | None:
     """An open incident may close although nothing more arrives, and an alert may outlast a maintenance window."""
-    if any(each.status == "open" for each in register.stored(inputs)):
+    if any(each.status == "open" for each in register.by_the_rules(inputs)):
         return inputs.run.now
     return max((each.end for each in inputs.settings.maintenance if each.end < inputs.run.now), default=None)
 
@@ -56,14 +57,22 @@ ASSETS = [
         kinds=("polars", "parquet"),
         build=lambda inputs: lasting.build(inputs, inputs.window),
     ),
+    Asset(
+        history.DATASET,
+        "Every acknowledgement, assignment, note, merge, split, closing and undo, in order. It is only ever added to.",
+        group="incidents",
+        scope=Scope.TENANT,
+        schema=Json(list[history.HistoryEntry]),
+    ),
     Dataset(
         REGISTER,
         "Groups of alerts, and stretches of trouble that the detectors found, over all of the tenant's hours.",
         group="incidents",
         scope=Scope.TENANT,
-        inputs=(*(each.every_hour() for each in _HOURLY), CATALOGUE, CATALOGUE_GRAPH, Input(VERDICTS).snapshot()),
+        parts=(register.FOUND,),
+        inputs=(*(each.every_hour() for each in _HOURLY), CATALOGUE, CATALOGUE_GRAPH, *_BY_PEOPLE),
         settings=(*ALERT_SETTINGS, "refresh_seconds", "mutes", "maintenance"),
-        version="5",
+        version="6",
         clock=_clock,
         schema=Json(list[Incident]),
         kinds=("polars",),

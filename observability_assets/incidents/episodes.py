@@ -33,6 +33,8 @@ class Episode:
     components: list[str]
     # Staging's trouble is not production's.
     stage: str = ""
+    # Those of single components that it is made of, in the same order.
+    stretches: Sequence["Episode"] = ()
 
 
 def signals_of(reader: Reader, hours: Sequence[datetime], datasets: Sequence[str] = SIGNALS) -> pl.LazyFrame:
@@ -101,9 +103,10 @@ def _began_together(one: Sequence[Episode], other: Sequence[Episode]) -> bool:
 
 def _joined(stretches: Sequence[Episode]) -> Episode:
     worst = min(stretches, key=lambda each: (-each.trouble, each.peak))
-    names = (each.components[0] for each in sorted(stretches, key=lambda each: (-each.trouble, each.components)))
+    ranked = sorted(stretches, key=lambda each: (-each.trouble, each.components))
+    names = list(dict.fromkeys(each.components[0] for each in ranked))
     end = max(each.end for each in stretches)
-    return replace(worst, start=stretches[0].start, end=end, components=list(dict.fromkeys(names)))
+    return replace(worst, start=stretches[0].start, end=end, components=names, stretches=ranked)
 
 
 def _at_worst(column: str) -> pl.Expr:

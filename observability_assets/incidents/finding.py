@@ -1,7 +1,6 @@
 """Incidents from alerts and from the detectors. An alert and the trouble around it are one incident."""
 
-import hashlib
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator
 from datetime import UTC, datetime, timedelta
 from functools import cache, partial
 
@@ -13,7 +12,7 @@ from observability_assets.identity.directory import Directory, directory_of
 from observability_assets.incidents.episodes import MAX_LULL, Episode, episodes, signals_of
 from observability_assets.incidents.firings import firings
 from observability_assets.incidents.grouping import MAX_GAP, Group, below, groups
-from observability_assets.incidents.incident import LEAD, OPENING, Incident
+from observability_assets.incidents.incident import Incident, Member, incident_of
 from observability_assets.incidents.muting import in_maintenance, is_expected, is_muted
 from observability_assets.incidents.recurrence import without_recurring
 from observability_assets.rollups import rollups
@@ -47,8 +46,9 @@ def incidents_from(reader: Reader, since: datetime, now: datetime) -> list[Incid
     for group in (group for alike in by_stage for group in groups(alike, topology_at)):
         own = [each for each in loose if _goes_with(each, group, reader, topology_at)]
         loose = [each for each in loose if each not in own]
-        found.append(_of_alerts(group, own, calm_until))
-    found += [_of_episode(each, calm_until) for each in loose]
+        around = (member for each in own for member in _troubles(each, calm_until))
+        found.append(incident_of([*_alerts(group), *around], group.firings[0].stage))
+    found += [incident_of(_troubles(each, calm_until), each.stage) for each in loose]
     return sorted(found, key=lambda incident: (incident.start, incident.id))
 
 
@@ -65,41 +65,16 @@ def _are_linked(
     return later.start - earlier.start <= MAX_LULL and not (are_known and under_first.isdisjoint(under_second))
 
 
-def _of_episode(episode: Episode, calm_until: datetime) -> Incident:
-    over = episode.end <= calm_until
-    return Incident(
-        id=_new_id(episode.start, episode.end, episode.components),
-        start=episode.start,
-        end=episode.end if over else None,
-        last_seen=episode.end,
-        status="resolved" if over else "open",
-        origin="detector",
-        components=episode.components,
-        stage=episode.stage,
-        since=episode.start,
-        until=min(episode.end, episode.start + OPENING),
-    )
+def _troubles(episode: Episode, calm_until: datetime) -> Iterator[Member]:
+    for each in episode.stretches:
+        times = {"start": each.start, "last_start": each.start, "last_seen": each.end}
+        yield Member(alert="", component=each.components[0], **times, is_over=each.end <= calm_until, firings=0)
 
 
-def _of_alerts(group: Group, around: Sequence[Episode], calm_until: datetime) -> Incident:
-    start = min([group.start, *(each.start for each in around)])
-    last_seen = max([group.end or group.firings[-1].start, *(each.end for each in around)])
-    over = group.end is not None and all(each.end <= calm_until for each in around)
-    return Incident(
-        id=_new_id(start, group.start, [group.firings[0].name, *group.owners[:1]]),
-        start=start,
-        end=last_seen if over else None,
-        last_seen=last_seen,
-        status="resolved" if over else "open",
-        origin="alert",
-        components=list(dict.fromkeys([*group.owners, *(name for each in around for name in each.components)])),
-        alerts=len(group.firings),
-        alert_names=list(dict.fromkeys(each.name for each in group.firings)),
-        symptom=group.owners[0] if len(group.owners) == 1 else None,
-        stage=group.firings[0].stage,
-        since=max(min(start, group.start - LEAD), group.start - OPENING),
-        until=min(last_seen, group.start + OPENING) if over else group.start + OPENING,
-    )
+def _alerts(group: Group) -> Iterator[Member]:
+    for each in group.firings:
+        times = {"start": each.start, "last_start": each.start, "last_seen": each.end or each.start}
+        yield Member(alert=each.name, component=each.owner, **times, is_over=each.end is not None, firings=1)
 
 
 def _goes_with(episode: Episode, group: Group, reader: Reader, topology_at: Callable[[datetime], Topology]) -> bool:
@@ -117,10 +92,6 @@ def _goes_with(episode: Episode, group: Group, reader: Reader, topology_at: Call
         for names, others in ((alerted, troubled), (troubled, alerted))
         for name in names
     )
-
-
-def _new_id(start: datetime, moment: datetime, names: Sequence[str]) -> str:
-    return f"{start:%Y%m%d-%H%M}-{hashlib.sha256(f'{moment} {names}'.encode()).hexdigest()[:6]}"
 
 
 def _topologies(reader: Reader) -> Callable[[datetime], Topology]:

@@ -1,22 +1,26 @@
-"""A tenant's incidents. One keeps its id when late data moves its start or end."""
+"""A tenant's incidents: those that the rules find, as people have regrouped them."""
 
 import hashlib
-from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Mapping, Sequence
 from datetime import UTC, datetime, timedelta
 
 import polars as pl
 from pydantic import TypeAdapter
 
+from observability_assets.datasets.formats import Json
 from observability_assets.datasets.inputs import Inputs
+from observability_assets.incidents import history
 from observability_assets.incidents.finding import COUNTED, incidents_from
+from observability_assets.incidents.ids import with_lasting_ids
 from observability_assets.incidents.incident import Incident
+from observability_assets.incidents.regrouping import regrouped
 from observability_assets.kubernetes import hourly as findings
 from resources.config.clock import HOUR, LATEST, Window, minute_number
 from resources.config.errors import InputError
-from resources.lake.incident_files import REGISTER, judged
+from resources.lake.incident_files import REGISTER
 from resources.lake.reader import Reader
 
+FOUND = "incidents_found"
 INCIDENTS = TypeAdapter(list[Incident])
 # An older incident is investigated unasked only if there is telemetry to go on.
 RECENT = timedelta(days=1)
@@ -27,36 +31,42 @@ def stored(reader: Reader) -> list[Incident]:
     return INCIDENTS.validate_json(path.read_bytes()) if path else []
 
 
+def by_the_rules(reader: Reader) -> list[Incident]:
+    """Without people's merges, splits and closings. An earlier release had none."""
+    path = reader.file(FOUND)
+    return INCIDENTS.validate_json(path.read_bytes()) if path else stored(reader)
+
+
 def build(inputs: Inputs) -> list[Incident]:
-    """The register, redone from the first hour that has changed since its last build."""
-    known = stored(inputs)
+    """The rules are run again from the first hour that has changed since the last build."""
+    before, known, acted_on = stored(inputs), by_the_rules(inputs), history.acted_on(inputs)
     since = _first_unsettled(inputs, known)
     redone = [each for each in known if each.start >= since]
-    found = [
-        each.model_copy(update={"evidence": _evidence(inputs, each)})
-        for each in _with_lasting_ids(incidents_from(inputs, since, inputs.run.now), redone)
+    new = with_lasting_ids(incidents_from(inputs, since, inputs.run.now), redone, acted_on)
+    found = [*(each for each in known if each.start < since), *(_with_evidence(inputs, each) for each in new)]
+    inputs.write(FOUND, Json(list[Incident]), found)
+    weighed = {(each.since, each.until, each.alerts, each.evidence) for each in found}
+    after = [
+        each if (each.since, each.until, each.alerts, each.evidence) in weighed else _with_evidence(inputs, each)
+        for each in regrouped(found, history.entries(inputs), _last_known(acted_on, before))
     ]
-    found = sorted([*found, *_still_judged(inputs, redone, found)], key=lambda each: each.start)
     # Before the register is stored, which wakes a sensor that looks for each incident's trace.
-    _audit(inputs, redone, found)
-    return [*(each for each in known if each.start < since), *found]
+    _audit(inputs, before, after)
+    return after
 
 
 def find(reader: Reader, incident_id: str) -> Incident:
     for incident in stored(reader):
-        if incident_id in (incident.id, *incident.merged):
+        if incident_id in incident.ids:
             return incident
     raise InputError(f"there is no incident {incident_id!r}; `ontoscope incidents --tenant {reader.name}` lists them")
 
 
-def _still_judged(reader: Reader, before: Sequence[Incident], after: Sequence[Incident]) -> list[Incident]:
-    """A verdict keeps its incident, although a mute or a stricter rule would no longer open it."""
-    lost = judged(reader) - {name for each in after for name in (each.id, *each.merged)}
-    return [
-        each.model_copy(update={"status": "resolved", "end": each.end or each.last_seen})
-        for each in before
-        if each.id in lost
-    ]
+def _last_known(acted_on: Mapping[str, Incident | None], before: Sequence[Incident]) -> dict[str, Incident]:
+    """One that has others in it would bring them back too, so then it is taken as somebody first saw it."""
+    listed = {name: each for each in before for name in each.ids}
+    alone = {name: each for name, each in listed.items() if not each.merged}
+    return {name: last for name, seen in acted_on.items() if (last := alone.get(name) or seen or listed.get(name))}
 
 
 def _audit(inputs: Inputs, before: Sequence[Incident], after: Sequence[Incident]) -> None:
@@ -88,26 +98,8 @@ def _first_unsettled(inputs: Inputs, known: Sequence[Incident]) -> datetime:
     return max([since, *(start + timedelta.resolution for start in outlived)]) if hours else LATEST
 
 
-def _with_lasting_ids(found: Sequence[Incident], known: Sequence[Incident]) -> Iterator[Incident]:
-    """An incident takes the id of the first known one that it overlaps in time and place."""
-    by_name, taken = defaultdict(list), set[str]()
-    for old in known:
-        for name in old.components or old.alert_names:
-            by_name[name].append(old)
-    starts = {(name, each.start): each for each in found for name in each.components or each.alert_names}
-    for incident in found:
-        same = {
-            old.id: old
-            for name in incident.components or incident.alert_names
-            for old in by_name[name]
-            # One that still begins where it did is still itself.
-            if old.id not in taken and starts.get((name, old.start), incident) is incident
-            if old.start <= incident.last_seen and incident.start <= old.last_seen
-        }
-        ids = [name for old in sorted(same.values(), key=lambda old: old.start) for name in (old.id, *old.merged)]
-        ids = ids or [f"{incident.id}x" if incident.id in taken else incident.id]
-        taken.update(ids)
-        yield incident.model_copy(update={"id": ids[0], "merged": ids[1:]})
+def _with_evidence(reader: Reader, incident: Incident) -> Incident:
+    return incident.model_copy(update={"evidence": _evidence(reader, incident)})
 
 
 def _evidence(reader: Reader, incident: Incident) -> str:

@@ -40,9 +40,10 @@ def build(inputs: Inputs) -> Output:
         inputs.write(
             MODEL_USE, Json(ModelUse), ModelUse(tokens=[each.input_tokens + each.output_tokens for each in done.uses])
         )
-    return Output(
-        done.answer, summary=InvestigationSummary(evidence=evidence.evidence, likeliest=done.answer.likeliest)
+    found = InvestigationSummary(
+        evidence=evidence.evidence, likeliest=done.answer.likeliest, verdict=done.answer.verdict
     )
+    return Output(done.answer, summary=found)
 
 
 def stored(reader: Reader, incident_id: str) -> Answer | None:

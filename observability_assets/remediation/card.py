@@ -6,6 +6,7 @@ from typing import Literal
 
 from pydantic import BaseModel, computed_field
 
+from observability_assets.incidents.incident import Incident
 from observability_assets.ranking.window import Question
 from observability_assets.remediation.plan import Plan
 from resources.lake.partition import incident_place
@@ -72,6 +73,17 @@ class Review(Notes, frozen=True):
     by: str
     known_at: datetime
     lesson: Lesson | None
+    # In the person's own words.
+    explanation: str = ""
+    # The team that owns the cause.
+    owner: str | None = None
+    # The notes above add up from verdict to verdict. These were given with this one.
+    own: Notes | None = None
+    # The incident at the time. This verdict replaces those on any that had been merged into it.
+    seen: Incident | None = None
+
+    def brief(self) -> dict[str, object]:
+        return {**self.model_dump(mode="json", exclude={"lesson", "own", "seen"}), "card": self.card.id}
 
 
 def stored_card(reader: Reader, incident_id: str) -> Card | None:

@@ -7,6 +7,7 @@ from typing import Literal
 from pydantic import BaseModel
 
 from observability_assets.incidents import register
+from observability_assets.incidents.incident import Incident
 from observability_assets.knowledge import index
 from observability_assets.remediation import reviews, steps
 from observability_assets.remediation.card import Card, stored_card
@@ -59,7 +60,7 @@ def run(tenant: Tenant, incident_id: str, dry_run: bool = True) -> Run:
 
     # The record is made before the first step, so that a run which is killed is not repeated either.
     with folder.locked("run"):
-        obstacles = list(_obstacles(tenant, card, plan, [incident.id, *incident.merged]))
+        obstacles = list(_obstacles(tenant, card, plan, incident))
         if dry_run:
             return Run(card=card.id, at=began, dry_run=True, obstacles=obstacles, steps=[*done.values()])
         if obstacles:
@@ -85,8 +86,8 @@ def _run_of(tenant: Tenant, incident_id: str, plan: Plan) -> Run | None:
     return Run.model_validate_json(path.read_bytes()) if path else None
 
 
-def _obstacles(tenant: Tenant, card: Card, plan: Plan, ids: list[str]) -> Iterator[str]:
-    verdict = reviews.last_on(tenant, ids[0])
+def _obstacles(tenant: Tenant, card: Card, plan: Plan, incident: Incident) -> Iterator[str]:
+    verdict = reviews.last_on(tenant, incident)
     if not verdict or verdict.action != "approved":
         yield "the card is not approved"
     elif verdict.card.id != card.id:
@@ -94,7 +95,9 @@ def _obstacles(tenant: Tenant, card: Card, plan: Plan, ids: list[str]) -> Iterat
     if plan.runbook not in [each.runbook for each in index.documents_named(tenant, card.source or "")]:
         yield f"{card.source} has changed or is gone"
     yield from (
-        f"these steps were run at {iso(earlier.at)}" for name in ids if (earlier := _run_of(tenant, name, plan))
+        f"these steps were run at {iso(earlier.at)}"
+        for name in incident.ids
+        if (earlier := _run_of(tenant, name, plan))
     )
     yield from filter(None, (steps.objection(step, tenant.settings.fixes) for step in plan.runbook.steps))
 

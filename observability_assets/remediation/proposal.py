@@ -35,14 +35,19 @@ def propose(reader: Reader, answer: Answer, incident: Incident | None) -> Card:
         values = {"component": cause.component} | ({"service": cause.service} if cause.service else {})
         values |= {f"scope.{key}": value for key, value in cause.scope.items()}
     past = reviews.history(reader)
-    fitting = [hit for hit in answer.similar if _fits(hit, card) and not _turned_down(hit, card, past)]
+    fitting = [hit for hit in answer.similar if _fits(hit, card)]
     if not fitting and answer.likeliest and (finding := answer.finding_of(answer.causes[0])) and finding.steps:
         return card.model_copy(
             update={"steps": finding.steps, "citation": f"the finding on {finding.subject.partition(' of ')[2]}"}
         )
     if not fitting:
         return card.model_copy(update={"note": "nothing in the memory is known to fit"})
-    source = min(fitting, key=lambda hit: (not hit.runbook, not _is_verified(reader, hit, answer)))
+    source = min(
+        fitting,
+        key=lambda hit: (bool(_rejection(hit, card, past)), not hit.runbook, not _is_verified(reader, hit, answer)),
+    )
+    if (rejection := _rejection(source, card, past)) and not (incident and rejection.incident in incident.ids):
+        card = card.model_copy(update={"note": f"these steps were rejected for the incident {rejection.incident}"})
     avoid = list(dict.fromkeys(step for hit in fitting for step in hit.avoid))
     told = {"source": source.source_id, "citation": source.citation, "steps": source.fix, "avoid": avoid}
     card = card.model_copy(update={**told, "verified_in_production": _is_verified(reader, source, answer)})
@@ -71,10 +76,11 @@ def _fits(hit: Hit, card: Card) -> bool:
     return same_place and same_trouble and (not hit.alert_rule or "alert_rule" in hit.matches or bool(services))
 
 
-def _turned_down(hit: Hit, card: Card, past: Sequence[Review]) -> bool:
+def _rejection(hit: Hit, card: Card, past: Sequence[Review]) -> Review | None:
+    """The last verdict on that source for that trouble, if it turned it down."""
     same = (hit.source_id, card.component, card.reason)
-    said = [each.action for each in past if (each.card.source, each.card.component, each.card.reason) == same]
-    return said[-1:] == ["rejected"]
+    said = [each for each in past if (each.card.source, each.card.component, each.card.reason) == same]
+    return said[-1] if said and said[-1].action == "rejected" else None
 
 
 def _is_verified(reader: Reader, hit: Hit, answer: Answer) -> bool:

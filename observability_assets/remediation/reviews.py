@@ -2,30 +2,47 @@
 
 from pydantic import TypeAdapter
 
+from observability_assets.datasets.declaration import Input
+from observability_assets.incidents.history import HISTORY, entries, undone
+from observability_assets.incidents.incident import Incident
 from observability_assets.remediation.card import Review
 from resources.lake.incident_files import VERDICTS
 from resources.lake.reader import Reader
 from resources.lake.tenant import Tenant
 
 DATASET = VERDICTS
+# The history says which were undone.
+INPUTS = (Input(DATASET), HISTORY)
 _REVIEWS = TypeAdapter(list[Review])
 
 
-def history(tenant: Reader) -> list[Review]:
-    path = tenant.file(DATASET)
-    return _REVIEWS.validate_json(path.read_bytes()) if path else []
+def given(reader: Reader) -> dict[str, Review]:
+    """By their ids, and with those that were undone."""
+    path = reader.file(DATASET)
+    found = _REVIEWS.validate_json(path.read_bytes()) if path else []
+    return {f"v{number}": each for number, each in enumerate(found, 1)}
 
 
-def standing(tenant: Reader) -> list[Review]:
+def history(reader: Reader) -> list[Review]:
+    gone = undone(entries(reader))
+    return [each for name, each in given(reader).items() if name not in gone]
+
+
+def standing(reader: Reader) -> list[Review]:
     """The last on each incident."""
-    return list({each.incident: each for each in history(tenant)}.values())
+    last: dict[str, Review] = {}
+    for review in history(reader):
+        for name in review.seen.merged if review.seen else ():
+            last.pop(name, None)
+        last[review.incident] = review
+    return list(last.values())
 
 
-def last_on(tenant: Reader, incident_id: str) -> Review | None:
-    return next((each for each in standing(tenant) if each.incident == incident_id), None)
+def last_on(reader: Reader, incident: Incident) -> Review | None:
+    return next((each for each in reversed(history(reader)) if each.incident in incident.ids), None)
 
 
 def append(tenant: Tenant, verdict: Review) -> None:
     with tenant.undated.locked():
-        given = [*history(tenant), verdict]
-        tenant.undated.publish_text(DATASET, _REVIEWS.dump_json(given).decode(), ".json", len(given))
+        every = [*given(tenant).values(), verdict]
+        tenant.undated.publish_text(DATASET, _REVIEWS.dump_json(every).decode(), ".json", len(every))

@@ -7,9 +7,10 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
 from observability_assets.detection.wording import brief, chance, duration, number, percent
+from observability_assets.feedback.standing import Standing
 from observability_assets.incidents.incident import Incident
-from observability_assets.remediation.card import Review
 from observability_assets.reports import drawing
+from observability_assets.reports.first_screen import first_screen
 from observability_assets.reports.report import Report
 from resources.config.clock import iso
 
@@ -36,15 +37,21 @@ def pages() -> Environment:
     return _environment(autoescape=True)
 
 
-def as_html(report: Report) -> str:
+def as_html(report: Report, incident: Incident | None = None, standing: Standing | None = None) -> str:
     """One file, which needs nothing else."""
-    return pages().get_template("report.html").render(report=report, site=None)
+    return pages().get_template("report.html").render(_variables(report, incident, standing), site=None)
 
 
-def as_markdown(template: str, report: Report, incident: Incident | None = None, verdict: Review | None = None) -> str:
+def as_markdown(
+    template: str, report: Report, incident: Incident | None = None, standing: Standing | None = None
+) -> str:
     environment = _environment(autoescape=False).overlay(finalize=_plain)
     environment.filters["fenced"] = _fenced
-    return environment.get_template(template).render(report=report, incident=incident, verdict=verdict)
+    return environment.get_template(template).render(_variables(report, incident, standing))
+
+
+def _variables(report: Report, incident: Incident | None, standing: Standing | None) -> dict[str, object]:
+    return {"report": report, "incident": incident, "standing": standing, "screen": first_screen(report, standing)}
 
 
 def _environment(autoescape: bool) -> Environment:

@@ -1,6 +1,6 @@
 """What a sensor needs to know of a tenant's incidents."""
 
-from datetime import datetime
+from datetime import UTC, datetime
 from typing import Literal
 
 from pydantic import BaseModel, TypeAdapter
@@ -26,13 +26,11 @@ class InvestigationSummary(BaseModel, frozen=True):
 
     evidence: str
     likeliest: str | None
+    # An earlier release recorded neither.
+    verdict: str = ""
+    first_answered: datetime | None = None
 
 
-class _Verdict(BaseModel, frozen=True):
-    incident: str
-
-
-_VERDICTS = TypeAdapter(list[_Verdict])
 _ENTRIES = TypeAdapter(list[Entry])
 _OUTCOMES = TypeAdapter(dict[str, InvestigationSummary])
 
@@ -42,12 +40,6 @@ def entries(tenant: Reader) -> list[Entry]:
     return _ENTRIES.validate_json(path.read_bytes()) if path else []
 
 
-def judged(tenant: Reader) -> set[str]:
-    """The incidents on which somebody has given a verdict."""
-    path = tenant.file(VERDICTS)
-    return {each.incident for each in _VERDICTS.validate_json(path.read_bytes())} if path else set()
-
-
 def outcomes(tenant: Reader) -> dict[str, InvestigationSummary]:
     path = tenant.file(INVESTIGATED)
     return _OUTCOMES.validate_json(path.read_bytes()) if path else {}
@@ -55,5 +47,7 @@ def outcomes(tenant: Reader) -> dict[str, InvestigationSummary]:
 
 def record_outcome(tenant: Tenant, incident_id: str, outcome: InvestigationSummary) -> None:
     with tenant.undated.locked():
-        known = outcomes(tenant) | {incident_id: outcome}
+        known = outcomes(tenant)
+        first = known[incident_id].first_answered if incident_id in known else datetime.now(UTC)
+        known[incident_id] = outcome.model_copy(update={"first_answered": first})
         tenant.undated.publish_text(INVESTIGATED, _OUTCOMES.dump_json(known).decode(), ".json", len(known))

@@ -25,7 +25,7 @@ def test_the_demo_ends_on_its_incident_whose_evidence_can_be_followed_and_card_a
         expect(tab.locator("main")).to_contain_text("Deploy cart")
 
         tab.goto(page)
-        tab.locator("#judge").get_by_text("Add notes").click()
+        tab.locator("#judge").get_by_text("Add notes,").click()
         tab.locator("#judge").get_by_label("What worked").fill("Rolled cart back\n\nWatched it")
         tab.locator("#judge").get_by_label("Your name").fill("on-call")
         tab.keyboard.press("Enter")
@@ -70,9 +70,9 @@ def test_markup_shows_as_text_on_every_page_which_fits_a_phone(tenant, monkeypat
         tab.goto(page)
         tab.get_by_text("Correct the cause").click()
         tab.get_by_label("What was at fault").fill("web")
-        tab.locator("#correct").get_by_label("Your name").fill(SCRIPT)
+        tab.locator("#judge").get_by_label("Your name").fill(SCRIPT)
         tab.get_by_role("button", name="Correct").click()
-        shows("header", f"{SCRIPT} says that the cause was web")
+        shows("header", f"The cause was web (application error), says {SCRIPT}")
 
 
 def test_a_saved_report_fetches_nothing_and_follows_the_colour_scheme(tenant, tmp_path):

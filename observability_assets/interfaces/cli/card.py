@@ -18,7 +18,7 @@ IncidentId = Annotated[str, typer.Option("--incident", help="An id from `ontosco
 Several = list[str] | None
 VERDICTS: dict["Action", tuple[str, str]] = {
     "approved": ("approve", "Confirm the card's cause, and allow its steps to be run."),
-    "rejected": ("reject", "Turn the card down. Its source is not proposed for this trouble again."),
+    "rejected": ("reject", "Turn the card down. Other sources are then preferred for this trouble."),
     "corrected": ("correct", "Name the real cause. The card's steps may not be run."),
 }
 
@@ -34,12 +34,13 @@ def show(tenant: TenantName, incident: IncidentId, as_json: AsJson = False) -> N
     from resources.lake.tenant import open_tenant
 
     with open_tenant(tenant) as target, err.status("Investigating"):
-        investigate_incident(target, name := on_demand.incident(target, incident).id)
-        card, verdict = stored_card(target, name), reviews.last_on(target, name)
+        found = on_demand.incident(target, incident)
+        investigate_incident(target, name := found.id)
+        card, verdict = stored_card(target, name), reviews.last_on(target, found)
         assert card
         ran = execution.last_run(target, name)
     if as_json:
-        judged = verdict and {**verdict.model_dump(mode="json", exclude={"card", "lesson"}), "card": verdict.card.id}
+        judged = verdict and verdict.brief()
         print(
             json.dumps({**card.model_dump(mode="json"), "verdict": judged, "run": ran and ran.model_dump(mode="json")})
         )
@@ -48,6 +49,8 @@ def show(tenant: TenantName, incident: IncidentId, as_json: AsJson = False) -> N
     if verdict:
         which = "This card" if verdict.card.id == card.id else "An earlier card"
         out.print(printable(f"{which} was {verdict.action} by {verdict.by}."))
+        if verdict.action == "corrected" and verdict.lesson:
+            out.print(printable(f"The cause was {verdict.lesson.component}, {verdict.lesson.reason}."), style="bold")
     if ran:
         statuses = ", ".join(each.status for each in ran.steps)
         out.print(f"Its steps were run at {iso(ran.at.replace(microsecond=0))}: {statuses}.")
@@ -60,6 +63,7 @@ def _judge_command(action: "Action", command: str, about: str) -> None:
         card: Annotated[str | None, typer.Option(help="The id of the card that you read.")] = None,
         component: Annotated[str | None, typer.Option(help="What was at fault.", hidden=action != "corrected")] = None,
         reason: Annotated[str | None, typer.Option(help="Such as cpu or change.", hidden=action != "corrected")] = None,
+        explanation: Annotated[str, typer.Option(help="Why, in your own words.")] = "",
         worked: Annotated[Several, typer.Option(help="Something that fixed it.")] = None,
         disproved: Annotated[Several, typer.Option(help="Something that did not, or a theory that was wrong.")] = None,
         guess: Annotated[Several, typer.Option(help="Something that is still only a guess.")] = None,
@@ -78,14 +82,14 @@ def _judge_command(action: "Action", command: str, about: str) -> None:
         from resources.lake.tenant import open_tenant
 
         notes = Notes(worked=worked or [], disproved=disproved or [], guesses=guess or [])
-        when = parse_time(known_at) if known_at else None
-        request = reviewing.ReviewRequest(action, by or getpass.getuser(), notes, card, component, reason, when)
+        when, name = parse_time(known_at) if known_at else None, getpass.getuser() if by is None else by
+        request = reviewing.ReviewRequest(action, name, notes, card, component, reason, when, explanation)
         with open_tenant(tenant) as target, err.status("Learning from it"):
             verdict = reviewing.judge(target, on_demand.incident(target, incident).id, request)
             on_demand.feedback(target, reviews.DATASET)
             learn_from_verdicts(target)
         if as_json:
-            print(verdict.model_dump_json(exclude={"lesson"}))
+            print(verdict.model_dump_json(exclude={"lesson", "own", "seen"}))
         else:
             cause = f" The cause is {each.component}, {each.reason}." if (each := verdict.lesson) else ""
             out.print(printable(f"Card {verdict.card.id} is {action}.{cause}"))

@@ -13,7 +13,7 @@ COMPONENTS_SHOWN = 3
 def incidents(tenant: TenantName, as_json: AsJson = False) -> None:
     """List the incidents from alerts and from the detectors."""
     from observability_assets import on_demand
-    from observability_assets.investigation.listing import listed
+    from observability_assets.feedback.listing import listed
     from resources.lake.tenant import open_tenant
 
     with open_tenant(tenant) as target:
@@ -32,7 +32,7 @@ def incidents(tenant: TenantName, as_json: AsJson = False) -> None:
                     "On": ", ".join(each.components[:COMPONENTS_SHOWN])
                     + (", …" if len(each.components) > COMPONENTS_SHOWN else ""),
                     "Alerts": str(each.alerts),
-                    "Likeliest cause": each.likeliest_cause or "",
+                    "Cause": each.cause_summary + (f", says {each.conclusion.by}" if each.conclusion else ""),
                 }
                 for each in found
             ]

@@ -4,12 +4,12 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from observability_assets.interfaces.cli.terminal import AsJson, TenantName, window_from
+from observability_assets.interfaces.cli.terminal import AsJson, TenantName, out, printable, window_from
 
 if TYPE_CHECKING:
+    from observability_assets.feedback.standing import Standing
     from observability_assets.incidents.incident import Incident
     from observability_assets.reports.report import Report
-    from resources.lake.tenant import Tenant
 
 
 def investigate(
@@ -40,6 +40,7 @@ def investigate(
 
     from observability_assets import on_demand
     from observability_assets.detection.signal import comparison_of
+    from observability_assets.feedback.standing import standing_of
     from observability_assets.interfaces.cli.answer_view import as_fields, show
     from observability_assets.investigation.bundle import question_of
     from observability_assets.investigation.inquiry import investigate_window
@@ -58,16 +59,22 @@ def investigate(
         questions += [question_of(found, symptom, baseline)] if found else []
         questions += read_questions(windows, symptom, baseline) if windows else []
         on_demand.evidence_for(target, questions)
+        standing = standing_of(target, found) if found else None
         for row, question in enumerate(questions, 1):
             answer = investigate_window(target, question, specialists, found)
             card = propose(target, answer, found)
+            conclusion = standing.conclusion_on(answer.likeliest) if standing else None
             if as_json:
-                print(json.dumps(as_fields(answer, card)), flush=True)
+                concluded = {"conclusion": conclusion and conclusion.model_dump(mode="json")} if found else {}
+                print(json.dumps(as_fields(answer, card) | concluded), flush=True)
             else:
+                if conclusion:
+                    out.print(printable(f"{conclusion.headline} {conclusion.explanation}".strip()), style="bold")
+                    out.print("The investigation found:\n")
                 show(answer, card)
             if html or postmortem:
                 files = [path and _numbered(path, row, len(questions)) for path in (html, postmortem)]
-                _export(target, compose(target, question, answer, card), found, *files)
+                _export(compose(target, question, answer, card), found, standing, *files)
 
 
 def _numbered(path: Path, row: int, rows: int) -> Path:
@@ -75,13 +82,15 @@ def _numbered(path: Path, row: int, rows: int) -> Path:
 
 
 def _export(
-    tenant: "Tenant", report: "Report", incident: "Incident | None", html: Path | None, postmortem: Path | None
+    report: "Report",
+    incident: "Incident | None",
+    standing: "Standing | None",
+    html: Path | None,
+    postmortem: Path | None,
 ) -> None:
-    from observability_assets.remediation import reviews
     from observability_assets.reports.rendering import as_html, as_markdown
 
     if html:
-        html.write_text(as_html(report), encoding="utf-8")
+        html.write_text(as_html(report, incident, standing), encoding="utf-8")
     if postmortem:
-        verdict = reviews.last_on(tenant, incident.id) if incident else None
-        postmortem.write_text(as_markdown("postmortem.md", report, incident, verdict), encoding="utf-8")
+        postmortem.write_text(as_markdown("postmortem.md", report, incident, standing), encoding="utf-8")

@@ -14,6 +14,7 @@ from observability_assets.interfaces.cli import (
     exam,
     explain,
     graph,
+    incident,
     incidents,
     ingest,
     investigate,
@@ -64,6 +65,7 @@ for command in (
 ):
     app.command()(command)
 app.add_typer(memory.app, name="memory")
+app.add_typer(incident.app, name="incident")
 app.add_typer(card.app, name="card")
 app.add_typer(bench.app, name="bench")
 

@@ -6,6 +6,8 @@ from pydantic import Field, create_model
 
 from observability_assets import on_demand
 from observability_assets.detection.signal import comparison_of
+from observability_assets.feedback.listing import listed
+from observability_assets.feedback.standing import standing_of
 from observability_assets.incidents.incident import Incident
 from observability_assets.interfaces import explaining, sparql
 from observability_assets.investigation import bundle
@@ -13,7 +15,6 @@ from observability_assets.investigation.agents.tools import MAX_ROWS, Arguments,
 from observability_assets.investigation.evidence.gathering import gather
 from observability_assets.investigation.evidence.view import View
 from observability_assets.investigation.inquiry import investigate_window
-from observability_assets.investigation.listing import listed
 from observability_assets.knowledge import query
 from observability_assets.knowledge.search import open_memory
 from observability_assets.ranking.priors import promoted_lifts
@@ -61,14 +62,22 @@ class Incidents(Request):
 
 
 class Investigate(Scoped):
-    """Rank the likely causes of an incident or a window, with evidence, coverage and a proposed fix."""
+    """Rank the likely causes of an incident or a window, with evidence, coverage and a proposed fix.
+
+    If a person has concluded on the incident, that `conclusion` replaces the ranking.
+    """
 
     def answer(self, tenant: Tenant) -> Json:
         question, incident = self.question(tenant)
         on_demand.evidence_for(tenant, [question])
         found = investigate_window(tenant, question, incident=incident)
         card = propose(tenant, found, incident).model_dump(mode="json")
-        return {"headline": headline(found), **found.model_dump(mode="json"), "card": card}
+        said = standing_of(tenant, incident).conclusion_on(found.likeliest) if incident else None
+        top = {
+            "headline": said.headline if said else headline(found),
+            "conclusion": said and said.model_dump(mode="json"),
+        }
+        return {**top, **found.model_dump(mode="json"), "card": card}
 
 
 class Explain(Request, explaining.Asked):

@@ -2,13 +2,13 @@
 
 from starlette.exceptions import HTTPException
 
+from observability_assets.feedback.listing import listed
 from observability_assets.graph.profile import profile_of
 from observability_assets.graph.provenance import loads
 from observability_assets.incidents import register
 from observability_assets.interfaces import explaining, sparql
 from observability_assets.interfaces.web.incident_pages import incident_of, report_of
 from observability_assets.interfaces.web.site import Page, Visit
-from observability_assets.investigation.listing import listed
 from observability_assets.knowledge.documents import document_sets
 from observability_assets.reports.metric_days import metric_days
 from observability_assets.slices.metrics.explanation import explain

@@ -13,7 +13,14 @@ from starlette.requests import Request
 from starlette.responses import RedirectResponse, Response
 from starlette.routing import Route
 
-from observability_assets.interfaces.web import access, graph_pages, incident_pages, signing_in
+from observability_assets.interfaces.web import (
+    access,
+    graph_pages,
+    incident_forms,
+    incident_lists,
+    incident_pages,
+    signing_in,
+)
 from observability_assets.interfaces.web.site import HEADERS, Done, Page, Site, Visit, as_json, is_api, send
 from resources.config.errors import InputError
 from resources.lake.home import Home
@@ -22,12 +29,14 @@ from resources.lake.tenant import open_lake
 View = Callable[[Visit], Page | Done | Response]
 Handler = Callable[[Request, Home, dict[str, object]], Response]
 VIEWS: dict[tuple[str, str], View] = {
-    ("GET", "incidents"): incident_pages.incidents,
+    ("GET", "incidents"): incident_lists.incidents,
+    ("GET", "review"): incident_lists.review,
     ("GET", "incidents/{id}"): incident_pages.incident,
     ("GET", "incidents/{id}/postmortem.md"): incident_pages.postmortem,
     ("GET", "incidents/{id}/report.html"): incident_pages.saved_report,
-    ("POST", "incidents/{id}/investigate"): incident_pages.investigate,
-    ("POST", "incidents/{id}/verdict"): incident_pages.verdict,
+    ("POST", "incidents/{id}/investigate"): incident_forms.investigate,
+    ("POST", "incidents/{id}/verdict"): incident_forms.verdict,
+    ("POST", "incidents/{id}/history"): incident_forms.act,
     ("GET", "incidents/{id}/provenance"): graph_pages.provenance,
     ("GET", "component"): graph_pages.component,
     ("GET", "knowledge"): graph_pages.knowledge,
@@ -90,7 +99,7 @@ class Pages:
         with open_lake(home) as lake:
             reply = view(Visit(lake.tenant(name), asked, sent, grant.who, "judge" in grant.scopes))
         if isinstance(reply, Done):
-            response = as_json(reply.data) if is_api(request) else RedirectResponse(reply.location, 303)
+            response = as_json(reply.data) if is_api(request) else reply.redirect()
             response.background = BackgroundTask(reply.afterwards) if reply.afterwards else None
             return response
         return send(request, reply, site) if isinstance(reply, Page) else reply
@@ -99,7 +108,7 @@ class Pages:
         request.state.site = site = signing_in.site_for(request, home, access.identity(request, home))
         names = access.readable_tenants(request, home, self._on_loopback)
         with open_lake(home) as lake:
-            return send(request, incident_pages.overview([lake.tenant_to_fill(name) for name in names]), site)
+            return send(request, incident_lists.overview([lake.tenant_to_fill(name) for name in names]), site)
 
 
 def _to_incidents(request: Request, home: Home, sent: dict[str, object]) -> Response:

@@ -4,12 +4,12 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from datetime import datetime
 from functools import cache
-from urllib.parse import quote, urlencode
+from urllib.parse import quote, unquote, urlencode
 
 from jinja2 import ChoiceLoader, Environment, PackageLoader
 from pydantic_core import to_json
 from starlette.requests import Request
-from starlette.responses import HTMLResponse, Response
+from starlette.responses import HTMLResponse, RedirectResponse, Response
 
 from observability_assets.interfaces.web.access import Grant
 from observability_assets.investigation.recall import own_id
@@ -26,6 +26,8 @@ HEADERS = {
     "Referrer-Policy": "same-origin",
     "Cache-Control": "no-store",
 }
+# It fills in the name that was last typed, and proves nothing.
+NAME_COOKIE, NAME_SECONDS = "typed-name", 365 * 24 * 3600
 
 
 @dataclass(frozen=True)
@@ -69,6 +71,10 @@ class Page:
     template: str
     data: Mapping[str, object]
     status: int = 200
+    # For the template alone, and so no part of the JSON.
+    shown: Mapping[str, object] = field(default_factory=dict)
+    # Why a form was refused. It is then all that the JSON has.
+    error: str = ""
 
 
 @dataclass(frozen=True)
@@ -78,6 +84,14 @@ class Done:
     location: str
     data: object
     afterwards: Callable[[], object] | None = None
+    # Who did it.
+    by: str = ""
+
+    def redirect(self) -> Response:
+        response = RedirectResponse(self.location, 303)
+        if self.by:
+            response.set_cookie(NAME_COOKIE, quote(self.by), NAME_SECONDS, httponly=True)
+        return response
 
 
 def is_api(request: Request) -> bool:
@@ -90,9 +104,12 @@ def as_json(data: object, status: int = 200) -> Response:
 
 def send(request: Request, page: Page, site: Site) -> Response:
     if is_api(request):
-        return as_json(page.data, page.status)
-    variables = {"site": site, "who": site.grant.who, "may_judge": "judge" in site.grant.scopes, **page.data}
-    return HTMLResponse(_templates().get_template(page.template).render(variables), page.status)
+        return as_json({"error": page.error} if page.error else page.data, page.status)
+    variables = {"site": site, "who": site.grant.who, "may_judge": "judge" in site.grant.scopes}
+    variables |= {"last_name": unquote(request.cookies.get(NAME_COOKIE, "")), "error": page.error}
+    return HTMLResponse(
+        _templates().get_template(page.template).render({**variables, **page.data, **page.shown}), page.status
+    )
 
 
 @cache

@@ -10,6 +10,7 @@ from observability_assets.knowledge import index
 from observability_assets.ranking.priors import current_priors
 from observability_assets.remediation import reviews
 from observability_assets.remediation.card import stored_card
+from observability_assets.remediation.proposal import propose
 from observability_assets.runs import investigate_incident
 from observability_assets.simulation.scenario import scenario_for
 from observability_assets.simulation.simulation import write_record, write_telemetry
@@ -17,9 +18,10 @@ from resources.config.clock import HOUR, iso
 from resources.config.errors import InputError
 from resources.telemetry import audit
 from tests import building
+from tests.alerts import fire
 from tests.cards import card_of, incident_with, judge
 from tests.commands import json_lines, run
-from tests.knowledge import WORDS_ONLY, page, reindexed, search
+from tests.knowledge import WORDS_ONLY, indexed, page, reindexed, search
 from tests.model import QUESTION, blames, rows_in, with_settings
 from tests.telemetry import at, investigated, land_file, prepare_for_ranking, select
 
@@ -81,8 +83,6 @@ def test_a_runbook_for_other_trouble_is_not_proposed(tenant):
 def test_a_correction_feeds_the_graph_the_memory_the_exam_and_the_audit_until_it_is_taken_back(tenant):
     tenant, incident = incident_with(tenant, RUNBOOKS)
     card = card_of(tenant, incident)
-    with pytest.raises(InputError, match="name the component"):
-        judge(tenant, card, "corrected", component="nobody")
     judge(tenant, card, "corrected", {"guesses": ["A cron job"]}, component="Mail", reason="disk", known_at=at(50))
     reindexed(tenant)
     assert select(tenant, LEARNT) == [("mail", "disk", "corrected", "DbSlow")]
@@ -97,7 +97,25 @@ def test_a_correction_feeds_the_graph_the_memory_the_exam_and_the_audit_until_it
     reindexed(tenant)
     assert select(tenant, LEARNT) == index.documents_named(tenant, f"incident:{incident}") == []
     assert [each.action for each in reviews.history(tenant)] == ["corrected", "rejected"]
-    assert card_of(tenant, incident).source is None
+    assert card_of(tenant, incident).id == card.id
+
+
+def test_a_rejected_runbook_is_proposed_again_only_if_no_other_fits(tenant):
+    tenant, incident = incident_with(tenant, {"db.md": RUNBOOKS["db.md"]})
+    judge(tenant, card_of(tenant, incident), "rejected")
+    elsewhere = propose(tenant, live.stored(tenant, incident), None)
+    assert (elsewhere.source, elsewhere.note) == ("db.md", f"these steps were rejected for the incident {incident}")
+    indexed(tenant, {"db.md": RUNBOOKS["db.md"], "other.md": page(FIX + "!", service="db", category="cpu")})
+    assert card_of(tenant, incident).source == "other.md"
+
+
+def test_a_card_with_no_cause_and_no_steps_can_only_be_corrected(tenant):
+    (incident,) = fire(tenant := with_settings(tenant, WORDS_ONLY), "DiskFull", "db", 10, 15)
+    card = card_of(tenant, incident.id)
+    for action in ("approved", "rejected"):
+        with pytest.raises(InputError, match="no cause and no steps"):
+            judge(tenant, card, action)
+    assert judge(tenant, card, "corrected", component="db", reason="disk").lesson.component == "db"
 
 
 def test_a_model_can_cite_only_what_was_retrieved(tenant, model):

@@ -2,11 +2,11 @@ import dagster as dg
 import pytest
 
 from observability_assets.definitions import defs
+from observability_assets.feedback.listing import listed
 from observability_assets.incidents import register
 from observability_assets.investigation import bundle, hypotheses, live
 from observability_assets.investigation.evidence import gathering
 from observability_assets.investigation.evidence.briefing import BUNDLE_TOKENS, brief, heading, lines
-from observability_assets.investigation.listing import listed
 from observability_assets.ranking.window import answer_from, examine
 from resources.llm.messages import tokens_in
 from resources.orchestration.instance import open_instance

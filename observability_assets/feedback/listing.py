@@ -1,0 +1,64 @@
+"""A tenant's incidents as every interface lists them."""
+
+from collections.abc import Iterable
+from datetime import datetime
+
+from pydantic import BaseModel
+
+from observability_assets.feedback.standing import Conclusion, Standings
+from observability_assets.incidents.incident import Incident
+from observability_assets.investigation import bundle
+from resources.lake.incident_files import InvestigationSummary, outcomes
+from resources.lake.reader import Reader
+
+WITHOUT_A_CAUSE = {
+    "insufficient_data": "Too little telemetry",
+    "waiting": "Being investigated",
+    "unseen": "No telemetry",
+}
+
+
+class Listed(BaseModel, frozen=True):
+    id: str
+    start: datetime
+    status: str
+    end: datetime | None
+    last_seen: datetime
+    origin: str
+    components: list[str]
+    alerts: int
+    alert_names: list[str]
+    # A person's, if one has concluded.
+    likeliest_cause: str | None
+    # The cause, or why there is none.
+    cause_summary: str
+    conclusion: Conclusion | None
+    acknowledged_by: str | None
+    assignee: str | None
+
+
+def listed(reader: Reader, incidents: Iterable[Incident]) -> list[Listed]:
+    answered, standings, rows = outcomes(reader), Standings(reader), []
+    for incident in incidents:
+        found, standing = answered.get(incident.id) or _ranked(reader, incident), standings.of(incident)
+        conclusion = standing.conclusion_on(found.likeliest)
+        cause = conclusion.component if conclusion else found.likeliest
+        summary = cause or WITHOUT_A_CAUSE.get(found.verdict, "No cause found")
+        rows.append(
+            Listed(
+                **vars(incident),
+                likeliest_cause=cause,
+                cause_summary=f"Not {conclusion.proposed}" if conclusion and not cause else summary,
+                conclusion=conclusion,
+                acknowledged_by=standing.acknowledged_by,
+                assignee=standing.assignee,
+            )
+        )
+    return rows
+
+
+def _ranked(reader: Reader, incident: Incident) -> InvestigationSummary:
+    """The ranker's answer is in the bundle, so nobody waits for a model."""
+    if evidence := bundle.stored(reader, incident.id):
+        return InvestigationSummary(evidence="", likeliest=evidence.answer.likeliest, verdict=evidence.answer.verdict)
+    return InvestigationSummary(evidence="", likeliest=None, verdict="waiting" if incident.evidence else "unseen")

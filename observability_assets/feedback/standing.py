@@ -1,0 +1,174 @@
+"""Where an incident stands with its people: who has it, what they concluded, and all that they did."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from datetime import datetime
+
+from pydantic import BaseModel, computed_field
+
+from observability_assets.incidents import history
+from observability_assets.incidents.history import HistoryEntry
+from observability_assets.incidents.incident import Incident
+from observability_assets.remediation import reviews
+from observability_assets.remediation.card import Action, Notes, Review
+from resources.lake.reader import Reader
+
+# What `standing_of` reads.
+STANDING = reviews.INPUTS
+REASONS = {"cpu": "CPU", "process_down": "it was down", "change": "a change", "dependency": "something that it calls"}
+
+
+class Conclusion(BaseModel, frozen=True):
+    action: Action
+    by: str
+    at: datetime
+    # Null after a rejection.
+    component: str | None
+    reason: str | None
+    explanation: str
+    owner: str | None
+    # What the card named.
+    proposed: str | None
+
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def headline(self) -> str:
+        if not self.component:
+            return f"{self.by} rejected {self.proposed} as the cause. No other is named yet."
+        reason = REASONS.get(str(self.reason), str(self.reason).replace("_", " "))
+        return f"The cause was {self.component}{'' if self.reason == 'unknown' else f' ({reason})'}, says {self.by}."
+
+
+class Event(BaseModel, frozen=True):
+    """A line of an incident's history."""
+
+    id: str
+    at: datetime
+    by: str
+    action: str
+    # It follows the person's name.
+    summary: str
+    text: str = ""
+    notes: Notes = Notes()
+    undone: bool = False
+    can_undo: bool = False
+
+
+@dataclass(frozen=True)
+class Standing:
+    acknowledged_by: str | None
+    assignee: str | None
+    # The last one, and the notes of all.
+    verdict: Review | None
+    notes: Notes
+    conclusion: Conclusion | None
+    events: list[Event]
+
+    @property
+    def cause(self) -> str | None:
+        return self.conclusion.component if self.conclusion else None
+
+    def conclusion_on(self, likeliest: str | None) -> Conclusion | None:
+        """A rejection holds only while the investigation names what was rejected."""
+        return self.conclusion if self.conclusion and (self.cause or self.conclusion.proposed == likeliest) else None
+
+
+class Standings:
+    """Reads the two logs once, for any number of incidents."""
+
+    def __init__(self, reader: Reader) -> None:
+        self._entries, self._reviews = history.entries(reader), reviews.given(reader)
+        self._undone = history.undone(self._entries)
+        self._by_incident: dict[str, set[str]] = defaultdict(set)
+        for entry in self._entries:
+            for incident in entry.incidents:
+                self._by_incident[incident.id].add(entry.id)
+        for name, review in self._reviews.items():
+            self._by_incident[review.incident].add(name)
+
+    def of(self, incident: Incident) -> Standing:
+        own = {name for each in incident.ids for name in self._by_incident.get(each, ())}
+        entries = [each for each in self._entries if each.id in own] if own else []
+        given = {name: each for name, each in self._reviews.items() if name in own} if own else {}
+        acts = [each for each in entries if each.id not in self._undone]
+        events = [*map(self._event, entries), *self._verdict_events(given)]
+        kept = [each for name, each in given.items() if name not in self._undone]
+        return Standing(
+            acknowledged_by=next((each.by for each in acts if each.action == "acknowledge"), None),
+            assignee=next((each.text for each in reversed(acts) if each.action == "assign"), None),
+            verdict=kept[-1] if kept else None,
+            notes=added_up(kept),
+            conclusion=next(filter(None, map(_conclusion, reversed(kept))), None),
+            events=sorted(events, key=lambda each: each.at),
+        )
+
+    def _event(self, entry: HistoryEntry) -> Event:
+        is_undone = entry.id in self._undone
+        return Event(
+            **entry.model_dump(include={"id", "at", "by", "action"}),
+            summary=summary_of(entry),
+            text=entry.text if entry.action == "note" else "",
+            undone=is_undone,
+            can_undo=entry.action != "undo" and not is_undone,
+        )
+
+    def _verdict_events(self, given: dict[str, Review]) -> Iterator[Event]:
+        """Only the last can be undone, as each builds on the notes of those before."""
+        last, said = [name for name in given if name not in self._undone][-1:], set[str]()
+        for name, review in given.items():
+            cause = f"{review.lesson.component}, {review.lesson.reason.replace('_', ' ')}" if review.lesson else None
+            summary = f"corrected the cause to {cause}" if review.action == "corrected" else None
+            # An earlier release did not keep a verdict's own notes apart.
+            new = {kind: [each for each in getattr(review, kind) if each not in said] for kind in Notes.model_fields}
+            said.update(text for texts in new.values() for text in texts)
+            yield Event(
+                id=name,
+                at=review.known_at,
+                by=review.by,
+                action=review.action,
+                summary=summary or f"{review.action} the card for {review.card.component or review.card.citation}",
+                text=review.explanation,
+                notes=review.own or Notes(**new),
+                undone=name in self._undone,
+                can_undo=name in last,
+            )
+
+
+def standing_of(reader: Reader, incident: Incident) -> Standing:
+    return Standings(reader).of(incident)
+
+
+def summary_of(entry: HistoryEntry) -> str:
+    other = entry.other or entry.incident
+    return {
+        "acknowledge": "acknowledged it",
+        "assign": f"assigned it to {entry.text}",
+        "note": "noted",
+        "merge": f"merged {other.id} into {entry.incident.id}",
+        "split": f"split {', '.join(each.name for each in other.members)} off {entry.incident.id}, as {other.id}",
+        "close": "closed it",
+        "undo": f"undid entry {entry.text}",
+    }[entry.action]
+
+
+def added_up(given: Iterable[Notes]) -> Notes:
+    """A note that is given again under another heading moves there."""
+    kinds = {text: kind for notes in given for kind in Notes.model_fields for text in getattr(notes, kind)}
+    return Notes(**{kind: [text for text in kinds if kinds[text] == kind] for kind in Notes.model_fields})
+
+
+def _conclusion(review: Review) -> Conclusion | None:
+    """A verdict on a card with only steps says nothing of the cause."""
+    if not (review.lesson or review.card.component):
+        return None
+    return Conclusion(
+        action=review.action,
+        by=review.by,
+        at=review.known_at,
+        component=review.lesson.component if review.lesson else None,
+        reason=review.lesson.reason if review.lesson else None,
+        explanation=review.explanation,
+        owner=review.owner,
+        proposed=review.card.component,
+    )

@@ -1,0 +1,67 @@
+"""What the on-call engineer needs before anything else. A person's conclusion replaces the investigation's."""
+
+from dataclasses import dataclass
+
+from observability_assets.feedback.standing import Conclusion, Standing
+from observability_assets.ranking.answer import Answer, Cause
+from observability_assets.ranking.changes import ODDS
+from observability_assets.reports.report import Report
+
+# Where to begin when no runbook applies.
+GENERAL_STEPS = {
+    "cpu": "Check its CPU limit and throttling, and add replicas if it is saturated.",
+    "memory": "Check its memory limit, and restart or roll back if it is leaking.",
+    "disk": "Check its disk for space and slow writes.",
+    "network": "Check the network between it and its callers.",
+    "application_error": "Read its errors, and look for what changed when they began.",
+    "process_down": "Find out why it stopped, and start it again.",
+    "traffic": "Find where the traffic comes from, and limit it or add capacity.",
+    "change": "Consider rolling the change back.",
+    "dependency": "Check its health and that of what it calls, and tell their owners.",
+}
+
+
+@dataclass(frozen=True)
+class FirstScreen:
+    headline: str
+    conclusion: Conclusion | None
+    # The name of the cause, and what the investigation has on it, if anything.
+    name: str | None
+    cause: Cause | None
+    # The change, error or finding behind it, each as a label, the evidence's key and a summary.
+    behind: list[tuple[str, str, str]]
+    owner: str | None
+    # A person has turned the card down, or named another cause.
+    is_overruled: bool
+    first_step: str | None
+    is_general_step: bool
+
+
+def first_screen(report: Report, standing: Standing | None) -> FirstScreen:
+    answer, card, verdict = report.answer, report.card, standing.verdict if standing else None
+    conclusion = standing.conclusion_on(answer.likeliest) if standing else None
+    name, reason = (conclusion.component, conclusion.reason) if conclusion else (answer.likeliest, card.reason)
+    cause = next((each for each in answer.causes if each.owner == name), None)
+    is_rejected = bool(verdict and verdict.action == "rejected" and verdict.card.id == card.id)
+    is_overruled = is_rejected or bool(card.component and (name, reason) != (card.component, card.reason))
+    steps = [*(standing.notes.worked if standing else []), *([] if is_overruled else card.steps)]
+    return FirstScreen(
+        headline=conclusion.headline if conclusion else report.headline,
+        conclusion=conclusion,
+        name=name,
+        cause=cause,
+        behind=_behind(answer, cause) if cause else [],
+        owner=conclusion.owner if conclusion and name != card.component else card.owner,
+        is_overruled=is_overruled,
+        first_step=steps[0] if steps else GENERAL_STEPS.get(str(reason)),
+        is_general_step=not steps,
+    )
+
+
+def _behind(answer: Answer, cause: Cause) -> list[tuple[str, str, str]]:
+    labels, found = {"change": "Change", "error_log": "Error"}, dict[str, str]()
+    for key in cause.evidence:
+        if label := "Finding" if answer.evidence[key].finding else labels.get(answer.evidence[key].detector):
+            found.setdefault(label, key)
+    shown = sorted(found.items())[:2] or [("Evidence", cause.evidence[0])]
+    return [(label, key, answer.evidence[key].summary.partition(ODDS)[0]) for label, key in shown]
