@@ -10,7 +10,8 @@ from observability_assets.detection.deviation import quantile
 from observability_assets.detection.metric_history import Bands
 from observability_assets.detection.panel import Matrix, Panel
 from observability_assets.detection.signal import Family
-from observability_assets.detection.wording import number
+from observability_assets.detection.wording import in_minutes, number
+from resources.config.clock import HOUR
 
 # The severity with so many hours left until it is full. With more, it is no alarm.
 HOURS_LEFT, SEVERITIES = (0, 1, 6), (0.9, 0.6, 0.3)
@@ -39,7 +40,7 @@ def drifts(panel: Panel, bands: Bands, window: Matrix) -> Iterator[Drift]:
         full = 1 if full and now <= 1 else full
         words = f"is {number(now)}, and has risen steadily by {number(slope)} an hour"
         if full and now <= full and (left := (full - now) / slope) <= HOURS_WATCHED:
-            time = f"{left:.1f} hours" if left >= 1 else f"{60 * left:.0f} minutes"
+            time = f"{left:.1f} hours" if left >= 1 else in_minutes(float(left) * HOUR)
             severity = round(float(np.interp(left, HOURS_LEFT, SEVERITIES)), 4)
             yield Drift(series, severity, f"{words}. It will be full in {time}", left <= HOURS_LEFT[-1])
         elif (

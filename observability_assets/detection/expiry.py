@@ -2,12 +2,13 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from datetime import timedelta
 
 import numpy as np
 
 from observability_assets.detection.panel import Matrix, Panel
 from observability_assets.detection.signal import ComparisonWindow, Family
-from observability_assets.detection.wording import number
+from observability_assets.detection.wording import in_minutes
 from resources.config.clock import Window
 
 # In seconds. What ended long before the baseline is not in use, or its trouble would not be new.
@@ -47,7 +48,7 @@ def expiries(panel: Panel, comparison: ComparisonWindow) -> Iterator[Expiry]:
         if past[row].any():
             yield Expiry(int(rows[row]), int(past[row].argmax()), PAST_SEVERITY, "has expired")
         else:
-            words = f"expires in {number(np.nanmin(during[row]) / 60)} min"
+            words = f"expires in {in_minutes(timedelta(seconds=np.nanmin(during[row])))}"
             yield Expiry(int(rows[row]), int(near[row].argmax()), NEAR_SEVERITY, words)
 
 

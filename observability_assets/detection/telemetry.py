@@ -111,6 +111,9 @@ class Telemetry:
         rows = self._templated.filter(inside, component=component, template=template)
         return str(rows.group_by("pattern").agg(pl.sum("lines")).sort("lines", "pattern")["pattern"][-1])
 
+    def patterns_of(self, template: str) -> list[str]:
+        return self._templated.filter(template=template)["pattern"].unique().sort().to_list()
+
     @cached_property
     def metrics(self) -> Panel:
         return metric_panel(self.rows[rollups.METRIC_MINUTES], self._metric_families)

@@ -1,6 +1,9 @@
 """Numbers as an engineer would say them."""
 
 from collections.abc import Mapping, Sequence
+from datetime import timedelta
+
+from resources.config.clock import MINUTE
 
 AS_USUAL = ", as is usual at this time of day"
 
@@ -11,6 +14,11 @@ def number(value: float) -> str:
 
 def duration(microseconds: float) -> str:
     return f"{number(microseconds / 1e6)} s" if microseconds >= 1e6 else f"{number(microseconds / 1e3)} ms"
+
+
+def in_minutes(length: timedelta) -> str:
+    """Rounded down, but never to nothing."""
+    return f"{length // MINUTE} min" if length >= MINUTE else "under a minute"
 
 
 def listed(names: Sequence[str], most: int = 3) -> str:

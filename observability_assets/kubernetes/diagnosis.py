@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from observability_assets.kubernetes import thresholds
 from observability_assets.kubernetes.context import RuleContext
-from observability_assets.kubernetes.finding import Finding, SharedCause, earliest, kubectl, quoted, some
+from observability_assets.kubernetes.finding import Finding, SharedCause, earliest, kubectl, some
 from observability_assets.kubernetes.rules import RULES
 from observability_assets.kubernetes.thresholds import CERTAIN, FAINT, LATELY, LIKELY, POSSIBLE, RECENT
 from observability_assets.kubernetes.versions import Ref, ref_of
@@ -36,7 +36,7 @@ def _borne_out(context: RuleContext, found: Finding) -> Finding:
     if not lines:
         return found
     lines.sort(key=lambda each: each.workload.name != found.blamed.name)
-    summary = f"{found.summary.rstrip('.')}. {lines[0].workload.name} logs: {quoted(lines[0].text)}"
+    summary = f"{found.summary.rstrip('.')}. {lines[0].workload.name} logs: {lines[0].quote}"
     affected = found.affected | {each.workload for each in lines if each.workload.name != found.blamed.name}
     return replace(found, summary=summary, severity=CERTAIN if found.severity > FAINT else LIKELY, affected=affected)
 
@@ -153,7 +153,7 @@ def _callees(context: RuleContext, found: Finding, broken: dict[Ref, Finding]) -
             yield SharedCause(cause, workloads=1)
         if lines and not causes:
             blamed = behind[0] if behind else ref
-            summary = f"Its callers fail, and name it. {caller.name} logs: {quoted(lines[0].text)}"
+            summary = f"Its callers fail, and name it. {caller.name} logs: {lines[0].quote}"
             yield SharedCause(Finding("crash", blamed, summary, POSSIBLE, None, (kubectl("logs", blamed),)))
 
 

@@ -9,7 +9,9 @@ from functools import cached_property
 
 import polars as pl
 
+from observability_assets.detection.stacks import with_root, without_frames
 from observability_assets.kubernetes.cluster import Cluster
+from observability_assets.kubernetes.finding import quoted
 from observability_assets.kubernetes.thresholds import PROMPTLY
 from observability_assets.kubernetes.versions import Ref
 from resources.config.clock import Window
@@ -36,7 +38,14 @@ _TELLING = [
 class Line:
     workload: Ref
     time: datetime
+    # How it begins. Rules read no more than this.
     text: str
+    whole: str = ""
+
+    @property
+    def quote(self) -> str:
+        """For a summary."""
+        return with_root(quoted(without_frames(self.text)), [self.whole])
 
 
 class Logs:
@@ -91,11 +100,13 @@ def _read(reader: Reader, cluster: Cluster, period: Window) -> Iterator[Line]:
         .group_by("component", "service")
         .agg(pl.col("time", "message").top_k_by(["time", "message"], LINES_A_COMPONENT))
         .explode("time", "message")
-        .select("component", "service", pl.min_horizontal("time", written), text.str.head(MAX_LINE))
+        .select("component", "service", pl.min_horizontal("time", written), text)
     )
     named: dict[str, list[Ref]] = defaultdict(list)
     for ref in cluster.workloads:
         named[ref.name].append(ref)
     pods = {pod.name: [cluster.workload_of(pod)] for pod in cluster.all(Pod)}
     for component, service, time, message in rows.collect(engine="streaming").iter_rows():
-        yield from (Line(ref, time, message) for ref in pods.get(component) or named.get(service, []))
+        yield from (
+            Line(ref, time, message[:MAX_LINE], message) for ref in pods.get(component) or named.get(service, [])
+        )

@@ -4,6 +4,7 @@ from dataclasses import replace
 from datetime import timedelta
 
 from observability_assets.detection.signal import Component, Family, Signal
+from observability_assets.detection.wording import in_minutes, percent
 from observability_assets.ranking import thresholds
 from observability_assets.ranking.change_history import HISTORY, Change, History, read_history
 from resources.config.clock import MINUTE
@@ -30,16 +31,23 @@ def suspect_change(history: History | None, lead: Signal, changed: Component | N
     if not change or not (fit := _fit(change, lead)):
         return []
     chance = history.chance(owner.name, _delay(change, lead))
-    summary = f"{change.kind} {max(lead.onset - change.at, timedelta()) // MINUTE} min before: {change.summary}"
+    summary = f"{change.kind} {_how_long_before(change, lead)}: {change.summary}"
     # A finding shows what is wrong, so the odds of a coincidence would add nothing.
     if not lead.finding:
-        summary += f"{ODDS} {chance:.0%} chance here, and {history.base_rate:.0%} of hours have a change somewhere)"
+        summary += (
+            f"{ODDS} {percent(chance)} chance here, and {percent(history.base_rate)} of hours have a change somewhere)"
+        )
     strength = round((1 - chance) * fit, 4)
     signal = Signal("change", Family.OTHER, owner, change.iri, change.at, lead.detected_at, strength, summary)
     if not (commit := change.commit):
         return [signal]
     named = f"commit {commit.iri.rsplit('/', 1)[-1][:7]}: {commit.summary}"
     return [signal, replace(signal, subject=commit.iri, onset=commit.at, summary=named)]
+
+
+def _how_long_before(change: Change, lead: Signal) -> str:
+    # An onset is only known to the minute, so within it the order is not known.
+    return "in the same minute" if change.at >= lead.onset else f"{in_minutes(lead.onset - change.at)} before"
 
 
 def _delay(change: Change, lead: Signal) -> timedelta:

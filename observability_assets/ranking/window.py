@@ -36,6 +36,7 @@ from observability_assets.ranking.context import RankingContext
 from observability_assets.ranking.old_trouble import apart_from_recurring, with_old_trouble, with_standing_trouble
 from observability_assets.ranking.paths import path_from
 from observability_assets.ranking.priors import promoted_lifts
+from observability_assets.ranking.root_exceptions import with_root_exceptions
 from observability_assets.ranking.slicing import Sliced, sliced
 from observability_assets.ranking.topology import read_topology
 from observability_assets.rollups.rollups import ROLLUPS
@@ -153,6 +154,7 @@ def examine(reader: Reader, question: Question, priors: Mapping[str, float]) -> 
     signals = sorted(
         [*signals, *unmuted([*slices.signals, *cluster.signals], mutes)], key=lambda signal: -signal.severity
     )
+    signals = with_root_exceptions(reader, telemetry, comparison.window, signals)
     # A slice or a namespace spreads to its services as a node does to those that run on it.
     wide = (each for each in signals if not each.component.service)
     within = [(Component(name, name), each.component.name) for each in wide for name in sorted(each.covers)]

@@ -6,16 +6,18 @@ import polars as pl
 
 from observability_assets.detection.detectors import DETECTORS
 from observability_assets.detection.signal import Family
+from observability_assets.detection.stacks import STACK_KEYS, root_exception, without_frames
 from observability_assets.detection.telemetry import Telemetry
 from observability_assets.lake.tables import TABLES
 from observability_assets.ranking.answer import Evidence
 from observability_assets.reports.report import Line, Span, Trace
-from observability_assets.rollups.log_lines import VARIABLE
+from observability_assets.rollups.log_lines import COLOUR, VARIABLE
 from resources.config.clock import HOUR, Window, microseconds
 from resources.lake.database import named_text
 from resources.lake.reader import Reader
 
 MAX_LINES = 3
+MAX_MESSAGE = 600
 MAX_CHILDREN = 6
 MAX_ANCESTORS = 8
 
@@ -34,7 +36,8 @@ def examples(
         telemetry.namesakes.bind_files(reader.db, table, reader.files(table, hours), TABLES[table].schema)
     where = {"name": evidence.component, "from_us": microseconds(since.start), "to_us": microseconds(since.end)}
     if example.pick == "lines":
-        return [], _lines(reader, {**where, "summary": evidence.summary, "trace": None})
+        quoted = (each for each in telemetry.patterns_of(evidence.subject) if without_frames(each) in evidence.summary)
+        return [], _lines(reader, {**where, "pattern": max(quoted, key=len, default=None), "trace": None})
     why, operation = example.pick, evidence.subject if example.of_operation else None
     reader.db.run(named_text("observability_assets.rollups", "sql/span_macros.sql"))
     # A dependency has no spans, so one of the calls to it is shown.
@@ -48,13 +51,22 @@ def examples(
     if spans.is_empty():
         return [], []
     trace = Trace(trace_id=spans["trace_id"][0], why=why, spans=list(_around_the_pick(spans)))
-    return [trace], _lines(reader, {**where, "summary": None, "trace": trace.trace_id})
+    return [trace], _lines(reader, {**where, "pattern": None, "trace": trace.trace_id})
 
 
 def _lines(reader: Reader, parameters: dict[str, object]) -> list[Line]:
-    sql = named_text(__package__, "example_lines.sql")
-    rows = reader.db.frame(sql, {**parameters, "variable": VARIABLE, "most": MAX_LINES})
-    return [Line(**row) for row in rows.sort("time").to_dicts()]
+    sql, masks = named_text(__package__, "example_lines.sql"), {"colour": COLOUR, "variable": VARIABLE}
+    rows = reader.db.frame(sql, {**parameters, **masks, "keys": list(STACK_KEYS), "most": MAX_LINES})
+    return [
+        Line.model_validate(row | {"message": _abridged(row["message"], row["stack"])})
+        for row in rows.sort("time").to_dicts()
+    ]
+
+
+def _abridged(message: str, stack: str) -> str:
+    shown = message if len(message) <= MAX_MESSAGE else f"{message[:MAX_MESSAGE]}…"
+    root = root_exception(stack)
+    return f"{shown}\nRoot exception: {root}" if root and root not in shown else shown
 
 
 def _around_the_pick(spans: pl.DataFrame) -> Iterator[Span]:

@@ -49,6 +49,7 @@ class Line(BaseModel, frozen=True):
     time: datetime
     component: str
     message: str
+    trace_id: str | None = None
 
 
 class Exhibit(BaseModel, frozen=True):

@@ -15,7 +15,7 @@ VARIABLE = r"[\w.:+-]*\d[\w.:+-]*"
 ALARMING = "error|exception|fail|refused|timeout"
 # An error has one of these words, or else a level or a status that says so.
 _SUSPECT = f"{ALARMING}|fatal|panic|timed out|severe|critical"
-_COLOUR = r"(?:\x1b|\\u001[bB])\[[0-9;]*m"
+COLOUR = r"(?:\x1b|\\u001[bB])\[[0-9;]*m"
 _ERROR_WORDS = r"(?i-u)error\b|exception|\b(fatal|panic|fail(ed|ure)?|refused|timed out|timeout)\b"
 _EMPTY = r"""(?:null|nil|<nil>|none|false|0(?:\.0+)?|\\?"0?\\?"|''|\[\]|\{\}|"?-"?)"""
 _NO_EVIDENCE = "(?i)" + "|".join(
@@ -36,7 +36,7 @@ _STATUSES = (
 PATTERN = (
     pl.col("message")
     .str.slice(0, 400)
-    .str.replace_all(_COLOUR, "")
+    .str.replace_all(COLOUR, "")
     .str.replace_all(f"(?-u){VARIABLE}", "#")
     .str.slice(0, 200)
 )
@@ -66,7 +66,7 @@ def _are_errors(messages: pl.Series, verdicts: pl.Series) -> pl.Series:
     """Each test sees only the lines that those before it left open."""
     for test in (log_levels.stated_in, _by_status, _by_words):
         if len(rows := verdicts.is_null().arg_true()):
-            verdicts.scatter(rows, test(messages.gather(rows).str.replace_all(_COLOUR, "")))
+            verdicts.scatter(rows, test(messages.gather(rows).str.replace_all(COLOUR, "")))
     return verdicts
 
 

@@ -2,10 +2,12 @@
 
 import polars as pl
 
+from observability_assets.detection.stacks import STACK_KEYS, with_root
 from observability_assets.detection.wording import percent
 from observability_assets.slices.span_sample import Sample
 
 MAX_MESSAGE = 160
+MAX_STACKS = 200
 _HOST = r"^(?:\w+://)?(?:[^/@]*@)?([^/?#]+)"
 # For each thing said, its keys in OpenTelemetry's conventions, the best first.
 _SAID = {
@@ -13,6 +15,7 @@ _SAID = {
     "status": ("http.response.status_code", "http.status_code", "rpc.grpc.status_code", "db.response.status_code"),
     "type": ("exception.type", "error.type"),
     "message": ("exception.message", "otel.status_description"),
+    "stack": STACK_KEYS,
 }
 
 
@@ -27,11 +30,16 @@ def commonest_failure(sample: Sample, which: pl.Expr) -> str | None:
         rows.join(said, on="row", how="left")
         # A server's own address is no news.
         .group_by(pl.when("outbound").then(pl.col("host").str.extract(_HOST)).alias("host"), "status", "type")
-        .agg(pl.col("message").drop_nulls().mode().sort().first(), pl.sum("weight"))
+        .agg(
+            pl.col("message").drop_nulls().mode().sort().first(),
+            pl.col("stack").sort_by("row").drop_nulls(),
+            pl.sum("weight"),
+        )
         .sort("weight", "host", "status", "type", descending=True)
     )
-    for host, status, kind, message, weight in kinds.head(1).rows():
+    for host, status, kind, message, stacks, weight in kinds.head(1).rows():
         thrown = ": ".join(filter(None, [kind if kind != status else None, (message or "")[:MAX_MESSAGE]]))
-        if words := ", ".join(filter(None, [host and f"host {host}", status and f"status {status}", thrown])):
+        words = ", ".join(filter(None, [host and f"host {host}", status and f"status {status}", thrown]))
+        if words := with_root(words, stacks[:MAX_STACKS]):
             return f"{percent(weight / kinds['weight'].sum())} of the failures: {words}"
     return None

@@ -200,11 +200,11 @@ def _waiting_for(context: RuleContext, workload: Workload, pod: Pod, status: Con
 
 def _with_last_words(context: RuleContext, found: Finding, container: Container) -> Finding:
     for line in context.logs.of(found.blamed):
-        told = replace(found, summary=f"{found.summary} Its log says: {quoted(line.text)}")
+        told = replace(found, summary=f"{found.summary} Its log says: {line.quote}")
         if volumes.is_about_a_mount(line.text, [container]):
             steps = (*found.steps, kubectl("edit", found.blamed))
             return replace(told, kind="volume", steps=steps, family=Family.DISK, may_follow=False)
         if _HEAP.search(line.text):
             return out_of_memory(told, container)
     last = context.logs.last_words(found.blamed)
-    return replace(found, summary=f"{found.summary} Its log says: {quoted(last.text)}") if last else found
+    return replace(found, summary=f"{found.summary} Its log says: {last.quote}") if last else found

@@ -21,7 +21,7 @@ def failed(context: RuleContext) -> Iterator[Finding]:
         ref, when = ref_of(ended[-1]), failure.last_transition_time or ended[-1].created
         summary = f"{ref} has failed: {failure.reason}: {quoted(failure.message).rstrip('.')}."
         if line := context.logs.last_words(workload.ref):
-            summary += f" Its log says: {quoted(line.text)}"
+            summary += f" Its log says: {line.quote}"
         severity = LIKELY if cluster.is_within(when, RECENT) else FAINT
         found = Finding(
             "crash", workload.ref, summary, severity, when, (kubectl("logs", ref),), Family.RESTARTS, may_follow=True

@@ -9,7 +9,7 @@ from observability_assets.detection.signal import Family
 from observability_assets.kubernetes import slips
 from observability_assets.kubernetes.addresses import Address
 from observability_assets.kubernetes.context import RuleContext
-from observability_assets.kubernetes.finding import Finding, kubectl, latest, quoted, some
+from observability_assets.kubernetes.finding import Finding, kubectl, latest, some
 from observability_assets.kubernetes.rules import admission, services
 from observability_assets.kubernetes.thresholds import CERTAIN, LIKELY, NEAR_MISS, RECENT, UNUSED
 from observability_assets.kubernetes.versions import ref_of
@@ -83,7 +83,7 @@ def without_cluster_dns(context: RuleContext) -> Iterator[Finding]:
         # Its addresses may be in its image, or in a Secret.
         names = (each.name for each in cluster.all(Service, namespace=ref.namespace) if each.name != ref.name)
         for line in (each for each in context.logs.naming(names, [ref]) if _NO_SUCH_NAME.search(each.text)):
-            summary, steps = f"{why}. Its log says: {quoted(line.text)}", (kubectl("edit", ref),)
+            summary, steps = f"{why}. Its log says: {line.quote}", (kubectl("edit", ref),)
             yield Finding("routing", ref, summary, LIKELY, workload.template_since, steps, Family.NETWORK)
 
 

@@ -87,7 +87,7 @@ def cut_off_from_services(context: RuleContext) -> Iterator[Finding]:
     for node, failures in by_node.items() if len(by_node) == 1 and len(cluster.all(Node)) > 1 else ():
         names, line = {service.name for service, _ in failures}, failures[0][1]
         if len(names) > 1 or len({each.workload for _, each in failures}) > 1:
-            summary = f"Only pods on {node} fail to reach {some(names)}, whose pods are ready: {quoted(line.text)}"
+            summary = f"Only pods on {node} fail to reach {some(names)}, whose pods are ready: {line.quote}"
             found = on_node(node, summary, POSSIBLE, min(each.time for _, each in failures), Family.NETWORK)
             yield replace(found, affected=frozenset(each.workload for _, each in failures))
 

@@ -30,7 +30,7 @@ def unwritable(context: RuleContext) -> Iterator[Finding]:
         if workload.pods and any(each.claim for each in workload.spec.volumes):
             lines = (each for each in context.logs.of(workload.ref) if context.cluster.is_within(each.time, START_UP))
             if len(found := [each for each in lines if is_about_a_mount(each.text, workload.spec.containers)]) > 1:
-                summary = f"{workload.ref} cannot use its volume. Its log says: {quoted(found[0].text)}"
+                summary = f"{workload.ref} cannot use its volume. Its log says: {found[0].quote}"
                 steps = (kubectl("edit", workload.ref),)
                 yield Finding("volume", workload.ref, summary, POSSIBLE, found[-1].time, steps, Family.DISK)
 

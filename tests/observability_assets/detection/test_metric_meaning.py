@@ -101,7 +101,7 @@ def test_a_histograms_halves_are_paired_within_their_series(tenant):
 
 
 def test_an_expiry_is_trouble_only_near_or_past_its_end(tenant):
-    countdowns = {"far": 90_000, "near": 3720 + 600, "past": 3630, "abandoned": -900_000}
+    countdowns = {"far": 90_000, "near": 3720 + 600, "nearer": 3720 + 20, "past": 3630, "abandoned": -900_000}
     rows = [
         *(
             row
@@ -115,6 +115,7 @@ def test_an_expiry_is_trouble_only_near_or_past_its_end(tenant):
     roll_up(tenant, metrics=rows)
     assert {each.component.name: (each.onset, each.summary) for each in signals_in(tenant, 60, 63)} == {
         "near": (at(60), "expiry_seconds expires in 10 min"),
+        "nearer": (at(60), "expiry_seconds expires in under a minute"),
         "past": (at(61), "expiry_seconds has expired"),
         "dated": (at(61), "cert_not_after has expired"),
     }

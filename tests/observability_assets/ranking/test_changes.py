@@ -6,7 +6,7 @@ import pytest
 from observability_assets.detection.signal import comparison_of
 from observability_assets.exam.placebo import placebo_test
 from observability_assets.ranking.causes import rank
-from observability_assets.ranking.changes import Change, History
+from observability_assets.ranking.changes import Change, History, suspect_change
 from observability_assets.ranking.context import RankingContext
 from observability_assets.ranking.window import Question, rank_window
 from resources.sources.github import PREVIEW
@@ -81,3 +81,21 @@ def test_the_placebo_shows_a_change_that_is_there_every_week(tenant, weeks, else
     prepare_for_ranking(tenant, catalogue=[{"name": "cart", "kind": "service"}], changes=deploys + watched)
     placebo = placebo_test(tenant, [(window(0, 3), ["cart"])])
     assert (placebo.at_faults.value, placebo.in_other_weeks.value, placebo.in_other_weeks.cases) == (1, elsewhere, 2)
+
+
+@pytest.mark.parametrize(
+    ("minutes", "words"),
+    [
+        (0.5, "in the same minute"),
+        (0, "in the same minute"),
+        (-0.5, "under a minute before"),
+        (-1, "1 min before"),
+        (-12.5, "12 min before"),
+    ],
+)
+def test_neither_a_changes_lead_nor_its_odds_are_rounded_to_nothing(minutes, words):
+    history = History({"cart": [Change("urn:a", "deployment", at(minutes), "Deploy")]}, watched_hours=250)
+    (found,) = suspect_change(history, signal("cart", "metric memory", 0.6))
+    assert found.summary.startswith(f"deployment {words}: Deploy")
+    assert found.summary.endswith("chance here, and 0.4% of hours have a change somewhere)")
+    assert " 0%" not in found.summary
