@@ -16,7 +16,7 @@ from observability_assets.interfaces.subprocess import in_subprocess
 from observability_assets.interfaces.web import incident_pages
 from observability_assets.interfaces.web.fields import checked
 from observability_assets.interfaces.web.incident_pages import incident_of
-from observability_assets.interfaces.web.site import Done, Page, Visit
+from observability_assets.interfaces.web.site import STILL, Done, Page, Visit
 from observability_assets.remediation import reviews
 from observability_assets.remediation.card import Action, Notes
 from observability_assets.reports.report import stored_report
@@ -95,7 +95,8 @@ def act(visit: Visit) -> Done:
     entry = on_demand.act(visit.tenant, name := incident_of(visit).id, ActionRequest(**vars(given)))
     now = register.find(visit.tenant, name)
     (event,) = (each for each in standing_of(visit.tenant, now).events if each.id == entry.id)
-    where = "" if given.action in ("acknowledge", "close") else "#history"
+    where = f"?{STILL}" if STILL in visit.asked else ""
+    where += "" if given.action in ("acknowledge", "close") else "#history"
     afterwards = _learning(visit) if given.action == "undo" and entry.text in reviews.given(visit.tenant) else None
     return Done(f"/t/{visit.tenant.name}/incidents/{now.id}{where}", event, afterwards, entry.by)
 

@@ -15,6 +15,7 @@ from observability_assets.interfaces.web.site import Page, Visit
 from resources.lake.tenant import Tenant
 
 A_PAGE = 100
+REFRESH_SECONDS = 30
 NEWEST_OF_A_TENANT = 5
 
 
@@ -49,7 +50,8 @@ def overview(tenants: Sequence[Tenant]) -> Page:
         found = newest_first(tenant)
         counts = {status: sum(each.status == status for each in found) for status in ("open", "resolved")}
         rows.append({"name": tenant.name, **counts, "incidents": listed(tenant, found[:NEWEST_OF_A_TENANT])})
-    return Page("tenants.html", {"tenants": sorted(rows, key=lambda row: not row["open"])})
+    rows.sort(key=lambda row: not row["open"])
+    return Page("tenants.html", {"tenants": rows}, refresh_seconds=REFRESH_SECONDS)
 
 
 def incidents(visit: Visit) -> Page:

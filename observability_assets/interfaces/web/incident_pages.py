@@ -23,6 +23,7 @@ from resources.lake.tenant import Tenant
 
 MAX_SUGGESTED = 200
 MAX_NEARBY = 20
+REFRESH_SECONDS = 10
 
 
 def incident(visit: Visit) -> Page:
@@ -42,19 +43,18 @@ def incident(visit: Visit) -> Page:
         "reasons": sorted(allowed(RCA.reason)),
     }
     others = (each for each in register.stored(tenant) if each.id != found.id)
-    # A refresh would wipe what is being typed, so the forms wait until it has stopped.
     is_pending = bool(found.evidence) and not (report and report.run)
     shown: dict[str, object] = {
         "report": report,
         "standing": standing,
         "screen": screen,
-        "refreshing": is_pending and not visit.sent and "still" not in visit.asked,
         "separable": separable(found),
         "nearby": listed(tenant, sorted(others, key=lambda each: abs(each.start - found.start))[:MAX_NEARBY]),
         "suggestions": _suggestions(tenant, found, report),
         "draft": {},
     }
-    return Page("incident.html" if report else "waiting.html", data, shown=shown)
+    template = "incident.html" if report else "waiting.html"
+    return Page(template, data, shown=shown, refresh_seconds=REFRESH_SECONDS if is_pending else None)
 
 
 def postmortem(visit: Visit) -> Response:

@@ -26,6 +26,7 @@ HEADERS = {
     "Referrer-Policy": "same-origin",
     "Cache-Control": "no-store",
 }
+STILL = "still"
 # It fills in the name that was last typed, and proves nothing.
 NAME_COOKIE, NAME_SECONDS = "typed-name", 365 * 24 * 3600
 
@@ -75,6 +76,8 @@ class Page:
     shown: Mapping[str, object] = field(default_factory=dict)
     # Why a form was refused. It is then all that the JSON has.
     error: str = ""
+    # It loads itself again after so many seconds. It must then have a link that stops that, with `STILL` in its query.
+    refresh_seconds: int | None = None
 
 
 @dataclass(frozen=True)
@@ -107,8 +110,12 @@ def send(request: Request, page: Page, site: Site) -> Response:
         return as_json({"error": page.error} if page.error else page.data, page.status)
     variables = {"site": site, "who": site.grant.who, "may_judge": "judge" in site.grant.scopes}
     variables |= {"last_name": unquote(request.cookies.get(NAME_COOKIE, "")), "error": page.error}
+    refreshing = page.refresh_seconds and request.method == "GET" and STILL not in request.query_params
+    variables |= {"refreshing": bool(refreshing), "still": f"?{STILL}" if page.refresh_seconds else ""}
+    # With the path given, a browser loads the page again although its address has a fragment.
+    headers = {"Refresh": f"{page.refresh_seconds}; url={quote(request.url.path)}"} if refreshing else {}
     return HTMLResponse(
-        _templates().get_template(page.template).render({**variables, **page.data, **page.shown}), page.status
+        _templates().get_template(page.template).render({**variables, **page.data, **page.shown}), page.status, headers
     )
 
 
