@@ -27,7 +27,12 @@ def test_the_first_screen_says_what_to_do_and_a_correction_replaces_the_cause(te
         assert_usable(tab)
         reported(tenant, incident)
         expect(tab.locator("h1")).to_contain_text(f"The likeliest cause is {NAME}")
-        for label, text in (("Scope", "scope"), ("Error", "ERROR"), ("Owner", "<!channel>"), ("First step", "errors")):
+        for label, text in (
+            ("Scope", "not narrowed"),
+            ("Error", "ERROR"),
+            ("Owner", "<!channel>"),
+            ("First step", "errors"),
+        ):
             expect(fact := tab.locator(f"header dt:text-is('{label}') + dd")).to_contain_text(text)
             expect(fact).to_be_in_viewport(ratio=1)
         assert_usable(tab)

@@ -58,12 +58,18 @@ def test_a_verdict_needs_the_card_that_was_read_and_reaches_the_memory(tenant):
     card, here = reported(tenant, incident).card.id, f"/api/t/shop/incidents/{incident}/verdict"
     given = {"action": "corrected", "card": card, "by": "on-call", "component": "web", "worked": ["A restart"]}
     with served(tenant.home) as client:
-        for wrong in ({"card": "older"}, {"component": "nothing"}, {"component": None}, {"action": "run"}, {"by": ""}):
+        for wrong in ({"component": " "}, {"component": None}, {"action": "run"}, {"by": ""}, {"by": " "}):
             assert client.post(here, json=given | wrong).status_code == 400
+        assert client.post(here, json={"action": "approved", "card": "older", "by": "on-call"}).json() == {
+            "error": f"the card has changed since you read it: it now names {NAME}, and has no steps; read it again"
+        }
         assert (client.post(here, json=[]).status_code, reviews.history(tenant)) == (400, [])
         assert client.post(here, json=given).json()["worked"] == ["A restart"]
         wait_for(lambda: index.documents_named(tenant, f"incident:{incident}"))
-        assert "Confirmed by on-call: web" in client.get(f"/t/shop/incidents/{incident}/postmortem.md").text
+        assert (
+            "**The cause was web (application error), says on-call.**"
+            in client.get(f"/t/shop/incidents/{incident}/postmortem.md").text
+        )
 
 
 @pytest.mark.parametrize(
