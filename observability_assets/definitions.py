@@ -14,6 +14,7 @@ from observability_assets.datasets.assets import definition_of
 from observability_assets.datasets.planning import Planner
 from observability_assets.registry import GRAPH
 from observability_assets.remediation.assets import run_fix
+from observability_assets.reports.on_call.datasets import due
 from resources.orchestration import partitions
 from resources.orchestration.lake_resource import LakeResource
 from resources.orchestration.model_resource import ModelResource
@@ -24,6 +25,7 @@ from sensors.hourly_harvest import hourly_harvest
 from sensors.incident_refresh import incident_refresh
 from sensors.new_data import new_data
 from sensors.new_evidence import new_evidence
+from sensors.on_call import on_call
 
 _named = dg.AssetSelection.assets
 _JOBS = {
@@ -49,12 +51,14 @@ _JOBS = {
     ),
     partitions.RETENTION_JOB: (_named("retention"), "Deletes a tenant's expired hours."),
     partitions.INVESTIGATION_JOB: (
-        _named("evidence_bundle").downstream().materializable(),
+        _named(*GRAPH.downstream("evidence_bundle")).materializable(),
         "Ranks an incident's causes, proposes a fix, and tells the team.",
     ),
+    partitions.ON_CALL_JOB: (_named("slack_threads", "pagerduty_notes"), "Brings Slack and PagerDuty up to date."),
 }
 # The queue keeps a place that bulk work cannot take, so an investigation never waits for a backfill.
 _BULK, _URGENT = {"ontoscope/bulk": "true"}, {"dagster/priority": "10"}
+_URGENT_JOBS = (partitions.INVESTIGATION_JOB, partitions.ON_CALL_JOB)
 # Dagster gives a run's config to a resource inside another only if it is configured at launch.
 _duckdb = DuckDBResource.configure_at_launch(database=":memory:")
 
@@ -62,9 +66,7 @@ defs = dg.Definitions(
     assets=[definition_of(GRAPH, asset) for asset in GRAPH],
     jobs=[
         *(
-            dg.define_asset_job(
-                name, assets, description=about, tags=_URGENT if name == partitions.INVESTIGATION_JOB else _BULK
-            )
+            dg.define_asset_job(name, assets, description=about, tags=_URGENT if name in _URGENT_JOBS else _BULK)
             for name, (assets, about) in _JOBS.items()
         ),
         run_fix,
@@ -74,6 +76,7 @@ defs = dg.Definitions(
         new_data(Planner(GRAPH).due),
         incident_refresh([each.asset for each in GRAPH["incidents"].inputs if each.back is None and not each.part]),
         new_evidence,
+        on_call(due),
         dg.AutomationConditionSensorDefinition(
             "new_feedback",
             target=dg.AssetSelection.all(),

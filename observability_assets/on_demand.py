@@ -100,6 +100,12 @@ def refresh(tenant: Tenant, *assets: str, landed: str = "") -> None:
             builder.refresh(GRAPH[name], GRAPH[name].folder)
 
 
+def perform(tenant: Tenant, action: str) -> None:
+    """One of the tenant's own actions."""
+    with _building(tenant) as builder:
+        builder.perform(GRAPH[action], GRAPH[action].folder)
+
+
 def refused_loads(tenant: Tenant) -> None:
     """Puts each refused delta to the gate again, for when the shapes have changed."""
     owners = {asset.stored_name: asset for asset in GRAPH}

@@ -16,6 +16,7 @@ from observability_assets.operations import retention
 from observability_assets.ranking import datasets as ranking
 from observability_assets.remediation import datasets as remediation
 from observability_assets.reports import datasets as reports
+from observability_assets.reports.on_call import datasets as on_call
 from observability_assets.rollups import datasets as rollups
 
 GRAPH = AssetGraph(
@@ -34,6 +35,7 @@ GRAPH = AssetGraph(
         *remediation.ASSETS,
         *feedback.ASSETS,
         *reports.ASSETS,
+        *on_call.ASSETS,
         *exam.ASSETS,
         retention.ASSET,
     ]

@@ -78,8 +78,8 @@ def _dependency(graph: AssetGraph, asset: Asset, name: str) -> dg.AssetDep:
     mapping: dg.PartitionMapping | None = None
     if graph[name].scope is Scope.HOUR and asset.scope is Scope.HOUR and any(back):
         mapping = partitions.hours_back(max(back), min(back))
-    elif graph[name].scope is Scope.HOUR and asset.scope is not Scope.HOUR:
-        # Which hours it reads is known only when it is built. Dagster's default would list every hour in every run.
+    elif graph[name].scope not in (Scope.TENANT, asset.scope):
+        # Which hours or incidents it reads is known only when it is built. Dagster's default would list them all.
         mapping = dg.SpecificPartitionsPartitionMapping([])
     return dg.AssetDep(name, partition_mapping=mapping)
 

@@ -83,6 +83,10 @@ class Builder:
             is_whole = all(map(partition.is_whole, state.stored.values()))
             return self._build(asset, place, force=asset.always or self.run.rebuild or not is_whole)
 
+    def perform(self, action: Asset, place: Place) -> None:
+        """Outside a run. Nothing about an action can be stale, so a refresh would not do."""
+        self._report(self, self.materialize(action, place))
+
     def refresh(self, asset: Asset, place: Place) -> None:
         """Build it if it is stale, after doing the same for each of its inputs."""
         if (asset.name, place) in self._refreshed or not self._exists(asset, place):

@@ -12,6 +12,7 @@ from pydantic import AfterValidator, BeforeValidator, Field, TypeAdapter, Valida
 from resources.config.access_settings import ALL_SCOPES, People, Proxy, Token
 from resources.config.errors import InputError
 from resources.config.model_settings import ModelSettings
+from resources.config.on_call_settings import PagerDuty, Slack
 from resources.config.source_settings import Section, Source, Url, Variable
 
 # Lower case only: two names must stay two folders on a file system that ignores case.
@@ -196,6 +197,8 @@ class TenantSettings(Section):
     periods: dict[str, tuple[date, date]] = {}
     fixes: Fixes = Fixes()
     notify: Notify | None = None
+    slack: Slack | None = None
+    pagerduty: PagerDuty | None = None
     # A server of its own, which indexes the whole graph.
     oxigraph_url: Url | None = None
 

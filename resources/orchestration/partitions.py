@@ -22,6 +22,7 @@ INVESTIGATION_JOB = "investigate"
 KNOWLEDGE_JOB = "index_knowledge"
 MEMORY_EXAM_JOB = "sit_memory_exam"
 SERIES_EXAM_JOB = "sit_series_exam"
+ON_CALL_JOB = "update_on_call"
 FIX_JOB = "run_fix"
 RETENTION_JOB = "apply_retention"
 FIRST_HOUR = open_home().first_hour()

@@ -8,6 +8,7 @@ from observability_assets.reports import notifying
 from observability_assets.reports.report import DATASET
 from resources.config.errors import InputError
 from resources.config.settings import Notify
+from resources.on_call import sending
 from resources.orchestration import partitions
 from resources.orchestration.instance import open_instance
 from tests.building import materialize
@@ -35,7 +36,7 @@ def hook(monkeypatch):
         return status, {"Retry-After": taken.pause} if status == 429 else {}, b"ok"
 
     taken = Hook()
-    monkeypatch.setattr(notifying, "PAUSES_SECONDS", (0, 0))
+    monkeypatch.setattr(sending, "PAUSES_SECONDS", (0, 0))
     monkeypatch.setattr(notifying, "HISTORY", timedelta(days=3))
     with stand_in(answer) as url:
         monkeypatch.setenv("HOOK", f"{url}/a-secret-path")

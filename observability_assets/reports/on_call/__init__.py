@@ -1,0 +1,1 @@
+"""Keeps Slack and PagerDuty in step with each incident's answer."""

@@ -1,0 +1,1 @@
+"""Where on-call people are: Slack, PagerDuty and a tenant's own webhook."""
