@@ -81,6 +81,8 @@ def _post(settings: Notify, body: dict[str, object], key: str) -> None:
     url, headers = secret(settings.url_env), {"Content-Type": "application/json", "Idempotency-Key": key}
     headers |= {"Authorization": f"Bearer {secret(settings.token_env)}"} if settings.token_env else {}
     server = f"the webhook in {settings.url_env}"
-    response = send(server, partial(httpx.post, url, content=json.dumps(body), headers=headers, timeout=TIMEOUT_SECONDS))
+    response = send(
+        server, partial(httpx.post, url, content=json.dumps(body), headers=headers, timeout=TIMEOUT_SECONDS)
+    )
     if not response.is_success:
         raise InputError(f"{server} answered HTTP {response.status_code}")

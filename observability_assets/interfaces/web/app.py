@@ -2,12 +2,14 @@ import socket
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import partial
 
 import dagster as dg
 import uvicorn
 from starlette.applications import Starlette
 from starlette.routing import Route
 
+from observability_assets.interfaces.web import pagerduty, slack
 from observability_assets.interfaces.web.access import is_loopback
 from observability_assets.interfaces.web.assistants import Assistants
 from observability_assets.interfaces.web.follow_up import FollowUp
@@ -32,6 +34,8 @@ def serving(
         routes=[
             *Pages(home, on_loopback, dagster_url).routes(),
             Route("/t/{tenant}/mcp", assistants),
+            Route("/slack", partial(slack.receive, home.path), methods=["POST"]),
+            Route("/t/{tenant}/pagerduty", partial(pagerduty.receive, home.path, follow_up.on_rows), methods=["POST"]),
             Route("/t/{tenant}/{receiver:path}", receivers.receive, methods=["POST"]),
             Route("/metrics", health.metrics),
             Route("/health", health.health),

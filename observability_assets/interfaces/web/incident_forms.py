@@ -102,7 +102,11 @@ def act(visit: Visit) -> Done:
 
 
 def _learning(visit: Visit) -> Callable[[], None]:
-    return partial(_run, "learning from the verdict", _learn, visit.tenant.name)
+    return partial(learn, visit.tenant.name)
+
+
+def learn(tenant: str) -> None:
+    _run("learning from the verdict", _learn, tenant)
 
 
 def _run(what: str, work: Callable[..., None], *arguments: str) -> None:

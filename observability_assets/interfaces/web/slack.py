@@ -15,7 +15,7 @@ from starlette.requests import Request
 from starlette.responses import JSONResponse, Response
 
 from observability_assets import on_demand
-from observability_assets.interfaces.web import incident_pages
+from observability_assets.interfaces.web import incident_forms
 from observability_assets.interfaces.web.access import read_body
 from observability_assets.interfaces.web.slack_payloads import Press, Submission, interaction_in
 from observability_assets.remediation import reviews
@@ -102,7 +102,7 @@ def _follow_up(home: Home, settings: Slack, given: Press | Submission, outcome: 
         if outcome is True:
             with _logged(tenant):
                 on_demand.feedback(tenant, reviews.DATASET)
-                incident_pages.learn(tenant.name)
+                incident_forms.learn(tenant.name)
 
 
 @contextmanager

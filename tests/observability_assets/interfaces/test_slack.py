@@ -1,0 +1,130 @@
+import json
+import threading
+
+import pytest
+
+from observability_assets.feedback import confirmed, reviewing
+from observability_assets.interfaces.web import incident_forms
+from observability_assets.interfaces.web import slack as route
+from observability_assets.remediation import reviews
+from observability_assets.reports.on_call import threads
+from tests import building
+from tests import on_call as stand_ins
+from tests.knowledge import WORDS_ONLY
+from tests.model import busy_database, with_settings
+from tests.on_call import Slack, buttons, from_slack, revise, running, slack_settings, words
+from tests.servers import wait_for
+from tests.telemetry import at
+from tests.web import reported, served
+
+
+@pytest.fixture
+def slack(tenant, monkeypatch):
+    """With one thread. The shop has a token, which Slack does not know, and another tenant has another app."""
+    # These tests must pass on a busy machine.
+    monkeypatch.setattr(route, "REPLY_SECONDS", 100)
+    monkeypatch.setattr(stand_ins, "TRIGGER_SECONDS", 100)
+    monkeypatch.setenv("TOKEN", "a-token")
+    monkeypatch.setenv("OTHER", "another-secret")
+    with running(Slack(), monkeypatch) as service:
+        service.learnt = []
+        monkeypatch.setattr(incident_forms, "learn", service.learnt.append)
+        others = slack_settings(service.url, "other", "OTHER") + slack_settings(service.url, "unset", "UNSET")
+        own = '[tenants.shop]\ntoken_env = "TOKEN"\n' + slack_settings(service.url)
+        service.others, service.tenant = others, with_settings(tenant, WORDS_ONLY + own)
+        busy_database(service.tenant, alerts=[{"time": at(33), "name": "DbSlow", "component": "db"}])
+        service.incident = building.incidents(service.tenant)[0].id
+        reported(service.tenant, service.incident)
+        building.materialize(service.tenant, threads.DATASET)
+        yield service
+
+
+@pytest.fixture
+def client(slack):
+    with served(slack.tenant.home) as opened:
+        yield opened
+
+
+def verdicts(slack):
+    return [(each.action, each.by, each.lesson.component) for each in reviews.history(slack.tenant)]
+
+
+def open_form(slack, client):
+    assert from_slack(client, slack.press(slack.threads[0], "correct")).status_code == 200
+    return slack.forms[-1]
+
+
+def test_each_verdict_is_recorded_once_under_its_signed_name_and_the_thread_shows_it(slack, client):
+    approval, again = (slack.press(slack.threads[0], "approve") for _ in range(2))
+    assert [from_slack(client, each).status_code for each in (approval, approval, again)] == [200] * 3
+    wait_for(lambda: slack.learnt)
+    assert "The cause was db (CPU), says first (Slack UFIRST)." in words(slack.threads[0])
+    assert "approve" not in buttons(slack.threads[0])
+
+    typed = {"component": "<!channel> DNS", "reason": "network", "explanation": "The resolver\nwas down."}
+    correction = slack.submission(open_form(slack, client), "second", **typed)
+    replies = [from_slack(client, each) for each in (correction, correction, approval)]
+    assert [(each.status_code, each.content) for each in replies] == [(200, b"")] * 3
+    wait_for(lambda: len(slack.learnt) == 2)
+    assert verdicts(slack) == [
+        ("approved", "first (Slack UFIRST)", "db"),
+        ("corrected", "second (Slack USECOND)", "<!channel> DNS"),
+    ]
+    assert slack.replies(slack.threads[0])[1:] == [
+        "The cause was <!channel> DNS (network), says second (Slack USECOND). The resolver was down."
+    ]
+    assert json.loads(slack.tenant.file(confirmed.DATASET).read_text())[0]["component"] == "<!channel> DNS"
+
+
+def test_only_a_fresh_signature_with_the_tenants_own_secret_is_admitted(slack, client):
+    press, settings = slack.press(slack.threads[0], "approve"), slack.tenant.home.settings_file
+    refused = [from_slack(client, press, **how) for how in ({"secret": "wrong"}, {"age": 310}, {"age": -310})]
+    good = from_slack(client, {"type": "shortcut"}).request
+    refused += [
+        client.post("/slack", content=good.content + b"&more=1", headers={k: good.headers[k] for k in _SIGNED}),
+        client.post("/slack", data={"payload": json.dumps(press)}, headers={"Authorization": "Bearer a-token"}),
+    ]
+    settings.write_text(settings.read_text() + slack.others)
+    refused.append(from_slack(client, press, "another-secret"))
+    assert ([each.status_code for each in refused], verdicts(slack)) == ([401] * 6, [])
+    assert from_slack(client, press, age=240).status_code == 200
+    assert len(verdicts(slack)) == 1
+
+
+_SIGNED = ("X-Slack-Signature", "X-Slack-Request-Timestamp")
+
+
+def test_what_is_not_a_verdict_is_acknowledged_and_what_is_broken_is_named(slack, client):
+    press = slack.press(slack.threads[0], "approve")
+    link = {**press, "actions": [{"action_id": "link", "type": "button"}]}
+    assert [from_slack(client, each).status_code for each in (link, {"type": "view_closed"})] == [200, 200]
+    broken = from_slack(client, {**press, "user": {}})
+    assert (broken.status_code, "user.id: Field required" in broken.text, verdicts(slack)) == (400, True, [])
+    form = slack.press(slack.threads[0], "correct")
+    assert [from_slack(client, form).status_code for _ in range(2)] == [200, 200]
+    assert (len(slack.forms), slack.private) == (1, [])
+
+
+def test_a_card_that_has_changed_is_not_approved_and_its_reader_is_told_why(slack, client):
+    press, form = slack.press(slack.threads[0], "approve"), open_form(slack, client)
+    revise(slack.tenant, slack.incident, "It is web.", component="web")
+    from_slack(client, press)
+    wait_for(lambda: "It is web." in words(slack.threads[0]))
+    (told,) = slack.private
+    assert (told["user"], "not recorded: the card has changed" in words(told), verdicts(slack)) == ("UFIRST", True, [])
+    blank = from_slack(client, slack.submission(form, component="  ")).json()
+    assert (blank["response_action"], "what was at fault" in blank["errors"]["component"]) == ("errors", True)
+    from_slack(client, slack.submission(form, component="MAIL"))
+    assert verdicts(slack) == [("corrected", "first (Slack UFIRST)", "mail")]
+
+
+def test_slack_has_its_reply_while_a_slow_verdict_is_still_being_recorded(slack, client, monkeypatch):
+    form, replied, real = open_form(slack, client), threading.Event(), reviewing.judge
+    monkeypatch.setattr(route, "REPLY_SECONDS", 0.05)
+    monkeypatch.setattr(reviewing, "judge", lambda *given: replied.wait(100) and real(*given))
+    for typed in ({"component": " ", "explanation": "A long story"}, {"component": "mail"}):
+        reply = from_slack(client, slack.submission(form, **typed))
+        assert (reply.status_code, reply.content, verdicts(slack)) == (200, b"", [])
+    replied.set()
+    wait_for(lambda: slack.learnt and slack.private)
+    assert (len(verdicts(slack)), words(slack.private[0]).splitlines()[-1]) == (1, "A long story")
