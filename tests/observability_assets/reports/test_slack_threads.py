@@ -120,6 +120,7 @@ def test_an_incident_takes_over_the_thread_of_one_that_it_absorbs(tenant, slack)
     tenant, first = investigated(tenant, slack)
     update(tenant)
     land(tenant, alerts=[{"time": at(20), "name": "Jam", "component": "printer"}])
+    building.refresh(tenant, "alerts")
     (late,) = {each.id for each in building.incidents(tenant)} - {first}
     act(tenant, late, "merge", first)
     reported(tenant, late)
