@@ -66,6 +66,7 @@ def refusal(why: str, request: ReviewRequest | None) -> Json:
 def correction_form(target: Target) -> Json:
     reasons = [{"text": _plain(each.replace("_", " ")), "value": each} for each in sorted(allowed(RCA.reason))]
     line, lines = {"type": "plain_text_input", "max_length": MAX_NAME}, {"type": "plain_text_input", "multiline": True}
+    choice = {"type": "static_select", "options": reasons}
     return {
         "type": "modal",
         "callback_id": CORRECT,
@@ -76,7 +77,7 @@ def correction_form(target: Target) -> Json:
         "blocks": [
             _context(f"Incident {target.incident} in {target.tenant}"),
             _input("component", "What was at fault?", line, hint=_plain("A service, a host, a provider or anything.")),
-            _input("reason", "In what way?", {"type": "static_select", "options": reasons}, optional=True),
+            _input("reason", "In what way?", choice, optional=True, hint=_plain("Left empty, it stays as it is.")),
             _input("explanation", "What happened?", {**lines, "max_length": MAX_TEXT}, optional=True),
         ],
     }
