@@ -38,10 +38,24 @@ def diagnose(tenant: Tenant) -> Iterator[Diagnosis]:
             yield Diagnosis(tenant.name, subject, "ok", f"the token is in {token.token_env}")
         except InputError as error:
             yield Diagnosis(tenant.name, subject, "missing", str(error))
+    yield from _on_call(tenant)
     staging.prepare(tenant.db)
     for name, source in tenant.settings.sources.items():
         yield Diagnosis(tenant.name, name, *_try(tenant, name, source))
     yield from _landed(tenant)
+
+
+def _on_call(tenant: Tenant) -> Iterator[Diagnosis]:
+    """Only their secrets are looked at, as trying them would tell somebody something."""
+    for name, section in {"slack": tenant.settings.slack, "pagerduty": tenant.settings.pagerduty}.items():
+        if section:
+            variables = [*filter(None, (section.token_env, section.signing_secret_env))]
+            try:
+                for variable in variables:
+                    secret(variable)
+                yield Diagnosis(tenant.name, name, "ok", f"found {' and '.join(variables)}")
+            except InputError as error:
+                yield Diagnosis(tenant.name, name, "missing", str(error))
 
 
 def _landed(tenant: Tenant) -> Iterator[Diagnosis]:

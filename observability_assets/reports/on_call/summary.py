@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass
 from datetime import datetime, timedelta
+from functools import lru_cache
+from pathlib import Path
 
 from observability_assets.datasets.declaration import Input
 from observability_assets.datasets.versions import hashed
@@ -12,6 +14,7 @@ from observability_assets.remediation.card import Card
 from observability_assets.reports import report
 from observability_assets.reports.links import incident_url
 from resources.lake.incident_files import REGISTER
+from resources.lake.partition import incident_place
 from resources.lake.reader import Reader
 
 # What a summary is made from.
@@ -42,9 +45,10 @@ def is_followed(incident: Incident, standing: Standing, now: datetime) -> bool:
 
 def summary_of(reader: Reader, incident: Incident, standing: Standing) -> Summary | None:
     """None until it has been investigated."""
-    if not (found := report.stored_report(reader, incident.id)):
+    if not (path := reader.file(report.DATASET, incident_place(incident.id))):
         return None
-    card, said = found.card, standing.conclusion_on(found.card.component)
+    outcome, sentence, card = _gist(path)
+    said = standing.conclusion_on(card.component)
     verdict = standing.verdict if standing.verdict and standing.verdict.card.id == card.id else None
     # What the card says is about its own cause.
     holds = not said or (said.component, said.reason) == (card.component, card.reason)
@@ -55,12 +59,12 @@ def summary_of(reader: Reader, incident: Incident, standing: Standing) -> Summar
         "Assigned to": standing.assignee,
         "Steps": f"{verdict.action} by {verdict.by}" if verdict and not said else None,
     }
-    headline = " ".join((f"{said.headline} {said.explanation}" if said else found.headline).split())
+    headline = " ".join((f"{said.headline} {said.explanation}" if said else sentence).split())
     return Summary(
         incident=incident,
         card=card,
         url=incident_url(reader, incident.id),
-        answer=hashed(headline) if said else hashed(found.answer.verdict, card.component, card.reason),
+        answer=hashed(headline) if said else hashed(outcome, card.component, card.reason),
         headline=headline,
         facts=[f"{name}: {value}" for name, value in facts.items() if value],
         evidence=card.evidence[:3] if holds else [],
@@ -68,6 +72,13 @@ def summary_of(reader: Reader, incident: Incident, standing: Standing) -> Summar
         is_concluded=said is not None,
         may_approve=bool(card.component or card.steps) and not said and not verdict,
     )
+
+
+@lru_cache(maxsize=1024)
+def _gist(path: Path) -> tuple[str, str, Card]:
+    """A sensor asks for every followed incident's, again and again. A stored file never changes."""
+    found = report.Report.model_validate_json(path.read_bytes())
+    return found.answer.verdict, found.headline, found.card
 
 
 def clipped(text: str, length: int) -> str:

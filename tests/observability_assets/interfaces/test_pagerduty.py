@@ -5,6 +5,7 @@ import pytest
 from observability_assets.incidents import register
 from observability_assets.incidents.firings import firings
 from observability_assets.lake import pagerduty_incidents
+from observability_assets.operations import doctor
 from observability_assets.registry import GRAPH
 from observability_assets.remediation.card import stored_card
 from observability_assets.reports.on_call import notes
@@ -162,6 +163,14 @@ def test_notes_read_only_what_they_declare(shop, client, pagerduty, monkeypatch)
     notes.update(shop)
     asset = GRAPH[notes.DATASET]
     assert read == {asset.name, *(GRAPH[each.asset].stored_name for each in asset.inputs)}
+
+
+def test_doctor_names_a_secret_that_is_not_set(shop, monkeypatch):
+    assert [each.status for each in doctor.diagnose(shop)] == ["ok"]
+    monkeypatch.delenv("PD_KEY")
+    assert [(each.source, each.note) for each in doctor.diagnose(shop)] == [
+        ("pagerduty", "the environment variable PD_KEY is not set")
+    ]
 
 
 @pytest.mark.parametrize(

@@ -17,6 +17,8 @@ from tests.servers import wait_for
 from tests.telemetry import at
 from tests.web import reported, served
 
+SIGNED = ("X-Slack-Signature", "X-Slack-Request-Timestamp")
+
 
 @pytest.fixture
 def slack(tenant, monkeypatch):
@@ -81,7 +83,7 @@ def test_only_a_fresh_signature_with_the_tenants_own_secret_is_admitted(slack, c
     refused = [from_slack(client, press, **how) for how in ({"secret": "wrong"}, {"age": 310}, {"age": -310})]
     good = from_slack(client, {"type": "shortcut"}).request
     refused += [
-        client.post("/slack", content=good.content + b"&more=1", headers={k: good.headers[k] for k in _SIGNED}),
+        client.post("/slack", content=good.content + b"&more=1", headers={k: good.headers[k] for k in SIGNED}),
         client.post("/slack", data={"payload": json.dumps(press)}, headers={"Authorization": "Bearer a-token"}),
     ]
     settings.write_text(settings.read_text() + slack.others)
@@ -89,9 +91,6 @@ def test_only_a_fresh_signature_with_the_tenants_own_secret_is_admitted(slack, c
     assert ([each.status_code for each in refused], verdicts(slack)) == ([401] * 6, [])
     assert from_slack(client, press, age=240).status_code == 200
     assert len(verdicts(slack)) == 1
-
-
-_SIGNED = ("X-Slack-Signature", "X-Slack-Request-Timestamp")
 
 
 def test_what_is_not_a_verdict_is_acknowledged_and_what_is_broken_is_named(slack, client):
