@@ -6,6 +6,7 @@ are made from, with the same builder, and imports Dagster only if there is somet
 
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager
+from dataclasses import replace
 from functools import cache
 from typing import TYPE_CHECKING
 
@@ -14,12 +15,14 @@ from observability_assets.datasets.declaration import Dataset, Input, Scope
 from observability_assets.datasets.inputs import Run
 from observability_assets.detection import sweep
 from observability_assets.detection.anomalies import Anomaly, anomalies_in
+from observability_assets.detection.signal import comparison_of
 from observability_assets.enrichers import coverage
 from observability_assets.feedback import acting, confirmed
 from observability_assets.feedback.acting import ActionRequest
 from observability_assets.incidents import history, register
 from observability_assets.incidents.history import HistoryEntry
 from observability_assets.incidents.incident import Incident
+from observability_assets.investigation import bundle
 from observability_assets.investigation.inquiry import EVIDENCE
 from observability_assets.knowledge import documents
 from observability_assets.ranking.window import Question
@@ -46,6 +49,20 @@ def incidents(tenant: Tenant) -> list[Incident]:
 def incident(tenant: Tenant, incident_id: str) -> Incident:
     refresh(tenant, REGISTER)
     return register.find(tenant, incident_id)
+
+
+def question_about(
+    tenant: Tenant, found: Incident, symptom: str | None = None, baseline: Window | None = None
+) -> Question:
+    """Of the window on the incident's page, unless there is newer evidence than the page has."""
+    question, kept = bundle.question_of(found, symptom, baseline), bundle.stored(tenant, found.id)
+    if not kept or kept.question.comparison.window == question.comparison.window:
+        return question
+    # Rows count as evidence only once they are in the rollups.
+    evidence_for(tenant, [question])
+    if kept.evidence != incident(tenant, found.id).evidence:
+        return question
+    return replace(question, comparison=comparison_of(kept.question.comparison.window, baseline))
 
 
 def received_alerts(tenant: Tenant, traceparent: str) -> None:

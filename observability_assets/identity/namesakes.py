@@ -37,6 +37,10 @@ def qualified(name: str, qualifier: str) -> str:
     return f"{name} ({qualifier})" if qualifier else name
 
 
+def unqualified(name: str) -> str:
+    return name.rpartition(" (")[0] or name if name.endswith(")") else name
+
+
 class Namesakes:
     def __init__(
         self, traced: Iterable[Sighting], others: Iterable[Sighting], environment: str, owned: Iterable[Sighting] = ()

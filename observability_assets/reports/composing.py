@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from observability_assets.datasets.inputs import Inputs
 from observability_assets.detection.signal import ComparisonWindow
+from observability_assets.incidents import register
 from observability_assets.investigation import bundle, live
 from observability_assets.investigation.evidence.gathering import gather
 from observability_assets.investigation.evidence.view import View
@@ -26,7 +27,8 @@ def build(inputs: Inputs) -> Report:
     evidence, card = bundle.required(inputs), stored_card(inputs, inputs.incident_id)
     assert card
     report = compose(inputs, evidence.question, live.required(inputs), card, evidence.view)
-    return report.model_copy(update={"run": inputs.run.id or None})
+    said = headline(report.answer, register.find(inputs, inputs.incident_id))
+    return report.model_copy(update={"run": inputs.run.id or None, "headline": said})
 
 
 def compose(reader: Reader, question: Question, answer: Answer, card: Card, view: View | None = None) -> Report:

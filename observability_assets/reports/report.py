@@ -14,6 +14,13 @@ DATASET = "report"
 Points = list[tuple[datetime, float]]
 
 
+class Link(BaseModel, frozen=True):
+    """To one of the tenant's own tools. None is stored: they are added when the report is shown."""
+
+    title: str
+    url: str
+
+
 class Series(BaseModel, frozen=True):
     label: str
     baseline: Points
@@ -43,6 +50,7 @@ class Trace(BaseModel, frozen=True):
     trace_id: str
     why: str
     spans: list[Span]
+    links: list[Link] = []
 
 
 class Line(BaseModel, frozen=True):
@@ -50,6 +58,7 @@ class Line(BaseModel, frozen=True):
     component: str
     message: str
     trace_id: str | None = None
+    links: list[Link] = []
 
 
 class Exhibit(BaseModel, frozen=True):
@@ -57,6 +66,7 @@ class Exhibit(BaseModel, frozen=True):
     shares: Shares | None = None
     traces: list[Trace] = []
     lines: list[Line] = []
+    links: list[Link] = []
 
 
 class Place(BaseModel, frozen=True):
@@ -84,6 +94,9 @@ class Moment(BaseModel, frozen=True):
     text: str
     # Its key in the answer's evidence, if it is there.
     evidence: str | None
+    # The IRI of the commit that it is, or that it ships.
+    commit: str = ""
+    links: list[Link] = []
 
 
 class Report(BaseModel, frozen=True):

@@ -1,9 +1,15 @@
 """The answer in one sentence."""
 
+import textwrap
+
 from observability_assets.detection.detectors import DETECTORS
 from observability_assets.detection.signal import Family
+from observability_assets.detection.wording import listed
+from observability_assets.incidents.incident import Incident
 from observability_assets.ranking.answer import Answer
 
+# The most characters of a signal's summary that a headline quotes.
+MAX_SEEN = 100
 TROUBLES = {
     "cpu": "has been short of CPU",
     "memory": "has been short of memory",
@@ -35,7 +41,9 @@ WITHOUT_A_CAUSE = {
 }
 
 
-def headline(answer: Answer) -> str:
+def headline(answer: Answer, incident: Incident | None = None) -> str:
+    if incident and not answer.likeliest:
+        return _unexplained(answer, incident)
     if answer.verdict == "no_anomaly" and answer.causes:
         return "Some things differ from their baseline, but nothing is doing harm that can be seen."
     if not answer.likeliest:
@@ -51,3 +59,21 @@ def headline(answer: Answer) -> str:
     return f"The likeliest cause is {cause.title}, which {trouble} {since}." + (
         f" {confined.summary}." if confined else ""
     )
+
+
+def _unexplained(answer: Answer, incident: Incident) -> str:
+    """Something opened the incident, whatever the ranking makes of it."""
+    why = ", as there is too little telemetry" if answer.verdict == "insufficient_data" else ""
+    return f"{_what_opened(answer, incident)}. No cause was found{why}."
+
+
+def _what_opened(answer: Answer, incident: Incident) -> str:
+    if incident.alert_names:
+        alerted = list(dict.fromkeys(each.component for each in incident.members if each.alert and each.component))
+        alerted = alerted if incident.members else list(filter(None, [incident.symptom]))
+        return f"{listed(incident.alert_names)} fired" + (f" on {listed(alerted)}" if alerted else "")
+    for cause in (each for each in answer.causes if each.owner in incident.components):
+        seen = textwrap.shorten(answer.evidence[cause.evidence[0]].summary, MAX_SEEN, placeholder="…").rstrip(".")
+        return f"Seen on {cause.title} from {cause.onset:%H:%M} UTC: {seen}"
+    where = f" on {listed(incident.components)}" if incident.components else ""
+    return f"The detectors saw trouble{where} from {incident.start:%H:%M} UTC"

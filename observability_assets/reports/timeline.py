@@ -35,5 +35,5 @@ def _matters(item: Item, answer: Answer) -> bool:
 
 def _moment(item: Item, kind: str, answer: Answer) -> Moment:
     text = item.evidence.summary.partition(ODDS)[0].removeprefix(f"{kind}: ").removeprefix(f"{kind} ")
-    about = {"at": item.evidence.onset, "kind": kind, "about": item.about, "text": text}
+    about = {"at": item.evidence.onset, "kind": kind, "about": item.about, "text": text, "commit": item.commit}
     return Moment.model_validate({**about, "evidence": item.key if item.key in answer.evidence else None})

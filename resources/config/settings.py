@@ -11,6 +11,7 @@ from pydantic import AfterValidator, BeforeValidator, Field, TypeAdapter, Valida
 
 from resources.config.access_settings import ALL_SCOPES, People, Proxy, Token
 from resources.config.errors import InputError
+from resources.config.link_settings import LinkTemplate
 from resources.config.model_settings import ModelSettings
 from resources.config.on_call_settings import PagerDuty, Slack
 from resources.config.source_settings import Section, Source, Url, Variable
@@ -195,6 +196,7 @@ class TenantSettings(Section):
     glossary: dict[str, Annotated[list[Annotated[str, Field(pattern=r"^\S(.*\S)?$")]], Field(min_length=1)]] = {}
     # Each business period's first and last day.
     periods: dict[str, tuple[date, date]] = {}
+    links: list[LinkTemplate] = []
     fixes: Fixes = Fixes()
     notify: Notify | None = None
     slack: Slack | None = None

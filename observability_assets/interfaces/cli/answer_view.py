@@ -4,9 +4,11 @@ from rich import box
 from rich.table import Column, Table
 
 from observability_assets.detection.wording import chance, scope_words
+from observability_assets.incidents.incident import Incident
 from observability_assets.interfaces.cli.terminal import out, printable
 from observability_assets.ranking.answer import Answer, Cause
 from observability_assets.remediation.card import Card
+from observability_assets.reports.sentence import headline
 from resources.config.clock import iso
 
 CAUSES_SHOWN = 5
@@ -21,7 +23,7 @@ def as_fields(answer: Answer, card: Card) -> dict[str, object]:
     return {**answer.model_dump(mode="json"), "card": card.model_dump(mode="json")}
 
 
-def show(answer: Answer, card: Card, in_brief: bool = False) -> None:
+def show(answer: Answer, card: Card, incident: Incident | None = None, in_brief: bool = False) -> None:
     """In brief, it leaves out what only a tenant with a history has."""
     if in_brief:
         out.print(f"As of {iso(answer.end)}\n")
@@ -33,16 +35,10 @@ def show(answer: Answer, card: Card, in_brief: bool = False) -> None:
             if cause.separate_fault:
                 _show_cause(answer, cause)
     else:
-        headline, others = (
-            ("Nothing is newly wrong.", " These are old, or may do no harm:")
-            if in_brief
-            else (HEADLINES[answer.verdict], " The faintest suspects:")
-        )
-        if answer.verdict == "no_anomaly" and answer.causes and not in_brief:
-            headline, others = "Nothing is doing harm that can be seen.", " These differ from the baseline:"
         for change in answer.changes:
             out.print(printable(f"Changed at {change.time:%H:%M}: {change.component}: {change.summary}"))
-        out.print(headline + (others if answer.causes else ""), style="bold")
+        said, others = _without_a_cause(answer, incident, in_brief)
+        out.print(printable(f"{said} {others}" if answer.causes else said), style="bold")
     _show_model(answer)
     if answer.causes:
         out.print(_table(answer))
@@ -80,6 +76,17 @@ def show_card(card: Card, whole: bool) -> None:
     for step in card.avoid:
         out.print(printable(f"  Did not work before: {step}"))
     out.print(printable(f"Note: {card.note}.") if card.note else "")
+
+
+def _without_a_cause(answer: Answer, incident: Incident | None, in_brief: bool) -> tuple[str, str]:
+    """The headline, and the words before any suspects."""
+    if incident:
+        return headline(answer, incident), "These differ from the baseline:"
+    if in_brief:
+        return "Nothing is newly wrong.", "These are old, or may do no harm:"
+    if answer.verdict == "no_anomaly" and answer.causes:
+        return "Nothing is doing harm that can be seen.", "These differ from the baseline:"
+    return HEADLINES[answer.verdict], "The faintest suspects:"
 
 
 def _show_cause(answer: Answer, cause: Cause) -> None:

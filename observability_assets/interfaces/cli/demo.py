@@ -20,12 +20,11 @@ def demo(
     as_json: AsJson = False,
 ) -> None:
     """Simulate a shop with a planted fault, ingest it, and find the cause."""
-    from observability_assets.detection.signal import comparison_of
+    from observability_assets import on_demand
     from observability_assets.interfaces.cli.answer_view import as_fields, show
     from observability_assets.investigation.inquiry import investigate_window
     from observability_assets.knowledge import documents
     from observability_assets.operations.ingestion import ingest
-    from observability_assets.ranking.window import Question
     from observability_assets.remediation.proposal import propose
     from observability_assets.simulation.scenario import scenario_for
     from observability_assets.simulation.simulation import RUNBOOKS, write_record, write_telemetry
@@ -47,28 +46,29 @@ def demo(
         from observability_assets.runs import index_knowledge
 
         index_knowledge(tenant)
-        answer = investigate_window(tenant, Question(comparison_of(scenario.window)))
-        card = propose(tenant, answer, None)
-        page = "" if no_ui else _investigated_page(tenant)
+        incident = max(on_demand.incidents(tenant), key=lambda each: each.alerts)
+        page = "" if no_ui else _investigated_page(tenant, incident.id)
+        question = on_demand.question_about(tenant, incident)
+        on_demand.evidence_for(tenant, [question])
+        answer = investigate_window(tenant, question, incident=incident)
+        card = propose(tenant, answer, incident)
     planted = {"service": scenario.fault.service, "reason": scenario.fault.reason}
     if as_json:
         about = {"planted": planted, "tenant": tenant.name, "synthetic": True}
         print(json.dumps(as_fields(answer, card) | about), flush=True)
     else:
         out.print()
-        show(answer, card)
+        show(answer, card, incident)
         out.print("Planted in this simulated data, and not told to the ranker: {service}, {reason}.".format(**planted))
     if not no_ui:
         start(port, "127.0.0.1", web_port or port + 1, lambda url: _open(url + page))
 
 
-def _investigated_page(tenant: "Tenant") -> str:
-    from observability_assets import on_demand
+def _investigated_page(tenant: "Tenant", incident_id: str) -> str:
     from observability_assets.runs import investigate_incident
 
-    incident = max(on_demand.incidents(tenant), key=lambda each: each.alerts)
-    investigate_incident(tenant, incident.id)
-    return f"/t/{tenant.name}/incidents/{incident.id}"
+    investigate_incident(tenant, incident_id)
+    return f"/t/{tenant.name}/incidents/{incident_id}"
 
 
 def _open(url: str) -> None:

@@ -9,7 +9,9 @@ from observability_assets.interfaces.cli.terminal import AsJson, TenantName, out
 if TYPE_CHECKING:
     from observability_assets.feedback.standing import Standing
     from observability_assets.incidents.incident import Incident
+    from observability_assets.ranking.answer import Answer
     from observability_assets.reports.report import Report
+    from resources.lake.tenant import Tenant
 
 
 def investigate(
@@ -42,12 +44,12 @@ def investigate(
     from observability_assets.detection.signal import comparison_of
     from observability_assets.feedback.standing import standing_of
     from observability_assets.interfaces.cli.answer_view import as_fields, show
-    from observability_assets.investigation.bundle import question_of
     from observability_assets.investigation.inquiry import investigate_window
     from observability_assets.investigation.questions import read_questions
     from observability_assets.ranking.window import Question
     from observability_assets.remediation.proposal import propose
     from observability_assets.reports.composing import compose
+    from observability_assets.reports.showing import as_shown
     from resources.lake.tenant import open_tenant
     from resources.llm.gateway import required_gateway
 
@@ -56,7 +58,7 @@ def investigate(
             required_gateway(target, "--specialists")
         found = on_demand.incident(target, incident) if incident is not None else None
         questions = [Question(comparison_of(window, baseline), symptom)] if window else []
-        questions += [question_of(found, symptom, baseline)] if found else []
+        questions += [on_demand.question_about(target, found, symptom, baseline)] if found else []
         questions += read_questions(windows, symptom, baseline) if windows else []
         on_demand.evidence_for(target, questions)
         standing = standing_of(target, found) if found else None
@@ -71,10 +73,22 @@ def investigate(
                 if conclusion:
                     out.print(printable(f"{conclusion.headline} {conclusion.explanation}".strip()), style="bold")
                     out.print("The investigation found:\n")
-                show(answer, card)
+                show(answer, card, found)
+                if found:
+                    _compare_with_page(target, found, answer)
             if html or postmortem:
                 files = [path and _numbered(path, row, len(questions)) for path in (html, postmortem)]
-                _export(compose(target, question, answer, card), found, standing, *files)
+                report = as_shown(compose(target, question, answer, card), found, target.settings)
+                _export(report, found, standing, *files)
+
+
+def _compare_with_page(tenant: "Tenant", incident: "Incident", answer: "Answer") -> None:
+    from observability_assets.investigation import bundle
+
+    kept = bundle.stored(tenant, incident.id)
+    if kept and (kept.answer.start, kept.answer.end) != (answer.start, answer.end):
+        window = kept.question.comparison.window
+        out.print(f"The incident's page is of {window}, and lacks the newest evidence until it is investigated again.")
 
 
 def _numbered(path: Path, row: int, rows: int) -> Path:

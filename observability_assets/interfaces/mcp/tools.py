@@ -46,7 +46,7 @@ class Scoped(Request):
                 comparison_of(Window(parse_time(self.start), parse_time(self.end))), self.symptom or None
             ), None
         found = on_demand.incident(tenant, self.incident)
-        return bundle.question_of(found, self.symptom), found
+        return on_demand.question_about(tenant, found, self.symptom), found
 
 
 class Incidents(Request):
@@ -74,7 +74,7 @@ class Investigate(Scoped):
         card = propose(tenant, found, incident).model_dump(mode="json")
         said = standing_of(tenant, incident).conclusion_on(found.likeliest) if incident else None
         top = {
-            "headline": said.headline if said else headline(found),
+            "headline": said.headline if said else headline(found, incident),
             "conclusion": said and said.model_dump(mode="json"),
         }
         return {**top, **found.model_dump(mode="json"), "card": card}

@@ -17,6 +17,7 @@ from observability_assets.reports.composing import compose
 from observability_assets.reports.first_screen import first_screen
 from observability_assets.reports.rendering import as_html, as_markdown
 from observability_assets.reports.report import Report, stored_report
+from observability_assets.reports.showing import as_shown
 from ontology.closed_lists import allowed
 from ontology.vocabulary import RCA
 from resources.lake.tenant import Tenant
@@ -85,11 +86,12 @@ def report_of(tenant: Tenant, found: Incident) -> Report:
 def _report(tenant: Tenant, found: Incident) -> Report | None:
     """The ranker's answer is stored before a model is asked, and nobody need wait for the model."""
     if report := stored_report(tenant, found.id):
-        return report
+        return as_shown(report, found, tenant.settings)
     if not (evidence := bundle.stored(tenant, found.id)):
         return None
     answer = live.stored(tenant, found.id) or evidence.answer
-    return compose(tenant, evidence.question, answer, propose(tenant, answer, found), evidence.view)
+    report = compose(tenant, evidence.question, answer, propose(tenant, answer, found), evidence.view)
+    return as_shown(report, found, tenant.settings)
 
 
 def _suggestions(tenant: Tenant, found: Incident, report: Report | None) -> list[str]:

@@ -63,6 +63,7 @@ def record_items(reader: Reader, found: Findings, answer: Answer) -> Iterator[It
                 key=key,
                 evidence=answer.evidence.get(key) or note(kind, _summary(entry), entry.at, place, entry.iri),
                 about=about,
+                commit={"code": entry.iri, "changes": entry.detail}.get(source, ""),
                 reasons=["change"] if went_live and any(lead > -MINUTE for lead in leads) else [],
                 is_testimony=(source == "code" and entry.iri in weighed)
                 or (remark and any(lead < STALE_CHANGE for lead in leads)),

@@ -39,6 +39,8 @@ class Item(BaseModel, frozen=True):
     is_signal: bool = False
     # Words about the trouble, which the ranker cannot read: a remark in chat, or the commit that has just shipped.
     is_testimony: bool = False
+    # The IRI of the commit that it is, or that it ships.
+    commit: str = ""
     # A model copies a short id more surely than a key.
     id: str = ""
 

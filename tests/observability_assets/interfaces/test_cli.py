@@ -87,6 +87,11 @@ def test_the_demo_finds_its_planted_fault():
     assert HARMFUL in commit
     assert f"Deploy {answer['planted']['service']}" in deployment
 
+    (again,) = json_lines("investigate", "--tenant", "demo", "--incident", answer["card"]["incident"])
+    assert [again[each] for each in ("start", "end", "evidence")] == [
+        answer[each] for each in ("start", "end", "evidence")
+    ]
+
     everything = ("query", "--tenant", "demo", "SELECT * { GRAPH ?g { ?s ?p ?o } }")
     assert CANARY in str(json_lines(*everything))
     assert CANARY not in str([answer, json_lines(*everything, "--as-of", answer["end"])])
