@@ -31,7 +31,7 @@ def test_the_first_screen_says_what_to_do_and_a_correction_replaces_the_cause(te
             ("Scope", "not narrowed"),
             ("Error", "ERROR"),
             ("Owner", "<!channel>"),
-            ("First step", "errors"),
+            ("First step", "Restart"),
         ):
             expect(fact := tab.locator(f"header dt:text-is('{label}') + dd")).to_contain_text(text)
             expect(fact).to_be_in_viewport(ratio=1)
