@@ -79,7 +79,7 @@ def _spelt(tenant: Tenant, evidence: bundle.Bundle, given: str) -> str:
 
 def _check(request: ReviewRequest, card: Card) -> None:
     # Naming the cause oneself does not rest on the card.
-    if request.card and request.card != card.id and not request.component:
+    if request.card and request.card != card.id and not (request.action == "corrected" and request.component):
         cause = f"names {card.component}" if card.component else "names no cause"
         steps = f"has steps from {card.citation}" if card.steps else "has no steps"
         raise InputError(f"the card has changed since you read it: it now {cause}, and {steps}; read it again")

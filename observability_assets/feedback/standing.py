@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from datetime import datetime
+from functools import reduce
 
 from pydantic import BaseModel, computed_field
 
@@ -98,8 +99,8 @@ class Standings:
             acknowledged_by=next((each.by for each in acts if each.action == "acknowledge"), None),
             assignee=next((each.text for each in reversed(acts) if each.action == "assign"), None),
             verdict=kept[-1] if kept else None,
-            notes=added_up(kept),
-            conclusion=next(filter(None, map(_conclusion, reversed(kept))), None),
+            notes=added_up(each.own or each for each in kept),
+            conclusion=_conclusion(reduce(_prevailing, kept)) if kept else None,
             events=sorted(events, key=lambda each: each.at),
         )
 
@@ -156,6 +157,10 @@ def added_up(given: Iterable[Notes]) -> Notes:
     """A note that is given again under another heading moves there."""
     kinds = {text: kind for notes in given for kind in Notes.model_fields for text in getattr(notes, kind)}
     return Notes(**{kind: [text for text in kinds if kinds[text] == kind] for kind in Notes.model_fields})
+
+
+def _prevailing(earlier: Review, later: Review) -> Review:
+    return later if later.replaces(earlier) else earlier
 
 
 def _conclusion(review: Review) -> Conclusion | None:

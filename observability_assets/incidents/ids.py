@@ -18,7 +18,7 @@ def with_lasting_ids(
     for old in known:
         near = {id(each): each for name in (*old.components, *old.alert_names) for each in by_name[name]}.values()
         for name in old.ids:
-            if heir := _heir(old, name, near):
+            if heir := heir_of(old, name, near):
                 claims[id(heir)].append((name != old.id, name not in acted_on, old.start, name))
                 founders |= {name: old.founders[name]} if heir.has(old.founders.get(name)) else {}
     taken = {claim[-1] for each in claims.values() for claim in each}
@@ -31,7 +31,7 @@ def with_lasting_ids(
         yield incident.with_ids(ids, founders)
 
 
-def _heir(old: Incident, name: str, near: Collection[Incident]) -> Incident | None:
+def heir_of(old: Incident, name: str, near: Collection[Incident]) -> Incident | None:
     """The one that has the id's founder, or else one that overlaps the old incident in time and place."""
     places = set(old.components or old.alert_names)
     heirs = [each for each in near if each.has(old.founders.get(name))] or [

@@ -66,7 +66,9 @@ def _last_known(acted_on: Mapping[str, Incident | None], before: Sequence[Incide
     """One that has others in it would bring them back too, so then it is taken as somebody first saw it."""
     listed = {name: each for each in before for name in each.ids}
     alone = {name: each for name, each in listed.items() if not each.merged}
-    return {name: last for name, seen in acted_on.items() if (last := alone.get(name) or seen or listed.get(name))}
+    known = {name: last for name, seen in acted_on.items() if (last := alone.get(name) or seen or listed.get(name))}
+    aliases = {each: known[name] for name in known if name in listed for each in listed[name].ids}
+    return known | {name: aliases[name] for name in sorted(aliases.keys() - known.keys())}
 
 
 def _audit(inputs: Inputs, before: Sequence[Incident], after: Sequence[Incident]) -> None:

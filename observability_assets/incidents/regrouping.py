@@ -7,6 +7,7 @@ from collections.abc import Iterable, Mapping, Sequence
 
 from observability_assets.incidents import history
 from observability_assets.incidents.history import HistoryEntry
+from observability_assets.incidents.ids import heir_of
 from observability_assets.incidents.incident import Incident, Member, incident_of
 
 
@@ -15,7 +16,7 @@ def regrouped(
 ) -> list[Incident]:
     """`touched` has the last that is known of each incident that somebody has acted on."""
     grouping, standing = _Grouping(found, touched), history.standing(entries)
-    split_off = {each.other.id for each in entries if each.action == "split" and each.other}
+    split_off = {each.other.id for each in standing if each.action == "split" and each.other}
     grouping.keep(name for name in touched if name not in split_off)
     for entry in standing:
         if entry.action == "merge" and entry.other:
@@ -36,10 +37,10 @@ class _Grouping:
         return [each for name, each in self._by_id.items() if name == each.id]
 
     def keep(self, names: Iterable[str]) -> None:
-        """An id that is gone joins the incident that has its founder. If none has, its incident is over."""
+        """An id that is gone joins the incident that has taken its place. If none has, its incident is over."""
         for name in (each for each in names if each not in self._by_id):
             seen = self._touched[name]
-            if heir := next((each for each in self.incidents() if each.has(seen.founders.get(name))), None):
+            if heir := heir_of(seen, name, self.incidents()):
                 ids = [*heir.ids, name] if self._touched.keys() & heir.ids else [name, *heir.ids]
                 self._put(heir.with_ids(ids, seen.founders | heir.founders))
             else:
@@ -49,7 +50,9 @@ class _Grouping:
 
     def merge(self, name: str, other_name: str) -> None:
         one, other = self._by_id.get(name), self._by_id.get(other_name)
-        if one and other and one is not other:
+        if one and one is other:
+            self._put(one.with_ids(list(dict.fromkeys([name, *one.ids])), one.founders))
+        elif one and other:
             whole = incident_of([*_members(one), *_members(other)], one.stage)
             self._put(whole.with_ids([*one.ids, *other.ids], one.founders | other.founders))
 

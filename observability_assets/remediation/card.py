@@ -82,6 +82,12 @@ class Review(Notes, frozen=True):
     # The incident at the time. This verdict replaces those on any that had been merged into it.
     seen: Incident | None = None
 
+    def replaces(self, earlier: "Review") -> bool:
+        """As the conclusion. Rejecting a card leaves a correction standing, which an earlier release did not do."""
+        if self.lesson or self.own is None:
+            return True
+        return bool(self.card.component) and (not earlier.lesson or earlier.lesson.component == self.card.component)
+
     def brief(self) -> dict[str, object]:
         return {**self.model_dump(mode="json", exclude={"lesson", "own", "seen"}), "card": self.card.id}
 

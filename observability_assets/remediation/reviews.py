@@ -29,12 +29,16 @@ def history(reader: Reader) -> list[Review]:
 
 
 def standing(reader: Reader) -> list[Review]:
-    """The last on each incident."""
-    last: dict[str, Review] = {}
+    """The conclusion on each incident. Two that were judged apart keep one each until they are judged as one."""
+    log, last = entries(reader), dict[str, Review]()
+    gone = undone(log)
+    parted = {each.id for entry in log if entry.action == "merge" and entry.id in gone for each in entry.incidents}
     for review in history(reader):
-        for name in review.seen.merged if review.seen else ():
-            last.pop(name, None)
-        last[review.incident] = review
+        merged = [each for each in review.seen.merged if each not in parted] if review.seen else []
+        for name in (review.incident, *merged):
+            if name in last and review.replaces(last[name]):
+                del last[name]
+        last.setdefault(review.incident, review)
     return list(last.values())
 
 

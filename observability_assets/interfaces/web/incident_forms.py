@@ -6,6 +6,7 @@ from functools import partial
 from typing import Annotated
 
 from pydantic import BaseModel, BeforeValidator, Field
+from starlette.exceptions import HTTPException
 
 from observability_assets import on_demand
 from observability_assets.feedback import reviewing
@@ -83,7 +84,11 @@ def verdict(visit: Visit) -> Done:
         given.action, given.by, notes, given.card, given.component, given.reason, explanation=given.explanation
     )
     said = reviewing.judge(visit.tenant, name, request)
-    on_demand.feedback(visit.tenant, reviews.DATASET)
+    try:
+        on_demand.feedback(visit.tenant, reviews.DATASET)
+    # It is recorded, so the form must not come back.
+    except InputError as error:
+        raise HTTPException(400, str(error)) from None
     return Done(f"/t/{visit.tenant.name}/incidents/{name}", said.brief(), _learning(visit), said.by)
 
 

@@ -3,7 +3,9 @@ from dataclasses import replace
 
 import pytest
 
+from observability_assets import on_demand
 from observability_assets.exam.keys import confirmed_cases
+from observability_assets.feedback.acting import ActionRequest
 from observability_assets.investigation import live
 from observability_assets.investigation.inquiry import investigate_window
 from observability_assets.knowledge import index
@@ -94,9 +96,12 @@ def test_a_correction_feeds_the_graph_the_memory_the_exam_and_the_audit_until_it
     assert by_rule.hits[0].source_id == f"incident:{incident}"
 
     judge(tenant, card, "rejected")
+    assert select(tenant, LEARNT) == [("mail", "disk", "corrected", "DbSlow")]
+    for entry in ("v2", "v1"):
+        on_demand.act(tenant, incident, ActionRequest("undo", "on-call", entry))
     reindexed(tenant)
     assert select(tenant, LEARNT) == index.documents_named(tenant, f"incident:{incident}") == []
-    assert [each.action for each in reviews.history(tenant)] == ["corrected", "rejected"]
+    assert [each.action for each in reviews.given(tenant).values()] == ["corrected", "rejected"]
     assert card_of(tenant, incident).id == card.id
 
 

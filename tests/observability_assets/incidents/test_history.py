@@ -80,6 +80,35 @@ def test_notes_on_a_part_that_was_split_off_come_back_when_the_split_is_undone(t
     assert (again.id, again.merged, notes_on(tenant, again)) == (whole.id, [part.id], ["another matter"])
 
 
+def test_a_merge_by_hand_keeps_its_id_when_the_rules_come_to_agree(tenant):
+    fire(tenant, "DiskFull", "db", 10, 15)
+    older, newer = fire(tenant, "SlowQueries", "db", 20, 25)
+    do(tenant, newer, "merge", older.id)
+    assert [each.ids for each in fire(tenant, "ReplicaLag", "db", 14, 22)] == [[newer.id, older.id]]
+
+
+def test_an_incident_that_the_rules_no_longer_open_stays_once_under_all_its_ids(tenant):
+    fire(tenant, "DiskFull", "db", 10, 15)
+    fire(tenant, "SlowQueries", "db", 20, 25)
+    (whole,) = fire(tenant, "ReplicaLag", "db", 14, 22)
+    do(tenant, whole, "note", "seen")
+    tenant = with_settings(tenant, '[tenants.shop]\nwatchdogs = [{service = "db"}]')
+    assert [(each.ids, notes_on(tenant, each)) for each in building.incidents(tenant)] == [(whole.ids, ["seen"])]
+    assert len(whole.ids) == 2
+
+
+def test_undoing_a_merge_gives_each_incident_its_own_conclusion_and_notes_again(tenant):
+    tenant, db = incident_with(tenant, {"other.md": "# Other\nUnrelated."})
+    _, mail = fire(tenant, "Bounces", "mail", 90, 95)
+    judge(tenant, card_of(tenant, mail.id), "corrected", {"worked": ["Drained it"]}, component="mail")
+    merge, (whole,) = do(tenant, register.find(tenant, db), "merge", mail.id)
+    judge(tenant, card_of(tenant, db), "corrected", component="db")
+    assert [each.lesson.component for each in reviews.standing(tenant)] == ["db"]
+    standings = [standing_of(tenant, each) for each in do(tenant, whole, "undo", merge.id)[1]]
+    assert [(each.cause, each.notes.worked) for each in standings] == [("db", []), ("mail", ["Drained it"])]
+    assert [each.lesson.component for each in reviews.standing(tenant)] == ["mail", "db"]
+
+
 def test_an_incident_that_is_closed_by_hand_opens_again_for_an_alert_that_nobody_has_seen(tenant):
     now = floor(datetime.now(UTC), MINUTE)
     (firing,) = fire(tenant, "DiskFull", "db", now - 10 * MINUTE)
