@@ -10,7 +10,8 @@ from observability_assets.graph.context import OWN, violations_in
 from ontology.gate import BadShapes, Violation, by_pyshacl
 from ontology.vocabulary import PREFIXES
 from resources.config.errors import InputError
-from resources.graph.named import FACTS_SUFFIX, all_graphs
+from resources.graph.named import FACTS_SUFFIX, all_graphs, graphs_of
+from resources.graph.syntax import unknown_terms
 from resources.lake.partition import Draft
 from resources.lake.tenant import Tenant
 from resources.sources.text_file import read_text
@@ -57,6 +58,13 @@ def remove(path: Path, tenant: Tenant) -> None:
         raise InputError(f"no file named like {path.name} was added; {tenant.name} has {names}")
     tenant.undated.forget(_name(path) + FACTS_SUFFIX)
     tenant.journal.note("extension removed", path.name)
+
+
+def term_warnings(tenant: Tenant, sparql: str) -> list[str]:
+    """For a query's terms that neither the ontology nor the tenant's own Turtle has. They match nothing."""
+    unknown = unknown_terms(sparql)
+    own = "".join(each.path.read_text("utf-8") for each in graphs_of(tenant, OWN + "*")) if unknown else ""
+    return [warning for iri, warning in unknown.items() if f"<{iri}>" not in own]
 
 
 def _text(triples: list[Triple]) -> str:

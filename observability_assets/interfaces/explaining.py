@@ -4,7 +4,7 @@ from pydantic import BaseModel, Field
 
 from observability_assets.detection.signal import comparison_of
 from observability_assets.slices.metrics.explanation import MetricQuestion
-from resources.config.clock import Window, parse_time
+from resources.config.clock import Window, parse_time_or_now
 from resources.config.errors import InputError
 
 
@@ -20,6 +20,6 @@ class Asked(BaseModel):
     def question(self) -> MetricQuestion:
         if bool(self.baseline_start) != bool(self.baseline_end):
             raise InputError("give both the baseline's start and its end, or neither")
-        window = Window(parse_time(self.start), parse_time(self.end))
-        baseline = Window(parse_time(self.baseline_start), parse_time(self.baseline_end)) if self.baseline_end else None
+        window = Window(parse_time_or_now(self.start), parse_time_or_now(self.end))
+        baseline = Window(parse_time_or_now(self.baseline_start), parse_time_or_now(self.baseline_end)) if self.baseline_end else None
         return MetricQuestion(self.component, self.metric, self.per.strip() or None, comparison_of(window, baseline))

@@ -24,6 +24,11 @@ def parse_time(text: str) -> datetime:
     return moment.astimezone(UTC)
 
 
+def parse_time_or_now(text: str) -> datetime:
+    """For a time that a person asks about. In data, "now" would mean something else at each reading."""
+    return datetime.now(UTC).replace(microsecond=0) if text.strip().casefold() == "now" else parse_time(text)
+
+
 def zone_named(name: str | None) -> ZoneInfo | None:
     if name is not None and name not in available_timezones():
         raise InputError(f"there is no time zone {name!r}; use a name such as UTC or Asia/Shanghai")

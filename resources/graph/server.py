@@ -25,7 +25,8 @@ from ontology.vocabulary import ONTOLOGY, PREFIXES
 from resources.config.clock import Window
 from resources.config.errors import InputError
 from resources.graph.named import all_graphs
-from resources.graph.store import ONTOLOGY_GRAPH, GraphStore, check_query
+from resources.graph.store import ONTOLOGY_GRAPH, GraphStore
+from resources.graph.syntax import check_query
 from resources.lake.tenant import Tenant
 
 TIMEOUT_SECONDS = 600
@@ -37,9 +38,10 @@ def query(
     tenant: Tenant, sparql: str, window: Window | None, as_of: datetime | None
 ) -> QuerySolutions | QueryBoolean | QueryTriples:
     """A user's query. The server has only the whole graph, so any other question is answered from the files."""
+    # Before any hour is loaded, so that a mistake is told at once.
+    check_query(sparql)
     if window or as_of or not tenant.settings.oxigraph_url:
         return GraphStore(all_graphs(tenant, tenant.hours(window)), as_of).query(sparql)
-    check_query(sparql)
     synchronise(tenant)
     declared = "".join(f"PREFIX {name}: <{base}> " for name, base in PREFIXES.items())
     with _server(tenant) as server:

@@ -1,19 +1,15 @@
 """An in-memory Oxigraph store over a tenant's N-Quads files, for the hours asked."""
 
-import re
 from collections.abc import Iterable, Mapping
 from datetime import UTC, datetime
-from itertools import accumulate
 
 from pyoxigraph import Literal, NamedNode, Quad, QueryBoolean, QuerySolutions, QueryTriples, RdfFormat, Store
 
 from ontology.vocabulary import CORR, ONTOLOGY, OPS, PREFIXES, moment
-from resources.config.errors import InputError
 from resources.graph.named import NamedGraph
+from resources.graph.syntax import check_query
 from resources.lake.database import named_text
 
-MAX_QUERY = 100_000
-DEEPEST_QUERY = 100
 ONTOLOGY_GRAPH = NamedNode("urn:ontoscope:ontology")
 _QUESTION = NamedNode("urn:ontoscope:question")
 _AS_OF = NamedNode("urn:ontoscope:as-of")
@@ -56,22 +52,3 @@ class GraphStore:
         solutions = self._store.query(sparql, prefixes=PREFIXES)
         assert isinstance(solutions, QuerySolutions)
         return [tuple(term.value for term in solution) for solution in solutions]
-
-
-def check_query(sparql: str) -> None:
-    """Oxigraph would follow a SERVICE clause. Misspelt, the word breaks the query only where it is that keyword."""
-    # Oxigraph's parser recurses, and would overflow the stack.
-    depths = accumulate(1 if each in "([{" else -1 for each in re.findall(r"[][(){}]", sparql[:MAX_QUERY]))
-    if len(sparql) > MAX_QUERY or max(depths, default=0) > DEEPEST_QUERY:
-        raise InputError(f"a query may have {MAX_QUERY:,} characters, and brackets {DEEPEST_QUERY} deep")
-    harmless = re.sub(r"(?i)(servi)(c)(e)", lambda word: word[1] + ("K" if word[2] == "C" else "k") + word[3], sparql)
-    try:
-        Store().query(harmless, prefixes=PREFIXES)
-    except SyntaxError as error:
-        where = re.match(r"error at (\d+):(\d+)", str(error))
-        place = f" at line {where[1]}, column {where[2]}" if where else f": {str(error).splitlines()[0][:120]}"
-        raise InputError(
-            f"the query is not valid{place}; it must be a SPARQL SELECT, ASK, CONSTRUCT or DESCRIBE, without SERVICE"
-        ) from None
-    except RuntimeError as error:
-        raise InputError(f"the query cannot be run: {error}") from None

@@ -3,7 +3,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from observability_assets.interfaces.cli.terminal import AsJson, TenantName, out, print_table, printable, window_from
-from resources.config.clock import Window, parse_time
+from resources.config.clock import Window, parse_time_or_now
 
 if TYPE_CHECKING:
     from observability_assets.slices.metrics.explanation import Explanation
@@ -24,7 +24,7 @@ def explain(
 ) -> None:
     """Say which attribute values account for the change in a metric, or in the ratio of two."""
     baseline = window_from(baseline_start, baseline_end, "--baseline-start and --baseline-end")
-    window = Window(parse_time(start), parse_time(end))
+    window = Window(parse_time_or_now(start), parse_time_or_now(end))
 
     from observability_assets import on_demand
     from observability_assets.detection.signal import comparison_of

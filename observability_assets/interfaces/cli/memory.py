@@ -16,7 +16,7 @@ from observability_assets.interfaces.cli.terminal import (
     printable,
     progress,
 )
-from resources.config.clock import parse_time
+from resources.config.clock import parse_time_or_now
 from resources.config.errors import InputError
 
 if TYPE_CHECKING:
@@ -97,7 +97,7 @@ def search(
         severity=severity or [],
         region=region or [],
         environment=environment,
-        as_of=parse_time(as_of) if as_of else None,
+        as_of=parse_time_or_now(as_of) if as_of else None,
         verified_only=verified,
         category=category or [],
         period=period or [],

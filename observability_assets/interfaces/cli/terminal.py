@@ -13,7 +13,7 @@ from rich.console import Console
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeElapsedColumn
 from rich.table import Column, Table
 
-from resources.config.clock import Window, parse_time
+from resources.config.clock import Window, parse_time_or_now
 from resources.config.errors import InputError
 
 TenantName = Annotated[str, typer.Option("--tenant", help="The team or system that the data belongs to.")]
@@ -62,7 +62,7 @@ def progress() -> Iterator[Progress]:
 def window_from(start: str | None, end: str | None, flags: str) -> Window | None:
     if (start is None) != (end is None):
         raise typer.BadParameter(f"give both {flags}")
-    return Window(parse_time(start), parse_time(end)) if start is not None and end is not None else None
+    return None if start is None or end is None else Window(parse_time_or_now(start), parse_time_or_now(end))
 
 
 def checked_encoding(name: str) -> str:
