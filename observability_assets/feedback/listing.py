@@ -14,6 +14,7 @@ from resources.lake.reader import Reader
 WITHOUT_A_CAUSE = {
     "insufficient_data": "Too little telemetry",
     "waiting": "Being investigated",
+    "later": "Not known by then",
     "unseen": "No telemetry",
 }
 
@@ -37,10 +38,18 @@ class Listed(BaseModel, frozen=True):
     assignee: str | None
 
 
-def listed(reader: Reader, incidents: Iterable[Incident]) -> list[Listed]:
-    answered, standings, rows = outcomes(reader), Standings(reader), []
+def listed(reader: Reader, incidents: Iterable[Incident], as_of: datetime | None = None) -> list[Listed]:
+    """With `as_of`, without what was found or said later."""
+    answered, standings, rows = outcomes(reader), Standings(reader, as_of), []
     for incident in incidents:
         found, standing = answered.get(incident.id) or _ranked(reader, incident), standings.of(incident)
+        if (
+            as_of
+            and incident.until > as_of
+            and (ranked := bundle.stored(reader, incident.id))
+            and ranked.answer.end > as_of
+        ):
+            found = InvestigationSummary(evidence="", likeliest=None, verdict="later")
         conclusion = standing.conclusion_on(found.likeliest)
         cause = conclusion.component if conclusion else found.likeliest
         summary = cause or WITHOUT_A_CAUSE.get(found.verdict, "No cause found")

@@ -78,8 +78,11 @@ class Standing:
 class Standings:
     """Reads the two logs once, for any number of incidents."""
 
-    def __init__(self, reader: Reader) -> None:
-        self._entries, self._reviews = history.entries(reader), reviews.given(reader)
+    def __init__(self, reader: Reader, as_of: datetime | None = None) -> None:
+        self._entries = [each for each in history.entries(reader) if not as_of or each.at <= as_of]
+        self._reviews = {
+            name: each for name, each in reviews.given(reader).items() if not as_of or each.known_at <= as_of
+        }
         self._undone = history.undone(self._entries)
         self._by_incident: dict[str, set[str]] = defaultdict(set)
         for entry in self._entries:

@@ -1,15 +1,16 @@
 """Where a fact came from, and undoing the run that loaded it."""
 
-from collections.abc import Iterable, Iterator
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from urllib.parse import unquote
 
-from pyoxigraph import Literal
+from pyoxigraph import Literal, NamedNode
 
 from ontology.iri import mint
-from ontology.vocabulary import CORR
-from resources.config.clock import parse_time
+from ontology.vocabulary import CORR, OPS, RDF, SLACK
+from resources.config.clock import LATEST, parse_time
 from resources.config.errors import InputError
 from resources.graph.named import FACTS_SUFFIX, GRAPH_SUFFIX, INCIDENT_PREFIX, NamedGraph, all_graphs
 from resources.graph.store import GraphStore
@@ -17,6 +18,9 @@ from resources.lake.database import named_text
 from resources.lake.partition import UNDATED, Manifest, Place, incident_place
 from resources.lake.tenant import Tenant
 from resources.telemetry import audit
+
+MAX_LOADS = 20
+MAX_TRIPLES = 200
 
 
 @dataclass(frozen=True)
@@ -29,6 +33,60 @@ class Origin:
     triples: int
     # The files that were ingested.
     sources: list[str]
+
+
+@dataclass(frozen=True)
+class Statement:
+    s: str
+    p: str
+    o: str
+    is_iri: bool
+
+
+@dataclass(frozen=True)
+class Fact:
+    iri: str
+    summary: str
+    triples: list[Statement]
+    total_triples: int
+    # Those with no date, and then the newest first.
+    loads: list[Origin]
+    total_loads: int
+
+
+@dataclass(frozen=True)
+class SourceFile:
+    table: str
+    path: str
+    rows: int
+
+
+def fact_named(tenant: Tenant, hours: Iterable[datetime], iri: str) -> Fact | None:
+    """What the graph says of it, and the loads that say so."""
+    try:
+        subject = NamedNode(iri)
+    except ValueError:
+        raise InputError(f"{iri!r} is not an IRI") from None
+    # An N-Quads line begins with its subject, so the graphs that have it are found without parsing any.
+    stating = [each for each in all_graphs(tenant, hours) if f"\n{subject} ".encode() in b"\n" + each.path.read_bytes()]
+    if not (graphs := sorted(stating, key=lambda each: each.hour or LATEST, reverse=True)[:MAX_LOADS]):
+        return None
+    (store := GraphStore(graphs)).ask_about({RDF.subject: subject})
+    rows = store.rows(named_text(__package__, "statements.rq"))
+    triples = [Statement(s, p, o, is_iri == "true") for s, p, o, is_iri in rows]
+    summary = next((each.o for each in triples if NamedNode(each.p) in (CORR.summary, SLACK.text, OPS.name)), "")
+    found = {each.run: each for each in _with_sources(tenant, graphs, store.rows(named_text(__package__, "loads.rq")))}
+    ordered = [found[each.run.value] for each in graphs if each.run.value in found]
+    return Fact(iri, summary, triples[:MAX_TRIPLES], len(triples), ordered, len(stating))
+
+
+def files_landed(tenant: Tenant, hours: Sequence[datetime], tables: Iterable[str]) -> list[SourceFile]:
+    """What was ingested or received for those hours, in the order of the tables."""
+    rows = Counter[tuple[str, str]]()
+    for table in tables:
+        for segment in (segment for hour in hours for segment in tenant.segments(table, hour)):
+            rows[table, segment.source_path] += segment.rows
+    return [SourceFile(table, path, count) for (table, path), count in rows.items()]
 
 
 def origins(tenant: Tenant, hours: Iterable[datetime], wanted: str) -> list[Origin]:

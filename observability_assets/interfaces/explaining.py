@@ -21,5 +21,9 @@ class Asked(BaseModel):
         if bool(self.baseline_start) != bool(self.baseline_end):
             raise InputError("give both the baseline's start and its end, or neither")
         window = Window(parse_time_or_now(self.start), parse_time_or_now(self.end))
-        baseline = Window(parse_time_or_now(self.baseline_start), parse_time_or_now(self.baseline_end)) if self.baseline_end else None
+        baseline = (
+            Window(parse_time_or_now(self.baseline_start), parse_time_or_now(self.baseline_end))
+            if self.baseline_end
+            else None
+        )
         return MetricQuestion(self.component, self.metric, self.per.strip() or None, comparison_of(window, baseline))

@@ -34,5 +34,5 @@ def quality_of(documents: Sequence[Document], units: pl.DataFrame, context: Tena
         completeness={name.replace("start", "time_range"): share(name) for name in SEVEN_FIELDS},
         placed=share("service", "alert_rule"),
         unknown_services=sorted(name for name in services if not context.known(name))[:MAX_NAMED],
-        leftover_secrets=[f"{documents[doc].source_id}, lines {first}–{last}" for doc, first, last in places],
+        leftover_secrets=[f"{documents[doc].name}, lines {first}–{last}" for doc, first, last in places],
     )

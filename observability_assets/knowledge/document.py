@@ -39,12 +39,18 @@ class Document(Fields, frozen=True):
     source_id: str
     # The path that was added.
     origin: str
+    # If another added path has a different document of this `source_id`, the end of its folder that tells them apart.
+    folder: str = ""
     commit: str | None
     title: str
     # What it says to do, and not to do.
     fix: list[str] = []
     avoid: list[str] = []
     runbook: Runbook | None = None
+
+    @property
+    def name(self) -> str:
+        return f"{self.folder}/{self.source_id}" if self.folder else self.source_id
 
 
 def folded(values: Iterable[str]) -> list[str]:

@@ -103,8 +103,13 @@ def remove(tenant: Tenant, path: Path) -> None:
     tenant.knowledge.forget(dataset)
 
 
+def folder_id(origin: str) -> str:
+    """Stands for an added path in a link or a file's name."""
+    return hashlib.sha256(origin.encode()).hexdigest()[:12]
+
+
 def _dataset(origin: str) -> str:
-    return STORED.replace("*", hashlib.sha256(origin.encode()).hexdigest()[:12])
+    return STORED.replace("*", folder_id(origin))
 
 
 def _read(path: Path, origin: str, encoding: str) -> DocumentSet:

@@ -2,6 +2,7 @@
 
 import hashlib
 import re
+from collections import defaultdict
 from collections.abc import Callable
 from contextvars import ContextVar
 from pathlib import Path
@@ -101,7 +102,25 @@ def _parsed(context: TenantContext, skipped: list[str]) -> list[tuple[Document, 
                 parsed[text.source_id, text.text] = parse(text, document_set.origin, context)
             except InputError as error:
                 skipped.append(f"{text.source_id}: {error}")
-    return [parsed[key] for key in sorted(parsed)]
+    namesakes = defaultdict(list)
+    for document, _ in parsed.values():
+        namesakes[document.source_id].append(document)
+    ordered = (parsed[key] for key in sorted(parsed))
+    return [(_told_apart(document, namesakes[document.source_id]), units) for document, units in ordered]
+
+
+def _told_apart(document: Document, namesakes: list[Document]) -> Document:
+    """By as little of the end of its folder as no other has."""
+
+    def folder(each: Document) -> tuple[str, ...]:
+        # A file that was added alone is its own origin.
+        return Path(each.origin.removesuffix("/" + each.source_id.partition("#")[0])).parts[1:]
+
+    own, others = folder(document), [folder(each) for each in namesakes if each.origin != document.origin]
+    if not others:
+        return document
+    depth = next((n for n in range(1, len(own)) if all(each[-n:] != own[-n:] for each in others)), len(own))
+    return document.model_copy(update={"folder": "/".join(own[-depth:])})
 
 
 def _row(document: Document, account: int) -> dict[str, object]:

@@ -46,11 +46,7 @@ class Hit(Document, frozen=True):
     @property
     def citation(self) -> str:
         commit = f" at {self.commit[:7]}" if self.commit else ""
-        return (
-            self.source_id
-            if self.source_type == "incident"
-            else "{}:{}-{}".format(self.source_id, *self.lines) + commit
-        )
+        return self.name if self.source_type == "incident" else "{}:{}-{}".format(self.name, *self.lines) + commit
 
 
 class Found(BaseModel, frozen=True):

@@ -124,7 +124,7 @@ def _validated(
         if objection := _objection(document, query, around, places):
             dropped[objection] += len(hits) < query.top
         elif each.account in hits:
-            hits[each.account].also.append(document.source_id)
+            hits[each.account].also.append(document.name)
         elif len(hits) < query.top:
             passage = {"lines": (unit.first_line, unit.last_line), "path": unit.path, "text": unit.text}
             found = {"score": each.score, "matches": _matches(document, query)}

@@ -31,6 +31,8 @@ class Card(BaseModel, frozen=True):
     # The `source_id` that the steps come from, and where in it.
     source: str | None = None
     citation: str | None = None
+    # The added path that has it, since two may have the same `source_id`.
+    origin: str | None = None
     verified_in_production: bool = False
     plan: Plan | None = None
     note: str = ""

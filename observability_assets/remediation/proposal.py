@@ -49,8 +49,10 @@ def propose(reader: Reader, answer: Answer, incident: Incident | None) -> Card:
     if (rejection := _rejection(source, card, past)) and not (incident and rejection.incident in incident.ids):
         card = card.model_copy(update={"note": f"these steps were rejected for the incident {rejection.incident}"})
     avoid = list(dict.fromkeys(step for hit in fitting for step in hit.avoid))
-    told = {"source": source.source_id, "citation": source.citation, "steps": source.fix, "avoid": avoid}
-    card = card.model_copy(update={**told, "verified_in_production": _is_verified(reader, source, answer)})
+    told = {"source": source.source_id, "origin": source.origin, "citation": source.citation, "steps": source.fix}
+    card = card.model_copy(
+        update={**told, "avoid": avoid, "verified_in_production": _is_verified(reader, source, answer)}
+    )
     if not source.runbook:
         return card
     alerts = alerts_behind(reader, answer, incident)
@@ -60,7 +62,7 @@ def propose(reader: Reader, answer: Answer, incident: Incident | None) -> Card:
     try:
         plan = plan_for(source.runbook, values | ({"incident": incident.id} if incident else {}))
     except InputError as error:
-        return card.model_copy(update={"note": f"{source.source_id} cannot be run: {error}"})
+        return card.model_copy(update={"note": f"{source.name} cannot be run: {error}"})
     return card.model_copy(update={"plan": plan, "steps": plan.described()})
 
 
@@ -80,6 +82,8 @@ def _rejection(hit: Hit, card: Card, past: Sequence[Review]) -> Review | None:
     """The last verdict on that source for that trouble, if it turned it down."""
     same = (hit.source_id, card.component, card.reason)
     said = [each for each in past if (each.card.source, each.card.component, each.card.reason) == same]
+    # A document of the same name from another folder is not this one.
+    said = [each for each in said if not hit.folder or each.card.origin in (None, hit.origin)]
     return said[-1] if said and said[-1].action == "rejected" else None
 
 

@@ -97,6 +97,8 @@ class Moment(BaseModel, frozen=True):
     # The IRI of the commit that it is, or that it ships.
     commit: str = ""
     links: list[Link] = []
+    # Its key in the evidence bundle, which leads to its provenance. An earlier release's report has none.
+    key: str = ""
 
 
 class Report(BaseModel, frozen=True):

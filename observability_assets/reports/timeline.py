@@ -22,7 +22,7 @@ def timeline(answer: Answer, view: View) -> list[Moment]:
     firsts = [key for cause in answer.causes if cause.separate_fault for key in (*cause.evidence, *cause.chain)]
     signals = {key: answer.evidence[key] for key in firsts if answer.evidence[key].is_signal}
     moments += [
-        Moment(at=each.onset, kind="signal", about=[each.owner], text=each.summary, evidence=key)
+        Moment(at=each.onset, kind="signal", about=[each.owner], text=each.summary, evidence=key, key=key)
         for key, each in list(signals.items())[:MAX_OF_A_KIND]
     ]
     # A signal's onset is only known to the minute, so it follows whatever else happened in that minute.
@@ -36,4 +36,6 @@ def _matters(item: Item, answer: Answer) -> bool:
 def _moment(item: Item, kind: str, answer: Answer) -> Moment:
     text = item.evidence.summary.partition(ODDS)[0].removeprefix(f"{kind}: ").removeprefix(f"{kind} ")
     about = {"at": item.evidence.onset, "kind": kind, "about": item.about, "text": text, "commit": item.commit}
-    return Moment.model_validate({**about, "evidence": item.key if item.key in answer.evidence else None})
+    return Moment.model_validate(
+        {**about, "key": item.key, "evidence": item.key if item.key in answer.evidence else None}
+    )

@@ -137,7 +137,7 @@ def _plain_mistakes(tokens: list[Token]) -> Iterator[tuple[int, str]]:
         elif text == "," and not opened:
             yield at, "SPARQL has no commas between variables"
         elif text.upper() in ("SELECT", "DISTINCT") and following[0].upper() == "COUNT":
-            yield following.start(), "what is worked out needs brackets and a name, like (COUNT(*) AS ?n)"
+            yield following.start(), "an expression needs brackets and a name, like (COUNT(*) AS ?n)"
         elif text in _CLOSERS:
             opened.append(token)
         elif text in _CLOSERS.values():

@@ -35,7 +35,9 @@ def query(
 
     window = window_from(start, end, "--start and --end")
     with open_tenant(tenant) as target:
-        _show(server.query(target, sparql, window, None if as_of is None else parse_time_or_now(as_of)), as_json, sparql)
+        _show(
+            server.query(target, sparql, window, None if as_of is None else parse_time_or_now(as_of)), as_json, sparql
+        )
         for warning in term_warnings(target, sparql):
             err.print(printable(warning), soft_wrap=True)
 

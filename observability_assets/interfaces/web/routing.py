@@ -19,6 +19,7 @@ from observability_assets.interfaces.web import (
     incident_forms,
     incident_lists,
     incident_pages,
+    provenance_pages,
     signing_in,
 )
 from observability_assets.interfaces.web.site import HEADERS, Done, Page, Site, Visit, as_json, is_api, send
@@ -37,7 +38,8 @@ VIEWS: dict[tuple[str, str], View] = {
     ("POST", "incidents/{id}/investigate"): incident_forms.investigate,
     ("POST", "incidents/{id}/verdict"): incident_forms.verdict,
     ("POST", "incidents/{id}/history"): incident_forms.act,
-    ("GET", "incidents/{id}/provenance"): graph_pages.provenance,
+    ("GET", "incidents/{id}/provenance"): provenance_pages.of_incident,
+    ("GET", "provenance"): provenance_pages.of_fact,
     ("GET", "component"): graph_pages.component,
     ("GET", "knowledge"): graph_pages.knowledge,
     ("GET", "sparql"): graph_pages.query,

@@ -8,11 +8,13 @@ from urllib.parse import quote, unquote, urlencode
 
 from jinja2 import ChoiceLoader, Environment, PackageLoader
 from pydantic_core import to_json
+from pyoxigraph import NamedNode
 from starlette.requests import Request
 from starlette.responses import HTMLResponse, RedirectResponse, Response
 
 from observability_assets.interfaces.web.access import Grant
 from observability_assets.investigation.recall import own_id
+from observability_assets.knowledge.documents import folder_id
 from observability_assets.reports import rendering
 from observability_assets.slices.metrics.explanation import level
 from ontology.vocabulary import shorten
@@ -49,10 +51,28 @@ class Site:
     def component(self, name: str, at: datetime | None = None) -> str:
         return f"{self.base}/component?" + urlencode({"name": name, **({"at": iso(at)} if at else {})})
 
-    def source(self, source_id: str) -> str:
+    def fact(self, iri: str, hour: datetime | None = None) -> str:
+        return f"{self.base}/provenance?" + urlencode({"fact": iri, **({"hour": iso(hour)} if hour else {})})
+
+    def evidence(self, incident: str, key: str) -> str:
+        return f"{self.base}/incidents/{quote(incident, safe='')}/provenance?" + urlencode({"evidence": key})
+
+    def triples_of(self, graph: str) -> str:
+        query = f"SELECT ?s ?p ?o {{ GRAPH {NamedNode(graph)} {{ ?s ?p ?o }} }} ORDER BY ?s ?p ?o"
+        return f"{self.base}/sparql?" + urlencode({"query": query})
+
+    def facts_on(self, component: str, as_of: datetime | None) -> str:
+        query = (
+            f"SELECT ?at ?what ?fact {{\n  ?fact corr:component/ops:instanceOf? {NamedNode(component)} ;\n"
+            "    corr:at ?at ; corr:summary|slack:text ?what .\n}\nORDER BY DESC(?at)"
+        )
+        return f"{self.base}/sparql?" + urlencode({"query": query, "as_of": iso(as_of) if as_of else ""})
+
+    def source(self, source_id: str, origin: str | None = None) -> str:
         if source_id.startswith(own := own_id("")):
             return f"{self.base}/incidents/{quote(source_id.removeprefix(own), safe='')}"
-        return f"{self.base}/knowledge?" + urlencode({"source_id": source_id})
+        folder = {"folder": folder_id(origin)} if origin else {}
+        return f"{self.base}/knowledge?" + urlencode({"source_id": source_id, **folder})
 
 
 @dataclass(frozen=True)

@@ -117,9 +117,7 @@ def _knowledge(answer: Answer) -> Iterator[Item]:
     for hit in answer.similar if answer.likeliest else []:
         summary = f"{hit.source_type} {hit.title} ({hit.citation})"
         evidence = note("knowledge", summary, hit.start or answer.start, subject=hit.source_id)
-        yield Item(
-            source="knowledge", key=f"knowledge-{hit.source_id}", evidence=evidence, about=[answer.causes[0].owner]
-        )
+        yield Item(source="knowledge", key=f"knowledge-{hit.name}", evidence=evidence, about=[answer.causes[0].owner])
 
 
 def _some(names: list[str]) -> str:
