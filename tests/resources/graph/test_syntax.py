@@ -20,7 +20,7 @@ MISTAKES = {
     "SELECT COUNT(*) {}": "column 8: an expression needs brackets and a name, like (COUNT(*) AS ?n)",
     "SELECT ?s ?p { ?s ?p ?o } GROUP BY ?s": "select only what is grouped by",
     "SELECT ?s ?s {}": ": Duplicated variable name in SELECT",
-    "PREFIX a: <urn:a> drop all": "column 19: DROP would change the graph; it must be a SPARQL SELECT, ASK, CONSTRUCT or DESCRIBE",
+    "BASE <a:> drop all": "11: DROP would change the graph; it must be a SPARQL SELECT, ASK, CONSTRUCT or DESCRIBE",
     "ASK { service <urn:x> {} }": "column 7: SERVICE is not allowed, as a query reads only this tenant's graph",
     "SELECT ?s": "it is incomplete or breaks a rule of SPARQL",
     "# nothing": ": it is empty",
