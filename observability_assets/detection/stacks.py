@@ -12,6 +12,7 @@ STACK_KEYS = ("exception.stacktrace", "error.stack_trace", "stack_trace")
 # Every stack trace has one of these, so a query need fetch nothing else.
 STACK_HINT = r"Caused by: |Traceback \(most| ---> |(\s|\\t)at [\w$.<>/`]+\("
 
+_ROOT = "root exception: "
 _TYPE = r"(?:[\w$]+\.)+[\w$`+]+"
 # In a lookahead, since a collector may have joined the lines.
 _WRAPPED = rf"(?=({_TYPE}.{{0,{MAX_ROOT}}}))"
@@ -42,8 +43,13 @@ def with_root(words: str, stacks: Iterable[str]) -> str:
     for kind, _ in kinds.most_common(1):
         if kind not in _masked(words):
             example = next(root for root in roots if _masked(root) == kind)
-            return f"{words}{'; ' if words else ''}{'commonest ' if len(kinds) > 1 else ''}root exception: {example}"
+            return f"{words}{'; ' if words else ''}{'commonest ' if len(kinds) > 1 else ''}{_ROOT}{example}"
     return words
+
+
+def root_alone(summary: str) -> str:
+    """For where there is little room. A summary that names no root exception stays whole."""
+    return summary.partition(_ROOT)[2] or summary
 
 
 def without_frames(text: str) -> str:

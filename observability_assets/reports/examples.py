@@ -17,7 +17,8 @@ from resources.lake.database import named_text
 from resources.lake.reader import Reader
 
 MAX_LINES = 3
-MAX_MESSAGE = 600
+# Of one line's message, in characters and in rows.
+MAX_MESSAGE, MAX_ROWS = 600, 4
 MAX_CHILDREN = 6
 MAX_ANCESTORS = 8
 
@@ -64,7 +65,8 @@ def _lines(reader: Reader, parameters: dict[str, object]) -> list[Line]:
 
 
 def _abridged(message: str, stack: str) -> str:
-    shown = message if len(message) <= MAX_MESSAGE else f"{message[:MAX_MESSAGE]}…"
+    shown = "\n".join(message[:MAX_MESSAGE].split("\n")[:MAX_ROWS])
+    shown += "…" if shown != message else ""
     root = root_exception(stack)
     return f"{shown}\nRoot exception: {root}" if root and root not in shown else shown
 

@@ -2,8 +2,9 @@
 
 from dataclasses import dataclass
 
+from observability_assets.detection.stacks import root_alone
 from observability_assets.feedback.standing import Conclusion, Standing
-from observability_assets.ranking.answer import Answer, Cause
+from observability_assets.ranking.answer import Answer, Cause, Evidence
 from observability_assets.ranking.changes import ODDS
 from observability_assets.reports.report import Report
 
@@ -64,4 +65,8 @@ def _behind(answer: Answer, cause: Cause) -> list[tuple[str, str, str]]:
         if label := "Finding" if answer.evidence[key].finding else labels.get(answer.evidence[key].detector):
             found.setdefault(label, key)
     shown = sorted(found.items())[:2] or [("Evidence", cause.evidence[0])]
-    return [(label, key, answer.evidence[key].summary.partition(ODDS)[0]) for label, key in shown]
+    return [(label, key, _briefly(answer.evidence[key])) for label, key in shown]
+
+
+def _briefly(evidence: Evidence) -> str:
+    return evidence.summary if evidence.finding else root_alone(evidence.summary).partition(ODDS)[0]

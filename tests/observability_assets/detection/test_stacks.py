@@ -4,6 +4,7 @@ import pytest
 
 from observability_assets.detection.stacks import root_exception
 from observability_assets.kubernetes.logs import MAX_LINE, Line
+from observability_assets.reports.first_screen import first_screen
 from tests.reports import report_on
 from tests.telemetry import T0, line, prepare_for_ranking, window
 from tests.traffic import END, START, answer_to, summaries
@@ -73,6 +74,12 @@ def test_error_lines_keep_their_root_exception_in_place_of_frames(tenant):
     outer = "ERROR No cart org.springframework.web.util.NestedServletException: Request processing failed"
     assert summary == f"30 error lines, where 0 would be usual: {outer}; root exception: {REFUSED}"
     assert [each.endswith(f"…\nRoot exception: {REFUSED}") for each in examples] == [True] * 3
+
+
+def test_the_first_screen_has_room_for_the_root_alone(tenant):
+    error_lines(tenant, lambda _: f"ERROR No cart\n{JAVA}")
+    behind = first_screen(report_on(tenant, window(START, END)), None).behind
+    assert [(label, said) for label, _, said in behind] == [("Error", REFUSED)]
 
 
 def test_a_stack_may_be_an_attribute_of_its_line(tenant):
