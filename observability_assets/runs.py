@@ -23,6 +23,7 @@ from resources.orchestration.instance import open_instance
 # With more stretches than this, scattered hours share runs, which hold this many.
 FEW_STRETCHES = 4
 SCATTERED_HOURS_A_RUN = 200
+_QUERY_INTERRUPTED = "RuntimeError: Query interrupted"
 _QUIET = {"loggers": {"console": {"config": {"log_level": "CRITICAL"}}}}
 
 
@@ -133,10 +134,23 @@ def _execute(
     }
     options["tags"] = {**options.get("tags", {}), "tenant": tenant.name}
     selection = None if assets is None else [*map(dg.AssetKey, assets)]
-    with open_instance(tenant.home) as instance:
-        return defs.resolve_job_def(job).execute_in_process(
+    # The output is the command's own, and the processes that would copy it print tracebacks on Ctrl-C.
+    with open_instance(tenant.home, capture_output=False) as instance:
+        result = defs.resolve_job_def(job).execute_in_process(
             config, instance, raise_on_error=False, asset_selection=selection, **options
         )
+    # Dagster turns Ctrl-C into a failure, after which the next run would start.
+    if any(_is_interruption(getattr(event.event_specific_data, "error", None)) for event in result.all_events):
+        raise KeyboardInterrupt
+    return result
+
+
+def _is_interruption(error: Any) -> bool:
+    if error is None:
+        return False
+    # DuckDB replaces Dagster's error with its own.
+    is_it = error.cls_name == "DagsterExecutionInterruptedError" or error.message.strip() == _QUERY_INTERRUPTED
+    return is_it or _is_interruption(error.cause or error.context)
 
 
 def _check(result: dg.ExecuteInProcessResult, preface: str = "") -> None:

@@ -17,6 +17,9 @@ from resources.lake.home import Home, open_home
 from resources.orchestration import cluster, sqlite
 
 TENANT_PARTITIONS = "tenants"
+_NO_CAPTURE = {
+    "compute_logs": {"module": "dagster._core.storage.noop_compute_log_manager", "class": "NoOpComputeLogManager"}
+}
 # At import, since Dagster opens a run's instance itself.
 sqlite.spare_the_disk()
 
@@ -50,12 +53,13 @@ def _joined(config: dict[str, Any], settings: Cluster) -> dict[str, Any]:
     return cluster.joined(config, settings)
 
 
-def open_instance(home: Home) -> dg.DagsterInstance:
+def open_instance(home: Home, capture_output: bool = True) -> dg.DagsterInstance:
     """The instance, with a partition key for every tenant."""
     folder = dagster_home(home)
     # Two processes that create Dagster's tables at once would trip over each other.
     with home.store.locked(home.store.root / "dagster" / ".lock"):
-        instance = dg.DagsterInstance.from_config(str(folder))
+        # Despite its name, this opens the folder for good. It is the public way to override a setting.
+        instance = dg.DagsterInstance.local_temp(str(folder), None if capture_output else _NO_CAPTURE)
         instance.add_dynamic_partitions(TENANT_PARTITIONS, home.tenants())
     return instance
 

@@ -2,6 +2,7 @@
 
 import base64
 import hashlib
+import hmac
 import re
 from pathlib import Path
 
@@ -29,6 +30,7 @@ tokens.collector = {{ token_env = "COLLECTOR", scopes = ["send"] }}
 tokens.assistant = {{ token_env = "ASSISTANT", scopes = ["read"] }}
 [tenants.bank]
 """
+TENANTS = "shop", "bank"
 FORGED = {"X-Forwarded-User": "on-call", "X-Forwarded-Groups": "sre"}
 
 
@@ -55,7 +57,10 @@ def programs_need_their_tokens(url):
                 for tenant, token in (("shop", name), ("shop", "wrong"), ("bank", name))
             ]
             assert [each.status_code for each in replies] == [200, 401, 401]
-        assert client.get("/api/tenants").status_code == 401
+        signed = {"X-Hub-Signature-256": "sha256=" + hmac.new(b"collector-token", b"{}", "sha256").hexdigest()}
+        assert client.post("/t/shop/github", json={}, headers=signed).status_code == 200
+        for guess in ({}, {"Authorization": "Bearer wrong-token"}):
+            assert client.get("/api/tenants", headers=guess).status_code == 401
         assert client.get("/api/tenants", headers={"Authorization": "Bearer assistant-token"}).status_code == 200
 
 
@@ -68,7 +73,7 @@ def test_nginx_vouches_for_people_and_passes_programs_on(home, tmp_path, monkeyp
         with stack.nginx(tmp_path, block) as url, httpx.Client(base_url=url, trust_env=False, timeout=120) as client:
             reader, on_call = ("reader", "password"), ("on-call", "password")
             assert "Signed in as reader" in client.get("/t/shop/sparql", auth=reader, headers=FORGED).text
-            assert client.get("/t/bank/sparql", auth=on_call).status_code == 403
+            assert [client.get(f"/api/t/{each}/sparql", auth=reader).status_code for each in TENANTS] == [200, 403]
             assert [judge(client, auth=each) for each in (on_call, reader)] == [404, 403]
             assert judge(client, auth=("on-call", "wrong")) == judge(direct) == 401
             programs_need_their_tokens(url)
@@ -89,6 +94,7 @@ def test_a_browser_signs_in_and_out_through_oauth2_proxy(home, tmp_path):
         tab.keyboard.press("Enter")
         tab.wait_for_url(f"{url}/t/shop/incidents")
         expect(tab.locator(".account span")).to_have_text(["Signed in as reader", "Read only"])
+        assert [tab.request.get(f"{url}/api/t/{each}/sparql").status for each in TENANTS] == [200, 403]
         tab.get_by_role("link", name="Sign out").click()
         expect(tab.get_by_label("Username")).to_be_visible()
         programs_need_their_tokens(url)

@@ -1,3 +1,5 @@
+import signal
+
 from observability_assets.interfaces.cli.terminal import TenantName
 
 
@@ -7,4 +9,7 @@ def mcp(tenant: TenantName) -> None:
     from resources.lake.tenant import open_tenant
 
     with open_tenant(tenant) as target:
-        serve(target.home.path, target.name)
+        home = target.home.path
+    # The SDK's thread that reads standard input cannot be interrupted, and Python would wait for it.
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
+    serve(home, tenant)

@@ -1,3 +1,5 @@
+import asyncio
+import logging
 import socket
 import threading
 from collections.abc import Iterator
@@ -43,6 +45,7 @@ def serving(
         lifespan=lambda _: assistants.running(),
     )
     config = uvicorn.Config(app, log_level="error", proxy_headers=False, timeout_graceful_shutdown=SHUTDOWN_SECONDS)
+    logging.getLogger("uvicorn.error").addFilter(_is_not_cut_short)
     server = uvicorn.Server(config)
     threads = [threading.Thread(target=server.run, args=([listener],)), threading.Thread(target=follow_up.run)]
     for thread in threads:
@@ -54,3 +57,8 @@ def serving(
         follow_up.stop()
         for thread in threads:
             thread.join()
+
+
+def _is_not_cut_short(record: logging.LogRecord) -> bool:
+    """uvicorn logs a traceback for each request that is still under way when it stops."""
+    return not (record.exc_info and isinstance(record.exc_info[1], asyncio.CancelledError))
