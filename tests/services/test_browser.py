@@ -58,6 +58,7 @@ def test_markup_shows_as_text_on_every_page_which_fits_a_phone(tenant, monkeypat
             ("#graph .cause", NAME),
             ("#fix a", SCRIPT),
             ("text=Provenance", "alerts"),
+            ("#timeline li:has(.chat) >> text=source", "chat"),
             (".brand", SCRIPT),
         ):
             tab.goto(page)
