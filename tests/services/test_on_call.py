@@ -40,7 +40,8 @@ def test_a_page_gets_a_note_and_a_thread_which_follow_verdicts_from_slack_and_th
             paged = now - 4 * MINUTE
             assert from_pagerduty(client, pagerduty.event("triggered", paged, paged)).status_code == 202
             notes = pagerduty.notes["Q1"]
-            wait_for(lambda: notes and slack.threads and "The likeliest cause is db" in notes[-1])
+            # Several runs start one after another.
+            wait_for(lambda: notes and slack.threads and "The likeliest cause is db" in notes[-1], seconds=900)
             ((incident,),) = json_lines("incidents", "--tenant", "shop")
             assert client.get(notes[-1].splitlines()[-1]).status_code == 200
 

@@ -61,6 +61,8 @@ def programs_need_their_tokens(url):
         assert client.post("/t/shop/github", json={}, headers=signed).status_code == 200
         for guess in ({}, {"Authorization": "Bearer wrong-token"}):
             assert client.get("/api/tenants", headers=guess).status_code == 401
+        assert "X-Slack-Signature" in client.post("/slack").json()["message"]
+        assert "X-PagerDuty-Signature" in client.post("/t/shop/pagerduty").json()["message"]
         assert client.get("/api/tenants", headers={"Authorization": "Bearer assistant-token"}).status_code == 200
 
 
