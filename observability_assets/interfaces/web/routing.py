@@ -85,7 +85,7 @@ class Pages:
         except HTTPException as refusal:
             if refusal.status_code != 401 or is_api(request):
                 raise
-            return signing_in.form_in_place(request, home)
+            return signing_in.form_in_place(request, home, sent)
 
     def _visit(self, view: View, request: Request, home: Home, sent: dict[str, object]) -> Response:
         grant = access.page_grant(request, home, name := request.path_params["tenant"], self._on_loopback)

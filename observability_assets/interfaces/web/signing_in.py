@@ -1,6 +1,7 @@
 """Signing in with a token, signing out, and the header's links to both."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import replace
 from urllib.parse import urlencode
 
@@ -14,6 +15,7 @@ from resources.config.settings import NAME
 from resources.lake.home import Home
 
 _OUR_COOKIE = re.compile(sessions.COOKIE_PREFIX + NAME)
+_TYPED = ("text", "component", "explanation", "worked", "disproved", "guesses")
 
 
 def site_for(request: Request, home: Home, grant: Grant) -> Site:
@@ -29,9 +31,9 @@ def form(request: Request, home: Home, sent: dict[str, object]) -> Response:
     return _form(request, home, request.query_params.get("next", ""), 200)
 
 
-def form_in_place(request: Request, home: Home) -> Response:
-    """In place of a page that needs a token."""
-    return _form(request, home, _here(request), 401)
+def form_in_place(request: Request, home: Home, sent: dict[str, object]) -> Response:
+    """In place of a page that needs a token. If a form was sent, it shows what was typed, which would else be lost."""
+    return _form(request, home, _here(request), 401, typed=[sent[name] for name in _TYPED if name in sent])
 
 
 def sign_in(request: Request, home: Home, sent: dict[str, object]) -> Response:
@@ -60,10 +62,14 @@ def sign_out(request: Request, home: Home, sent: dict[str, object]) -> Response:
     return response
 
 
-def _form(request: Request, home: Home, wanted: str, status: int, error: str = "") -> Response:
+def _form(
+    request: Request, home: Home, wanted: str, status: int, error: str = "", typed: Sequence[object] = ()
+) -> Response:
     if doubt := proxy.doubt(request, home.settings.web):
         error = error or f"The name from the proxy was ignored, because {doubt}."
-    page = Page("sign_in.html", {"next": wanted, "error": error, "has_tokens": _has_tokens(home)}, status)
+    page = Page(
+        "sign_in.html", {"next": wanted, "error": error, "typed": typed, "has_tokens": _has_tokens(home)}, status
+    )
     return send(request, page, replace(site_for(request, home, access.identity(request, home)), sign_in=None))
 
 

@@ -144,6 +144,12 @@ def test_signing_out_ends_that_session_alone_and_a_restart_changes_nothing(confi
     assert (kept["Cookie"].partition("=")[2].encode() in stored, b"shop-token" in stored) == (False, False)
 
 
+def test_a_note_that_is_sent_after_the_session_has_ended_is_shown_again(web):
+    web.post("/sign-out", headers=OWN_PAGE | (ended := sign_in(web, "shop")))
+    reply = web.post("/t/shop/incidents/x/history", data={"text": "It was <DNS>"}, headers=OWN_PAGE | ended)
+    assert (reply.status_code, "<pre>It was &lt;DNS&gt;</pre>" in reply.text) == (401, True)
+
+
 def test_signing_in_again_ends_the_browsers_earlier_session(web):
     second = sign_in(web, "on-call", **(first := sign_in(web, "shop")))
     assert [judge(web, each).status_code for each in (first, second)] == [401, 200]
