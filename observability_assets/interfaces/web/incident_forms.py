@@ -115,7 +115,7 @@ def learn(tenant: str) -> None:
 
 
 def _run(what: str, work: Callable[..., None], *arguments: str) -> None:
-    """A Dagster run is slow to import and can take much memory, so it does not share the server's process."""
+    """A Dagster run can take minutes and much memory, so it does not share the server's process."""
     in_subprocess(what, RUN_SECONDS, partial(work, *arguments))
 
 
