@@ -18,7 +18,7 @@ from resources.orchestration import cluster, sqlite
 
 TENANT_PARTITIONS = "tenants"
 _NO_CAPTURE = {
-    "compute_logs": {"module": "dagster._core.storage.noop_compute_log_manager", "class": "NoOpComputeLogManager"}
+    "compute_logs": {"module": "dagster.core.storage.noop_compute_log_manager", "class": "NoOpComputeLogManager"}
 }
 # At import, since Dagster opens a run's instance itself.
 sqlite.spare_the_disk()
