@@ -14,7 +14,7 @@ from observability_assets.investigation import bundle, live
 from observability_assets.remediation import execution
 from observability_assets.remediation.proposal import propose
 from observability_assets.reports.composing import compose
-from observability_assets.reports.first_screen import first_screen
+from observability_assets.reports.first_screen import FirstScreen, first_screen
 from observability_assets.reports.rendering import as_html, as_markdown
 from observability_assets.reports.report import Report, stored_report
 from observability_assets.reports.showing import as_shown
@@ -34,7 +34,7 @@ def incident(visit: Visit) -> Page:
     lesson = given and given.lesson and given.lesson.model_dump(include={"component", "reason"})
     data = {
         "incident": found.model_dump(exclude={"founders"}),
-        "report": report and screen and report.model_copy(update={"headline": screen.headline}),
+        "report": report and screen and _as_concluded(report, screen),
         "conclusion": screen.conclusion if screen else standing.conclusion,
         "acknowledged_by": standing.acknowledged_by,
         "assignee": standing.assignee,
@@ -92,6 +92,12 @@ def _report(tenant: Tenant, found: Incident) -> Report | None:
     answer = live.stored(tenant, found.id) or evidence.answer
     report = compose(tenant, evidence.question, answer, propose(tenant, answer, found), evidence.view)
     return as_shown(report, found, tenant.settings)
+
+
+def _as_concluded(report: Report, screen: FirstScreen) -> Report:
+    """An approval leaves the headline true, and a program may rely on its words."""
+    is_approved = screen.conclusion and screen.conclusion.action == "approved" and not screen.is_overruled
+    return report if is_approved else report.model_copy(update={"headline": screen.headline})
 
 
 def _suggestions(tenant: Tenant, found: Incident, report: Report | None) -> list[str]:
