@@ -66,7 +66,7 @@ def test_markup_shows_as_text_on_every_page_which_fits_a_phone(tenant, monkeypat
             shows("main", text)
         tab.goto(f"{client.base_url}/t/shop/sparql")
         tab.get_by_role("button", name="Run").click()
-        shows("table", SCRIPT)
+        shows("table >> nth=0", SCRIPT)
 
         tab.goto(page)
         tab.get_by_text("Correct the cause").click()

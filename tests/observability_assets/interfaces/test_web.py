@@ -61,7 +61,8 @@ def test_a_verdict_needs_the_card_that_was_read_and_reaches_the_memory(tenant):
         for wrong in ({"component": " "}, {"component": None}, {"action": "run"}, {"by": ""}, {"by": " "}):
             assert client.post(here, json=given | wrong).status_code == 400
         assert client.post(here, json={"action": "approved", "card": "older", "by": "on-call"}).json() == {
-            "error": f"the card has changed since you read it: it now names {NAME}, and has no steps; read it again"
+            "error": f"the card has changed since you read it: it now names {NAME}, and has steps from errors.md:8-8; "
+            "read it again"
         }
         assert (client.post(here, json=[]).status_code, reviews.history(tenant)) == (400, [])
         assert client.post(here, json=given).json()["worked"] == ["A restart"]
