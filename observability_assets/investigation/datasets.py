@@ -66,7 +66,7 @@ ASSETS = [
         "An incident's ranking and evidence as of one time. Its run first builds whichever of its inputs are stale.",
         group="incidents",
         scope=Scope.INCIDENT,
-        version="2",
+        version="3",
         inputs=(Input(REGISTER), *inquiry.EVIDENCE),
         settings=(*EXAMINE_SETTINGS, *RECALL_SETTINGS),
         period=bundle.period_now,

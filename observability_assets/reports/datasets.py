@@ -32,6 +32,7 @@ ASSETS = [
             *examine_inputs(lambda each: each),
         ),
         settings=(*EXAMINE_SETTINGS, *POD_NAMING, "web"),
+        version="2",
         period=bundle.period_bundled,
         schema=Json(Report),
         kinds=("duckdb",),

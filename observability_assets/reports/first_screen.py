@@ -46,6 +46,8 @@ def first_screen(report: Report, standing: Standing | None) -> FirstScreen:
     is_rejected = bool(verdict and verdict.action == "rejected" and verdict.card.id == card.id)
     is_overruled = is_rejected or bool(card.component and (name, reason) != (card.component, card.reason))
     steps = [*(standing.notes.worked if standing else []), *([] if is_overruled else card.steps)]
+    # A reason that was only carried over to another component is too little to give advice on.
+    advice = None if name != card.component and reason == card.reason else GENERAL_STEPS.get(str(reason))
     return FirstScreen(
         headline=conclusion.headline if conclusion else report.headline,
         conclusion=conclusion,
@@ -54,7 +56,7 @@ def first_screen(report: Report, standing: Standing | None) -> FirstScreen:
         behind=_behind(answer, cause) if cause else [],
         owner=conclusion.owner if conclusion and name != card.component else card.owner,
         is_overruled=is_overruled,
-        first_step=steps[0] if steps else GENERAL_STEPS.get(str(reason)),
+        first_step=steps[0] if steps else advice,
         is_general_step=not steps,
     )
 

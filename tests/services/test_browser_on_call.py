@@ -49,6 +49,7 @@ def test_the_first_screen_says_what_to_do_and_a_correction_replaces_the_cause(te
         press(tab, "Correct")
         expect(tab.locator("h1")).to_have_text("The cause was Our DNS provider (application error), says on-call.")
         expect(tab.locator("header")).to_contain_text("Their status page agrees")
+        expect(tab.locator("header")).not_to_contain_text("Restart")
         expect(tab.locator("#history")).to_contain_text("Changed the resolver")
 
         press(tab, "Acknowledge as on-call")
