@@ -8,6 +8,7 @@ from observability_assets.feedback import typed
 from observability_assets.feedback.standing import standing_of
 from observability_assets.incidents import history, register
 from observability_assets.incidents.history import Action, HistoryEntry
+from observability_assets.incidents.ids import unused_id
 from observability_assets.incidents.incident import Incident, Member, incident_of
 from resources.config.errors import InputError
 from resources.lake.tenant import Tenant
@@ -66,10 +67,8 @@ def _part(tenant: Tenant, incident: Incident, names: Sequence[str]) -> Incident:
     if not names or not offered.keys() >= set(names):
         raise InputError(f"choose what to split off, from {', '.join(map(repr, offered))}")
     part = incident_of((offered[name] for name in dict.fromkeys(names)), incident.stage)
-    taken, name = {*history.acted_on(tenant), *(each for it in register.stored(tenant) for each in it.ids)}, part.id
-    while name in taken:
-        name += "x"
-    return part.with_ids([name], {})
+    taken = {*history.acted_on(tenant), *(name for each in register.stored(tenant) for name in each.ids)}
+    return part.with_ids([unused_id(part.id, taken)], {})
 
 
 def _check_undo(tenant: Tenant, incident: Incident, name: str) -> None:

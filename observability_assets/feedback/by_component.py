@@ -6,7 +6,7 @@ from datetime import datetime
 from observability_assets.feedback.listing import Listed, listed
 from observability_assets.identity.directory import directory_of
 from observability_assets.incidents import register
-from observability_assets.incidents.incident import Incident
+from observability_assets.incidents.incident import Incident, components_of
 from resources.lake.reader import Reader
 
 
@@ -31,7 +31,7 @@ def _as_it_stood(incident: Incident, as_of: datetime) -> Incident:
     stood: dict[str, object] = {"status": "open", "end": None, "last_seen": min(incident.last_seen, as_of)}
     if begun := [each for each in incident.members if each.start <= as_of]:
         stood |= {
-            "components": list(dict.fromkeys(each.component for each in begun if each.component)),
+            "components": components_of(begun),
             "alert_names": list(dict.fromkeys(each.alert for each in begun if each.alert)),
             # Of an alert that fired again later, only the first firing is known to be earlier.
             "alerts": sum(each.firings if each.last_start <= as_of else 1 for each in begun if each.alert),

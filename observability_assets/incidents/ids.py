@@ -23,12 +23,15 @@ def with_lasting_ids(
                 founders |= {name: old.founders[name]} if heir.has(old.founders.get(name)) else {}
     taken = {claim[-1] for each in claims.values() for claim in each}
     for incident in found:
-        fresh = incident.id
-        while fresh in taken:
-            fresh += "x"
-        ids = [claim[-1] for claim in sorted(claims[id(incident)])] or [fresh]
+        ids = [claim[-1] for claim in sorted(claims[id(incident)])] or [unused_id(incident.id, taken)]
         taken.update(ids)
         yield incident.with_ids(ids, founders)
+
+
+def unused_id(name: str, taken: Collection[str]) -> str:
+    while name in taken:
+        name += "x"
+    return name
 
 
 def heir_of(old: Incident, name: str, near: Collection[Incident]) -> Incident | None:

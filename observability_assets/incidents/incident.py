@@ -78,14 +78,14 @@ def incident_of(parts: Iterable[Member], stage: str) -> Incident:
     fired = sorted((each for each in members if each.alert), key=lambda each: each.start)
     members = [*fired, *(each for each in members if not each.alert)]
     start, last_seen = min(each.start for each in members), max(each.last_seen for each in members)
-    is_over, owners = all(each.is_over for each in members), _components(fired)
+    is_over, owners = all(each.is_over for each in members), components_of(fired)
     if fired:
         first = fired[0].start
         since = max(min(start, first - LEAD), first - OPENING)
         until = min(last_seen, first + OPENING) if is_over else first + OPENING
         identity = f"{first} {[fired[0].alert, *owners[:1]]}"
     else:
-        since, until, identity = start, min(last_seen, start + OPENING), f"{last_seen} {_components(members)}"
+        since, until, identity = start, min(last_seen, start + OPENING), f"{last_seen} {components_of(members)}"
     name = f"{start:%Y%m%d-%H%M}-{hashlib.sha256(identity.encode()).hexdigest()[:6]}"
     return Incident(
         id=name,
@@ -94,7 +94,7 @@ def incident_of(parts: Iterable[Member], stage: str) -> Incident:
         last_seen=last_seen,
         status="resolved" if is_over else "open",
         origin="alert" if fired else "detector",
-        components=_components(members),
+        components=components_of(members),
         alerts=sum(each.firings for each in fired),
         alert_names=list(dict.fromkeys(each.alert for each in fired)),
         symptom=owners[0] if len(owners) == 1 else None,
@@ -106,7 +106,7 @@ def incident_of(parts: Iterable[Member], stage: str) -> Incident:
     )
 
 
-def _components(members: Iterable[Member]) -> list[str]:
+def components_of(members: Iterable[Member]) -> list[str]:
     return list(dict.fromkeys(each.component for each in members if each.component))
 
 

@@ -74,7 +74,7 @@ def own_id(incident_id: str) -> str:
 
 def remembering(reader: Reader, answer: Answer, incident: Incident | None) -> Answer:
     """A memory that cannot be read is a gap in the coverage."""
-    own = {own_id(name) for name in (incident.id, *incident.merged)} if incident else set()
+    own = {own_id(name) for name in incident.ids} if incident else set()
     others = [each for each in answer.coverage if each.source != "memory"]
     try:
         if not index.current(reader) or not (query := _query(reader, answer, alerts_behind(reader, answer, incident))):

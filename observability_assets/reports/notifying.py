@@ -58,7 +58,7 @@ def _not_sent(why: str) -> Output:
 
 
 def _last(reader: Reader, incident: Incident) -> Sent | None:
-    files = (reader.file(DATASET, incident_place(name)) for name in (incident.id, *incident.merged))
+    files = (reader.file(DATASET, incident_place(name)) for name in incident.ids)
     return next((Sent.model_validate_json(path.read_bytes()) for path in files if path), None)
 
 

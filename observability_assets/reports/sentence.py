@@ -5,7 +5,7 @@ import textwrap
 from observability_assets.detection.detectors import DETECTORS
 from observability_assets.detection.signal import Family
 from observability_assets.detection.wording import listed
-from observability_assets.incidents.incident import Incident
+from observability_assets.incidents.incident import Incident, components_of
 from observability_assets.ranking.answer import Answer
 
 # The most characters of a signal's summary that a headline quotes.
@@ -69,7 +69,7 @@ def _unexplained(answer: Answer, incident: Incident) -> str:
 
 def _what_opened(answer: Answer, incident: Incident) -> str:
     if incident.alert_names:
-        alerted = list(dict.fromkeys(each.component for each in incident.members if each.alert and each.component))
+        alerted = components_of(each for each in incident.members if each.alert)
         alerted = alerted if incident.members else list(filter(None, [incident.symptom]))
         return f"{listed(incident.alert_names)} fired" + (f" on {listed(alerted)}" if alerted else "")
     for cause in (each for each in answer.causes if each.owner in incident.components):

@@ -26,8 +26,8 @@ def of_fact(visit: Visit) -> Page:
 
 
 def of_incident(visit: Visit) -> Page:
-    tenant, incident = visit.tenant, incident_of(visit).id
-    answer = report_of(tenant, incident_of(visit)).answer
+    tenant, found = visit.tenant, incident_of(visit)
+    incident, answer = found.id, report_of(tenant, found).answer
     hours = tenant.hours(Window(answer.baseline_start, answer.end))
     if not (key := visit.asked.get("evidence")):
         return Page("provenance.html", {"incident": incident, "loads": loads(tenant, hours)})

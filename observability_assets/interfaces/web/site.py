@@ -84,7 +84,6 @@ class Visit:
     sent: Mapping[str, object]
     # The name that a token or the proxy vouches for.
     who: str | None = None
-    may_judge: bool = True
 
 
 @dataclass(frozen=True)
