@@ -29,8 +29,8 @@ class FirstScreen:
     # The name of the cause, and what the investigation has on it, if anything.
     name: str | None
     cause: Cause | None
-    # The change, error or finding behind it, each as a label, the evidence's key and a summary.
-    behind: list[tuple[str, str, str]]
+    # The change, error or finding behind it, each as a label and a summary.
+    behind: list[tuple[str, str]]
     owner: str | None
     # A person has turned the card down, or named another cause.
     is_overruled: bool
@@ -61,13 +61,13 @@ def first_screen(report: Report, standing: Standing | None) -> FirstScreen:
     )
 
 
-def _behind(answer: Answer, cause: Cause) -> list[tuple[str, str, str]]:
+def _behind(answer: Answer, cause: Cause) -> list[tuple[str, str]]:
     labels, found = {"change": "Change", "error_log": "Error"}, dict[str, str]()
     for key in cause.evidence:
         if label := "Finding" if answer.evidence[key].finding else labels.get(answer.evidence[key].detector):
             found.setdefault(label, key)
     shown = sorted(found.items())[:2] or [("Evidence", cause.evidence[0])]
-    return [(label, key, _briefly(answer.evidence[key])) for label, key in shown]
+    return [(label, _briefly(answer.evidence[key])) for label, key in shown]
 
 
 def _briefly(evidence: Evidence) -> str:

@@ -8,7 +8,11 @@ from playwright.sync_api import expect
 from observability_assets.interfaces.web import incident_lists
 from resources.config.clock import MINUTE, floor
 from tests.alerts import fire
-from tests.web import NAME, SCREENS, assert_usable, browser, failing_database, reported, served
+from tests.building import incidents, refresh
+from tests.cards import incident_with
+from tests.knowledge import indexed, page
+from tests.telemetry import at, prepare_for_ranking, series
+from tests.web import NAME, SCREENS, SCRIPT, assert_usable, browser, failing_database, reported, served
 
 pytestmark = [pytest.mark.system, pytest.mark.parametrize("screen", SCREENS)]
 
@@ -109,3 +113,65 @@ def test_an_incident_is_assigned_noted_merged_split_closed_and_found_again(tenan
         tab.get_by_label("Status").select_option("open")
         press(tab, "Apply")
         expect(tab.locator("main")).to_contain_text("None matches.")
+
+
+def test_a_stale_card_is_explained_and_a_rejected_one_stays_readable(tenant, screen):
+    tenant, incident = failing_database(tenant)
+    reported(tenant, incident)
+    with served(tenant.home) as client, browser(viewport=SCREENS[screen]) as tab:
+        tab.goto(f"{client.base_url}/t/shop/incidents/{incident}")
+        tab.get_by_text("Add notes, one on each line").click()
+        tab.get_by_label("What was disproved").fill("A full disk")
+        tab.locator("#judge").get_by_label("Your name").fill("on-call")
+        indexed(tenant, {"errors.md": page("# Errors on web\n\n## Fix\n\n- Fail over", alert=f"Slow{SCRIPT}")})
+        refresh(tenant, "incident_documents")
+        reported(tenant, incident)
+        press(tab, "Reject")
+        expect(tab.get_by_role("alert")).to_contain_text(f"has changed since you read it: it now names {NAME}")
+        expect(tab.get_by_label("What was disproved")).to_have_value("A full disk")
+
+        press(tab, "Reject")
+        expect(tab.get_by_role("status")).to_have_text("This card was rejected by on-call.")
+        expect(tab.locator("#fix .steps")).to_have_text("Fail over")
+        expect(tab.locator("header")).not_to_contain_text("Fail over")
+        expect(tab.locator("#evidence")).to_contain_text("failed, where 0 would be usual")
+        expect(tab.locator("#history")).to_contain_text("A full disk")
+
+
+def test_an_empty_card_cannot_be_approved_and_the_saved_report_has_the_conclusion(tenant, screen, tmp_path):
+    alert = {"time": at(33), "end_time": at(38), "name": "DiskFull", "component": "db"}
+    prepare_for_ranking(tenant, metrics=series("db", "cpu", [4] * 40), alerts=[alert])
+    (incident,) = incidents(tenant)
+    reported(tenant, incident.id)
+    with served(tenant.home) as client, browser(viewport=SCREENS[screen]) as tab:
+        tab.goto(f"{client.base_url}/t/shop/incidents/{incident.id}")
+        expect(tab.locator("h1")).to_have_text("DiskFull fired on db. No cause was found.")
+        expect(tab.get_by_role("button", name="Approve")).to_have_count(0)
+        assert_usable(tab)
+        tab.get_by_label("What was at fault").fill("db")
+        tab.get_by_label("Kind of fault").select_option("disk")
+        tab.locator("#judge").get_by_label("Your name").fill("on-call")
+        press(tab, "Correct")
+        with tab.expect_download() as saving:
+            tab.get_by_role("link", name="Save this report").click()
+        saving.value.save_as(saved := tmp_path / "report.html")
+        tab.goto(saved.as_uri())
+        expect(tab.locator("h1")).to_have_text("The cause was db (disk), says on-call.")
+        expect(tab.locator("header")).to_contain_text(incident.id)
+        expect(tab.locator("header .tag")).to_have_text("resolved")
+        assert_usable(tab)
+
+
+def test_a_chart_has_its_sentences_numbers_and_evidence_links_out(tenant, screen):
+    link = 'links = [{title = "Dashboard", on = "metrics", url = "https://grafana.example.org/d/a?service=${service}"}]'
+    tenant, incident = incident_with(tenant, {"db.md": "# The database"}, link)
+    reported(tenant, incident)
+    with served(tenant.home) as client, browser(viewport=SCREENS[screen]) as tab:
+        tab.goto(f"{client.base_url}/t/shop/incidents/{incident}")
+        evidence = tab.locator("#evidence article", has_text="cpu 4 → 90")
+        expect(evidence.locator("svg text").first).to_have_text("90")
+        expect(evidence.locator("figcaption")).to_contain_text("cpu")
+        expect(evidence.get_by_role("link", name="Dashboard")).to_have_attribute(
+            "href", "https://grafana.example.org/d/a?service=db"
+        )
+        assert_usable(tab)

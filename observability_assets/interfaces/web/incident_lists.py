@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from datetime import UTC, date, datetime, timedelta
+from itertools import compress
 from typing import Literal
 
 from pydantic import BaseModel, Field
@@ -27,6 +28,10 @@ class Filter(BaseModel):
     end: date | None = None
     page: int = Field(default=1, ge=1)
 
+    def covers(self, incident: Incident) -> bool:
+        is_within = (self.start or date.min) <= incident.start.date() <= (self.end or date.max)
+        return is_within and self.status in ("", incident.status)
+
     def keeps(self, row: Listed) -> bool:
         names = (row.id, row.likeliest_cause, row.assignee, row.acknowledged_by, *row.components, *row.alert_names)
         text = " ".join(filter(None, names)).casefold()
@@ -35,9 +40,7 @@ class Filter(BaseModel):
             "unconcluded": not row.conclusion,
             "concluded": bool(row.conclusion),
         }
-        is_within = (self.start or date.min) <= row.start.date() <= (self.end or date.max)
-        is_found = all(word in text for word in self.q.casefold().split())
-        return self.status in ("", row.status) and shown.get(self.show, True) and is_within and is_found
+        return shown.get(self.show, True) and all(word in text for word in self.q.casefold().split())
 
 
 class Period(BaseModel):
@@ -56,10 +59,17 @@ def overview(tenants: Sequence[Tenant]) -> Page:
 
 def incidents(visit: Visit) -> Page:
     wanted = checked(Filter, {name: value for name, value in visit.asked.items() if value})
-    found, last = list(filter(wanted.keeps, listed(visit.tenant, newest_first(visit.tenant)))), wanted.page * A_PAGE
+    found, last = list(filter(wanted.covers, newest_first(visit.tenant))), wanted.page * A_PAGE
+    # A row can cost a file to read, so only a search makes rows beyond its page.
+    if wanted.q or wanted.show:
+        found = list(compress(found, map(wanted.keeps, listed(visit.tenant, found))))
     counts = {"total": len(found), "first": last - A_PAGE + 1, "more": len(found) > last}
     asked = wanted.model_dump(mode="json", exclude_defaults=True, exclude={"page"})
-    shown = {"incidents": found[last - A_PAGE : last], "status": wanted.status, "page": wanted.page}
+    shown = {
+        "incidents": listed(visit.tenant, found[last - A_PAGE : last]),
+        "status": wanted.status,
+        "page": wanted.page,
+    }
     return Page("incidents.html", {**shown, **counts, "filter": asked})
 
 

@@ -99,7 +99,7 @@ class Pages:
             sent = {**sent, "by": grant.who} if grant.who else sent
         asked = {**request.query_params, **request.path_params}
         with open_lake(home) as lake:
-            reply = view(Visit(lake.tenant(name), asked, sent, grant.who))
+            reply = view(Visit(lake.tenant(name), asked, sent))
         if isinstance(reply, Done):
             response = as_json(reply.data) if is_api(request) else reply.redirect()
             response.background = BackgroundTask(reply.afterwards) if reply.afterwards else None

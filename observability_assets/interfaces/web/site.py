@@ -82,8 +82,6 @@ class Visit:
     asked: Mapping[str, str]
     # A form's fields, or a JSON body.
     sent: Mapping[str, object]
-    # The name that a token or the proxy vouches for.
-    who: str | None = None
 
 
 @dataclass(frozen=True)

@@ -79,7 +79,7 @@ def test_error_lines_keep_their_root_exception_in_place_of_frames(tenant):
 def test_the_first_screen_has_room_for_the_root_alone(tenant):
     error_lines(tenant, lambda _: f"ERROR No cart\n{JAVA}")
     behind = first_screen(report_on(tenant, window(START, END)), None).behind
-    assert [(label, said) for label, _, said in behind] == [("Error", REFUSED)]
+    assert behind == [("Error", REFUSED)]
 
 
 def test_a_stack_may_be_an_attribute_of_its_line(tenant):

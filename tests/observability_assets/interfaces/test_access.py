@@ -41,7 +41,7 @@ PROXIED = {"Host": "ontoscope.example.org", "X-Forwarded-For": "192.0.2.1"}
 def configured(home, monkeypatch):
     for name in ("shop", "bank", "collector", "wallboard", "on-call"):
         monkeypatch.setenv(name.upper().replace("-", "_"), f"{name}-token")
-    monkeypatch.setitem(routing.VIEWS, ("POST", "echo"), lambda visit: Done("/", [visit.who, visit.sent["by"]]))
+    monkeypatch.setitem(routing.VIEWS, ("POST", "echo"), lambda visit: Done("/", visit.sent["by"]))
     home.settings_file.write_text(SETTINGS)
     return open_home(home.path)
 
@@ -106,10 +106,8 @@ def test_every_post_needs_the_judge_scope(web):
 def test_a_verified_name_replaces_the_one_that_was_typed(web):
     senders = [bearer("shop"), bearer("on-call"), sign_in(web, "on-call"), person("équipe".encode(), "sre")]
     senders.append(person("reader@example.org") | sign_in(web, "on-call"))
-    assert [judge(web, each).json() for each in senders] == [
-        [None, "typed"],
-        *([name, name] for name in ("on-call", "on-call", "équipe", "reader@example.org")),
-    ]
+    names = ["typed", "on-call", "on-call", "équipe", "reader@example.org"]
+    assert [judge(web, each).json() for each in senders] == names
 
 
 def test_github_signs_with_any_token_that_may_send(web):
