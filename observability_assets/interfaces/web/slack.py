@@ -29,6 +29,7 @@ from resources.on_call import slack
 MAX_BODY = 1 << 20
 # Slack waits three seconds for a reply. What takes longer than this is finished after it.
 REPLY_SECONDS = 2.0
+NOT_YET = "Not recorded yet. Press Record again to make sure. It will count only once."
 
 
 async def receive(path: Path, request: Request) -> Response:
@@ -46,10 +47,21 @@ async def receive(path: Path, request: Request) -> Response:
         return JSONResponse({"message": "the settings or a secret cannot be read; run `ontoscope doctor`"}, 503)
     work = asyncio.ensure_future(anyio.to_thread.run_sync(_act, home, settings, given))
     await asyncio.wait([work], timeout=max(0, deadline - anyio.current_time()))
-    if isinstance(given, Submission) and work.done() and isinstance(problem := work.result(), str):
-        # The form stays open, with what was typed.
-        return JSONResponse({"response_action": "errors", "errors": {"component": f"Not recorded: {problem}."}})
-    return Response(background=BackgroundTask(_finish, home, settings, given, work))
+    finish = BackgroundTask(_finish, home, settings, given, work)
+    if not work.done():
+        # Slack never sends it again, so only a stored verdict is acknowledged. After a 503 it shows a warning.
+        status = 503 if given.request else 200
+        return (
+            _kept_open(NOT_YET, finish) if isinstance(given, Submission) else Response(None, status, background=finish)
+        )
+    if isinstance(problem := work.result(), str) and isinstance(given, Submission):
+        return _kept_open(f"Not recorded: {problem}.")
+    return Response(background=finish)
+
+
+def _kept_open(why: str, background: BackgroundTask | None = None) -> Response:
+    """The form stays open, with what was typed."""
+    return JSONResponse({"response_action": "errors", "errors": {"component": why}}, background=background)
 
 
 def _signers(home: Home, request: Request, body: bytes) -> dict[str, Slack]:

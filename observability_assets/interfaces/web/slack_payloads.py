@@ -6,6 +6,7 @@ from urllib.parse import parse_qs
 from pydantic import BaseModel, Field, Json, TypeAdapter, ValidationError
 from starlette.exceptions import HTTPException
 
+from observability_assets.datasets.versions import hashed
 from observability_assets.feedback.reviewing import ReviewRequest
 from observability_assets.remediation.card import Notes
 from observability_assets.reports.on_call.blocks import APPROVE, CORRECT, Target
@@ -80,7 +81,8 @@ class Submission(BaseModel):
 
     @property
     def id(self) -> str:
-        return self.view.id
+        """A form that is still open may be edited and sent again, which is another verdict."""
+        return f"{self.view.id} {hashed(self.request)}"
 
     @property
     def target(self) -> Target:

@@ -57,7 +57,7 @@ def notice(text: str, thread_url: str | None = None) -> Json:
 
 
 def refusal(why: str, request: ReviewRequest | None) -> Json:
-    """A form has closed by now, so what was typed into it is handed back."""
+    """Its form may have been closed by now, so what was typed into it is handed back."""
     text = f"{'Your verdict was not recorded' if request else 'The form could not be opened'}: {why}."
     typed = (request.component or "", request.explanation) if request else ()
     return _message(text, [_section(each) for each in (text, *typed) if each.strip()])

@@ -117,13 +117,30 @@ def test_a_card_that_has_changed_is_not_approved_and_its_reader_is_told_why(slac
     assert verdicts(slack) == [("corrected", "first (Slack UFIRST)", "mail")]
 
 
-def test_slack_has_its_reply_while_a_slow_verdict_is_still_being_recorded(slack, client, monkeypatch):
+def test_a_verdict_is_not_acknowledged_until_it_is_stored(slack, client, monkeypatch):
     form, replied, real = open_form(slack, client), threading.Event(), reviewing.judge
-    monkeypatch.setattr(route, "REPLY_SECONDS", 0.05)
-    monkeypatch.setattr(reviewing, "judge", lambda *given: replied.wait(100) and real(*given))
-    for typed in ({"component": " ", "explanation": "A long story"}, {"component": "mail"}):
-        reply = from_slack(client, slack.submission(form, **typed))
-        assert (reply.status_code, reply.content, verdicts(slack)) == (200, b"", [])
-    replied.set()
-    wait_for(lambda: slack.learnt and slack.private)
-    assert (len(verdicts(slack)), words(slack.private[0]).splitlines()[-1]) == (1, "A long story")
+    blank, mail = (slack.submission(form, component=each, explanation="A long story") for each in (" ", "mail"))
+    with monkeypatch.context() as patch:
+        patch.setattr(route, "REPLY_SECONDS", 0.05)
+        patch.setattr(reviewing, "judge", lambda *given: replied.wait(100) and real(*given))
+        pressed = from_slack(client, slack.press(slack.threads[0], "approve"))
+        forms = [from_slack(client, each).json() for each in (blank, mail)]
+        before = verdicts(slack)
+        replied.set()
+        wait_for(lambda: len(slack.learnt) == 2 and slack.private)
+    assert (pressed.status_code, before) == (503, [])
+    assert forms == [{"response_action": "errors", "errors": {"component": route.NOT_YET}}] * 2
+    assert words(slack.private[0]).splitlines()[-1] == "A long story"
+    assert (from_slack(client, mail).content, len(verdicts(slack))) == (b"", 2)
+
+
+def test_a_form_that_is_edited_and_sent_again_is_another_verdict(slack, client):
+    form = open_form(slack, client)
+    for explanation in ("It was full.", "It was full.", "It was full of bounces."):
+        from_slack(client, slack.submission(form, component="mail", explanation=explanation))
+    assert [each.explanation for each in reviews.history(slack.tenant)] == ["It was full.", "It was full of bounces."]
+
+
+def test_an_approval_that_fails_unexpectedly_is_not_acknowledged(slack, client, monkeypatch):
+    monkeypatch.setattr(reviewing, "judge", lambda *given: 1 / 0)
+    assert from_slack(client, slack.press(slack.threads[0], "approve")).status_code == 500
