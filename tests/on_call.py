@@ -253,5 +253,8 @@ def revise(tenant, incident, headline=None, **card):
     """As if a later investigation had found this."""
     report = stored_report(tenant, incident)
     changes = {"card": report.card.model_copy(update=card), "headline": headline or report.headline}
+    if "component" in card:
+        cause = report.answer.causes[0].model_copy(update=dict.fromkeys(("component", "service"), card["component"]))
+        changes["answer"] = report.answer.model_copy(update={"causes": [cause]})
     tenant.incident(incident).publish_text(DATASET, report.model_copy(update=changes).model_dump_json(), ".json", 1)
     tenant.incident(incident).publish_text("fix_card", changes["card"].model_dump_json(), ".json", 1)

@@ -40,7 +40,10 @@ def incident_message(tenant: str, summary: Summary) -> Json:
     blocks = [{**_context(title), "block_id": marker(tenant, incident.id)}, _section(summary.headline)]
     blocks += [_context(" · ".join(summary.facts))] if summary.facts else []
     blocks += [_section("\n".join(f"• {clipped(each, 500)}" for each in summary.evidence))] if summary.evidence else []
+    if summary.other_step:
+        blocks.append(_section(summary.other_step))
     blocks += [_section(advice)] if steps else []
+    blocks += [_section("\n".join(f"Did not work before: {each}" for each in summary.avoid))] if summary.avoid else []
     about = Target(tenant=tenant, incident=incident.id, card=summary.card.id).model_dump_json(exclude_defaults=True)
     buttons = [_button(CORRECT, "Correct…", value=about), *_links("Open the incident", summary.url)]
     # Nobody should approve steps that they cannot read.

@@ -1,4 +1,4 @@
-"""An incident in a few lines, with a person's conclusion in place of the investigation's."""
+"""An incident in a few lines, which say what the first screen of its page says."""
 
 from dataclasses import dataclass
 from datetime import datetime, timedelta
@@ -12,6 +12,7 @@ from observability_assets.feedback.standing import STANDING, Standing
 from observability_assets.incidents.incident import Incident
 from observability_assets.remediation.card import Card
 from observability_assets.reports import report
+from observability_assets.reports.first_screen import first_screen
 from observability_assets.reports.links import incident_url
 from resources.lake.incident_files import REGISTER
 from resources.lake.partition import incident_place
@@ -33,7 +34,11 @@ class Summary:
     headline: str
     facts: list[str]
     evidence: list[str]
+    # The card's, unless a person has overruled it.
     steps: list[str]
+    avoid: list[str]
+    # Where to begin, if not with those steps: what a person found to work, or general advice. It has its label.
+    other_step: str | None
     is_concluded: bool
     may_approve: bool
 
@@ -47,38 +52,41 @@ def summary_of(reader: Reader, incident: Incident, standing: Standing) -> Summar
     """None until it has been investigated."""
     if not (path := reader.file(report.DATASET, incident_place(incident.id))):
         return None
-    outcome, sentence, card = _gist(path)
-    said = standing.conclusion_on(card.component)
+    found = _report_at(path)
+    screen, card = first_screen(found, standing), found.card
+    said = screen.conclusion
     verdict = standing.verdict if standing.verdict and standing.verdict.card.id == card.id else None
-    # What the card says is about its own cause.
-    holds = not said or (said.component, said.reason) == (card.component, card.reason)
     facts = {
         "Chance": chance(card.probability) if card.probability is not None and not said else None,
-        "Owner": card.owner if not said or said.component == card.component else None,
+        "Owner": screen.owner,
         "Acknowledged by": standing.acknowledged_by,
         "Assigned to": standing.assignee,
         "Steps": f"{verdict.action} by {verdict.by}" if verdict and not said else None,
     }
-    headline = " ".join((f"{said.headline} {said.explanation}" if said else sentence).split())
+    headline = " ".join(f"{screen.headline} {said.explanation if said else ''}".split())
+    label = "It worked" if standing.notes.worked else "General advice" if screen.is_general_step else None
     return Summary(
         incident=incident,
         card=card,
         url=incident_url(reader, incident.id),
-        answer=hashed(headline) if said else hashed(outcome, card.component, card.reason),
+        answer=hashed(headline) if said else hashed(found.answer.verdict, card.component, card.reason),
         headline=headline,
         facts=[f"{name}: {value}" for name, value in facts.items() if value],
-        evidence=card.evidence[:3] if holds else [],
-        steps=card.steps if holds and (not verdict or verdict.action == "approved") else [],
+        evidence=[] if screen.is_overruled else card.evidence[:3],
+        steps=[] if screen.is_overruled else card.steps,
+        avoid=[] if screen.is_overruled else card.avoid,
+        other_step=f"{label}: {screen.first_step}" if label and screen.first_step else None,
         is_concluded=said is not None,
         may_approve=bool(card.component or card.steps) and not said and not verdict,
     )
 
 
 @lru_cache(maxsize=1024)
-def _gist(path: Path) -> tuple[str, str, Card]:
+def _report_at(path: Path) -> report.Report:
     """A sensor asks for every followed incident's, again and again. A stored file never changes."""
     found = report.Report.model_validate_json(path.read_bytes())
-    return found.answer.verdict, found.headline, found.card
+    # Charts and traces would fill the cache.
+    return found.model_copy(update={"exhibits": {}, "timeline": []})
 
 
 def clipped(text: str, length: int) -> str:

@@ -120,7 +120,11 @@ def test_the_answer_is_a_note_and_so_is_each_change_to_it_and_a_persons_conclusi
     page = f"https://ontoscope.example.org/t/shop/incidents/{incident}"
     assert first.startswith("Ontoscope (shop): The likeliest cause is db") and first.endswith(f"\n{page}")
     assert second.splitlines()[:2] == ["Ontoscope (shop): It is web.", "Chance: 40% · Owner: data"]
-    assert third == f"Ontoscope (shop): The cause was DNS (network), says on-call. It failed.\n{page}"
+    assert third.splitlines() == [
+        "Ontoscope (shop): The cause was DNS (network), says on-call. It failed.",
+        "General advice: Check the network between it and its callers.",
+        page,
+    ]
 
 
 def test_pages_with_one_title_each_get_their_own_incidents_answer(shop, client, pagerduty):

@@ -83,6 +83,22 @@ def test_one_message_follows_the_incident_and_only_a_turn_of_events_is_a_reply(t
     ]
 
 
+def test_the_message_has_the_owner_and_the_steps_of_the_incidents_page(tenant, slack):
+    tenant, incident = investigated(tenant, slack)
+
+    def lines():
+        update(tenant)
+        return set(words(slack.threads[0]).splitlines())
+
+    assert "General advice: Check its CPU limit and throttling, and add replicas if it is saturated." in lines()
+    revise(tenant, incident, component="web", owner="shopfront", steps=["Restart it."], avoid=["Adding replicas."])
+    card = stored_card(tenant, incident)
+    judge(tenant, card, "corrected", explanation="Right, and it was the nightly job.")
+    assert {"Owner: shopfront", "1. Restart it.", "Did not work before: Adding replicas."} <= lines()
+    judge(tenant, card, "corrected", {"worked": ["Stop the job."]}, component="db")
+    assert ({"Owner: data", "It worked: Stop the job."} <= lines(), "1. Restart it." in lines()) == (True, False)
+
+
 def test_users_text_is_never_markup_and_never_over_a_limit(tenant, slack):
     tenant, incident = failing_database(tenant, slack_settings(slack.url))
     reported(tenant, incident)
