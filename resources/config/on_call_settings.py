@@ -14,6 +14,12 @@ def _channel(text: str) -> str:
     return text
 
 
+def _member(text: str) -> str:
+    if not re.fullmatch(r"[UW][A-Z0-9]+", text):
+        raise ValueError("give the member's id, such as U0123456789, which is in the menu of their profile in Slack")
+    return text
+
+
 def _address(text: str) -> str:
     if not re.fullmatch(r"[!-~]+@[!-~]+", text):
         raise ValueError("give the email address of a PagerDuty user")
@@ -24,6 +30,8 @@ class Slack(Section):
     channel: Annotated[str, AfterValidator(_channel)]
     token_env: Variable
     signing_secret_env: Variable
+    # Who may give a verdict. Without it, anyone who sees the message may.
+    judges: list[Annotated[str, AfterValidator(_member)]] | None = None
     api_url: Url = "https://slack.com/api"
 
 

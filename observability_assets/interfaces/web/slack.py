@@ -80,6 +80,8 @@ def _signers(home: Home, request: Request, body: bytes) -> dict[str, Slack]:
 
 def _act(home: Home, settings: Slack, given: Press | Submission) -> bool | str:
     """Whether a verdict was added, or else what went wrong."""
+    if settings.judges is not None and given.user.id not in settings.judges:
+        return f"your Slack id, {given.user.id}, is not among this tenant's judges"
     try:
         if request := given.request:
             with open_lake(home) as lake:

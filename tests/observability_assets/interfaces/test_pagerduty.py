@@ -182,6 +182,7 @@ def test_doctor_names_a_secret_that_is_not_set(shop, monkeypatch):
     [
         ('pagerduty = { signing_secret_env = "A", token_env = "B" }', "notes need both"),
         ('slack = { channel = "#ops", token_env = "A", signing_secret_env = "B" }', "give the channel's id"),
+        ('slack = { channel = "C1", token_env = "A", signing_secret_env = "B", judges = ["@ops"] }', "member's id"),
     ],
 )
 def test_a_mistake_in_the_settings_is_named(tenant, section, problem):

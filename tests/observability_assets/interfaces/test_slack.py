@@ -93,6 +93,18 @@ def test_only_a_fresh_signature_with_the_tenants_own_secret_is_admitted(slack, c
     assert len(verdicts(slack)) == 1
 
 
+def test_only_the_listed_judges_may_give_a_verdict(slack, client):
+    form, settings = open_form(slack, client), slack.tenant.home.settings_file
+    settings.write_text(settings.read_text() + 'judges = ["USECOND"]\n')
+    for action in ("approve", "correct"):
+        from_slack(client, slack.press(slack.threads[0], action))
+    refused = from_slack(client, slack.submission(form, component="mail")).json()["errors"]["component"]
+    wait_for(lambda: len(slack.private) == 2)
+    assert all("UFIRST, is not among" in each for each in (refused, *map(words, slack.private)))
+    from_slack(client, slack.press(slack.threads[0], "approve", "second"))
+    assert (len(slack.forms), verdicts(slack)) == (1, [("approved", "second (Slack USECOND)", "db")])
+
+
 def test_what_is_not_a_verdict_is_acknowledged_and_what_is_broken_is_named(slack, client):
     press = slack.press(slack.threads[0], "approve")
     link = {**press, "actions": [{"action_id": "link", "type": "button"}]}
