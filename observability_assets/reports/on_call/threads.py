@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from functools import partial
@@ -159,8 +160,10 @@ def _found(tenant: Tenant, settings: Slack, key: str, thread: Thread) -> Thread 
 def _edited(tenant: Tenant, settings: Slack, wanted: Update, thread: Thread) -> Thread | None:
     message = wanted.message
     if wanted.leads_to and (main := stored(tenant).get(wanted.leads_to)) and main.ts:
-        link = slack.call(settings, "chat.getPermalink", channel=main.channel, message_ts=main.ts)["permalink"]
-        message = blocks.notice(wanted.headline, link)
+        # Somebody may have deleted that message. This one must lose its buttons all the same.
+        with suppress(slack.Refused):
+            link = slack.call(settings, "chat.getPermalink", channel=main.channel, message_ts=main.ts)["permalink"]
+            message = blocks.notice(wanted.headline, link)
     try:
         slack.call(settings, "chat.update", channel=thread.channel, ts=thread.ts, **message)
     except slack.Refused as refusal:

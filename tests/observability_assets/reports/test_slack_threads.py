@@ -132,6 +132,19 @@ def test_merged_incidents_go_on_in_one_thread_and_get_their_own_back_when_it_is_
     assert slack.replies(left)[1:] == ["This is an incident of its own again."]
 
 
+def test_a_merged_incident_loses_its_buttons_although_the_other_message_was_deleted(tenant, slack):
+    tenant, *_ = investigated(tenant, slack, {"time": at(36), "name": "Jam", "component": "printer"})
+    update(tenant)
+    older, newer = slack.threads
+    del slack.messages[older["ts"]]
+    act(tenant, words(older).split()[1], "merge", words(newer).split()[1])
+    update(tenant)
+    assert ("This was merged" in words(left := slack.messages[newer["ts"]]), "correct" in buttons(left)) == (
+        True,
+        False,
+    )
+
+
 def test_an_incident_takes_over_the_thread_of_one_that_it_absorbs(tenant, slack):
     tenant, first = investigated(tenant, slack)
     update(tenant)
