@@ -49,7 +49,11 @@ class FollowUp:
         if not self._heard:
             return
         with open_lake(open_home(self._path)) as lake:
+            known = lake.home.tenants()
             for (name, table), last in list(self._heard.items()):
+                # A tenant that has been deleted since must not hold up the others.
+                if name not in known:
+                    continue
                 until = min(datetime.now(UTC), last + MAX_SILENCE[table])
                 lake.tenant(name).watch(table, Window(last, until + timedelta.resolution))
             while self._alerted:
