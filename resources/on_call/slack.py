@@ -20,7 +20,7 @@ _READS = ("conversations.history", "chat.getPermalink")
 # Slack has no idempotency key.
 _NOT_REPEATABLE = ("chat.postMessage",)
 # The call may have taken effect all the same.
-_PASSING = ("internal_error", "fatal_error", "service_unavailable", "request_timeout", "ratelimited")
+_PASSING = ("internal_error", "fatal_error", "service_unavailable", "request_timeout", "ratelimited", "rate_limited")
 _WAYS_OUT = {
     "not_in_channel": "invite the app to the channel",
     "channel_not_found": "check the channel's id, and invite the app to it",

@@ -195,6 +195,14 @@ def test_slack_gets_the_pause_that_it_asks_for_and_a_failure_repeats_nothing(ten
     assert len(slack.replies(slack.threads[0])) == 1
 
 
+def test_no_more_is_posted_once_slack_says_that_it_is_too_much(tenant, slack):
+    tenant, *_ = investigated(tenant, slack, {"time": at(36), "name": "Jam", "component": "printer"})
+    slack.chat_postmessage = lambda given: "rate_limited"
+    with pytest.raises(InputError, match="rate_limited"):
+        update(tenant)
+    assert slack.calls == ["chat.postMessage"]
+
+
 def test_a_refusal_names_its_way_out_and_a_deleted_message_comes_back_with_the_next_change(tenant, slack):
     tenant, incident = investigated(tenant, slack)
     slack.channels = set()
