@@ -1,6 +1,7 @@
 """Types a file's rows and writes them, hour by hour, to drafts that nothing reads yet."""
 
 import hashlib
+import re
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
@@ -11,14 +12,16 @@ import polars as pl
 import pyarrow.parquet as pq
 
 from observability_assets.lake import attributes, privacy
+from observability_assets.lake.distinct import by_value
 from observability_assets.lake.tables import TABLES
+from observability_assets.lake.telemetry_types import TYPED
 from ontology.closed_lists import allowed
 from ontology.vocabulary import ALERT
-from resources.config.clock import EARLIEST, HOUR, microseconds
+from resources.config.clock import EARLIEST, HOUR, MINUTE, microseconds
 from resources.lake.database import Database, named_text
 from resources.lake.files import digest, draft_in
 from resources.lake.tenant import Tenant
-from resources.sources.columns import COLUMNS, KEPT
+from resources.sources.columns import COLUMNS, DURATIONS, KEPT
 from resources.sources.reading import Reading, ReadOptions
 
 # Clocks drift, but a row further ahead than this has the wrong zone or unit.
@@ -26,6 +29,10 @@ CLOCK_SKEW = HOUR
 MAX_NAME = 16_384
 _TIMES = "^(time|end_time|known_at|entry_time|valid_from|valid_until)$"
 _NAMES = "^(component|service|node|metric|name|calls|aliases)$"
+_TOO_LONG = f"a name is over {MAX_NAME:,} bytes"
+_UNREPEATED = ("time", "end_time", "trace_id", "span_id", "parent_id", "value", *DURATIONS)
+# Compaction reads a large hour a few minutes at a time, and can skip only whole row groups.
+_ROW_GROUP_TIME, _MIN_ROW_GROUP = 2 * MINUTE, 4096
 
 
 @dataclass(frozen=True)
@@ -89,27 +96,38 @@ def _typed(tenant: Tenant, table: str, chunk: pl.DataFrame, zone: str) -> tuple[
     if table in KEPT:
         given = pl.col(name for name in KEPT[table] if name not in absent).str.strip_chars()
         chunk = attributes.kept(chunk.with_columns(pl.when(given != "").then(given)), db)
-    trimmed = pl.col(
-        name for name in COLUMNS[table].names if name not in ("message", *KEPT.get(table, ()))
-    ).str.strip_chars()
-    # An accented name must be one name, however the editor composed it.
-    accented = (each.name for each in chunk.select(_NAMES) if (each.str.len_bytes() > each.str.len_chars()).any())
-    names = pl.col(accented).str.normalize("NFC")
-    too_long = pl.any_horizontal(pl.lit(False), pl.col(_NAMES).str.len_bytes() > MAX_NAME)
-    problem = pl.col("problem").fill_null(pl.when(too_long).then(pl.lit(f"a name is over {MAX_NAME:,} bytes")))
     cells = chunk.drop(name for name in KEPT.get(table, ()) if name != "resource")
-    cells = cells.with_columns(pl.when(trimmed != "").then(trimmed), problem).with_columns(names)
-    db.bind("chunk", cells.with_columns(_year_first(db, each) for each in cells.select(_TIMES)))
+    texts = (chunk[name] for name in COLUMNS[table].names if name not in ("message", *KEPT.get(table, ()), *absent))
+    cells = cells.with_columns(_trimmed(each) if each.name in _UNREPEATED else by_value(each, _tidy) for each in texts)
+    if (
+        too_long := cells.select(pl.any_horizontal(False, pl.col(_NAMES).str.len_bytes() > MAX_NAME)).to_series()
+    ).any():
+        cells = cells.with_columns(pl.col("problem").fill_null(pl.when(too_long).then(pl.lit(_TOO_LONG))))
+    cells = cells.with_columns(_year_first(db, each) for each in cells.select(_TIMES))
     db.run("SET TimeZone = $zone", {"zone": zone})
     try:
-        typed = db.frame(named_text(__package__, f"sql/type_{table}.sql"))
+        if table in TYPED:
+            return chunk, TYPED[table](cells, db).hstack(_kept_columns(table, chunk))
+        db.bind("chunk", cells)
+        return chunk, db.frame(named_text(__package__, f"sql/type_{table}.sql"))
     finally:
         db.run("SET TimeZone = 'UTC'")
-    return chunk, typed.hstack(_kept_columns(table, chunk)) if table in KEPT else typed
+
+
+def _trimmed(texts: pl.Series) -> pl.Series:
+    texts = texts.str.strip_chars()
+    return texts.replace("", None) if (texts == "").any() else texts
+
+
+def _tidy(texts: pl.Series) -> pl.Series:
+    # An accented name must be one name, however the editor composed it.
+    return _trimmed(texts).str.normalize("NFC") if re.match(_NAMES, texts.name) else _trimmed(texts)
 
 
 def _year_first(db: Database, times: pl.Series) -> pl.Series:
     """Other forms of date are rare, and the query that reads them is slow to plan."""
+    if times.cast(pl.Int64, strict=False).null_count() == times.null_count():
+        return times
     # An M may be that of AM or PM.
     is_iso = times.str.contains(r"^[0-9]{4}[-/][0-9][^Mm]*$")
     if (is_iso | times.cast(pl.Float64, strict=False).is_not_null()).all():
@@ -119,7 +137,7 @@ def _year_first(db: Database, times: pl.Series) -> pl.Series:
 
 
 def _kept_columns(table: str, chunk: pl.DataFrame) -> list[pl.Series]:
-    """Only those that hold anything, so that a plain file gives the same segments as in earlier releases."""
+    """Only those that hold anything."""
     if table != "metrics" and chunk["resource"].null_count() == len(chunk) > chunk["attributes"].null_count():
         chunk = chunk.with_columns(resource=attributes.resource_among(chunk["attributes"]))
     return [chunk[name] for name in (*KEPT[table], "dropped") if chunk[name].null_count() < len(chunk)]
@@ -145,8 +163,16 @@ def _stage_chunk(staged: StagedFile, text: pl.DataFrame, typed: pl.DataFrame, fo
         rejects.write_parquet(staged.rejects[-1])
     rows = typed.filter(~bad).drop("problem")
     rows = rows.with_columns(pl.col("time").cast(pl.Datetime("us", "UTC")), source=pl.lit(staged.source))
-    for (hour,), part in rows.group_by(pl.col("time").dt.truncate("1h").alias("hour"), maintain_order=True):
+    hours = rows["time"].dt.truncate("1h").alias("hour")
+    parts = [((hours[0],), rows)] if hours.n_unique() == 1 else rows.group_by(hours, maintain_order=True)
+    for (hour,), part in parts:
         staged.drafts.append(Draft(hour.astimezone(UTC), draft_in(folder), len(part)))
-        # Attributes are most of a row's bytes, and the lowest level packs them nearly as well.
-        level = 1 if "attributes" in part else None
-        part.write_parquet(staged.drafts[-1].path, compression="zstd", compression_level=level)
+        _write(part, staged.drafts[-1].path)
+
+
+def _write(rows: pl.DataFrame, path: Path) -> None:
+    extent = rows.select(pl.max("time") - pl.min("time")).item()
+    size = max(int(len(rows) * _ROW_GROUP_TIME / max(extent, _ROW_GROUP_TIME)), _MIN_ROW_GROUP)
+    rows = rows.sort("time", maintain_order=True) if size < len(rows) else rows
+    # Ids and attributes are most of a row's bytes, and the lowest level packs them as well as any.
+    rows.write_parquet(path, compression="zstd", compression_level=1, row_group_size=size)

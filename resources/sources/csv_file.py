@@ -114,10 +114,12 @@ def read_cells(path: Path, encoding: str, header: Header) -> Iterator[pl.DataFra
     filled = pl.any_horizontal(pl.col(*cells).str.contains(r"\S"), pl.col("raw").str.contains(r"[^\s,;|]"))
     earlier_breaks = 0
     with naming(path, encoding), _unpadded(path, encoding, header) as source:
-        for chunk in _records(*source, header, cells):
+        for chunk, has_breaks in _records(*source, header, cells):
             # A quoted cell may hold line breaks, which push every later row down.
-            yield chunk.with_columns(pl.col("line") + earlier_breaks + breaks.cum_sum() - breaks).filter(filled)
-            earlier_breaks += chunk.select(breaks.sum()).item()
+            own = chunk.select(breaks).to_series().cast(pl.Int64) if has_breaks else pl.Series([0])
+            chunk = chunk.with_columns(line=chunk["line"] + earlier_breaks + own.cum_sum() - own)
+            earlier_breaks += int(own.sum())
+            yield chunk if chunk["0"].str.contains(r"\S").all(ignore_nulls=False) else chunk.filter(filled)
 
 
 def read_columns(
@@ -164,7 +166,8 @@ def _unpadded(path: Path, encoding: str, header: Header) -> Iterator[tuple[Path,
         yield copy, "utf-8"
 
 
-def _records(path: Path, encoding: str, header: Header, cells: list[str]) -> Iterator[pl.DataFrame]:
+def _records(path: Path, encoding: str, header: Header, cells: list[str]) -> Iterator[tuple[pl.DataFrame, bool]]:
+    """Chunks, each with whether a cell may hold a line break."""
     ragged: list[tuple[int | None, str, str]] = []
 
     def set_aside(row: pyarrow.csv.InvalidRow) -> Literal["skip"]:
@@ -194,11 +197,13 @@ def _records(path: Path, encoding: str, header: Header, cells: list[str]) -> Ite
         for batch in reader:
             skipped = pl.DataFrame(ragged, RAGGED, orient="row")
             numbers = pl.int_range(following, following + len(batch) + len(skipped), eager=True)
-            numbers = numbers.filter(~numbers.is_in(skipped["line"].implode()))[: len(batch)]
+            numbers = numbers.filter(~numbers.is_in(skipped["line"].implode()))[: len(batch)] if ragged else numbers
             following = numbers[-1] + 1 if len(batch) else following
             passed = skipped.filter(pl.col("line") < following)
             del ragged[: len(passed)]
             rows = pl.concat([pl.DataFrame(batch).with_columns(line=numbers), passed], how="diagonal")
-            yield (rows.sort("line") if len(passed) else rows).filter(pl.col("line") > header.line)
+            rows = (rows.sort("line") if len(passed) else rows).filter(pl.col("line") > header.line)
+            yield rows, len(passed) > 0 or any(b"\n" in bytes(each.buffers()[-1] or b"") for each in batch.columns)
     if ragged:
-        yield pl.DataFrame(ragged, RAGGED, orient="row").with_columns(pl.lit(None, pl.String).alias(c) for c in cells)
+        rows = pl.DataFrame(ragged, RAGGED, orient="row")
+        yield rows.with_columns(pl.lit(None, pl.String).alias(cell) for cell in cells), True

@@ -60,7 +60,9 @@ def _csv(file: Path, encoding: str, theirs: Mapping[str, str], required: list[st
         return
     _check_columns(file, header.names, theirs, required)
     numbers = [name for name in ("value", *DURATIONS) if name in theirs]
-    cells = {ours: header.ours(ours, name) for ours, name in theirs.items()}
+    # Landing trims the rest.
+    cells = {ours: header.cell(name) for ours, name in theirs.items()}
+    cells |= {"time": header.number(cells["time"])} if "time" in cells else {}
     cells |= {ours: header.cell(theirs[ours]).str.strip_chars() for ours in numbers}
     flat = keys_among(header.names) if "attributes" in theirs else {}
     for chunk in filter(len, read_cells(file, encoding, header)):
