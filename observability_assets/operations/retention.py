@@ -7,12 +7,19 @@ from resources.config.clock import HOUR, floor, iso
 from resources.lake import inbox
 from resources.lake.tenant import Tenant
 
+# A backup holds it too, while it lists the tenant's files.
+LOCK = "retention"
+
 
 def expire(tenant: Tenant) -> int:
     """Returns the number of hours deleted. Incidents, their investigations and the catalogue stay."""
     if tenant.settings.retention_days is None:
         return 0
-    horizon = floor(datetime.now(UTC) - timedelta(days=tenant.settings.retention_days), HOUR)
+    with tenant.undated.locked(LOCK):
+        return _delete_before(tenant, floor(datetime.now(UTC) - timedelta(days=tenant.settings.retention_days), HOUR))
+
+
+def _delete_before(tenant: Tenant, horizon: datetime) -> int:
     # First, so that a forgotten hour is never taken for a quiet one.
     with tenant.undated.editing() as manifest:
         kept = (watch for watch in manifest.watches if watch.end > horizon)

@@ -17,6 +17,9 @@ from resources.lake.storage.store import Store
 
 # In format 2 a landed row may have labels in place of a component. Format 1 is read as it is.
 FORMAT_VERSION = 2
+STAMP = "store.json"
+# A restore works in this folder of the home, and moves the stamp in last.
+RESTORING = ".restoring"
 HOUR_FOLDER = "%Y-%m-%dT%H"
 # Dagster's UI slows with every hourly partition, so history starts recently unless there is older data.
 DEFAULT_HISTORY = timedelta(days=7)
@@ -67,10 +70,13 @@ class Home:
         return min([wanted, *(hour for tenant in self.tenants() for hour in self.hours(tenant)[:1])])
 
 
+def home_path() -> Path:
+    return Path(os.environ.get("ONTOSCOPE_HOME") or platformdirs.user_data_dir("ontoscope")).expanduser().resolve()
+
+
 def open_home(path: Path | None = None) -> Home:
     """Open the given folder, or `$ONTOSCOPE_HOME`, creating it on first use."""
-    path = path or Path(os.environ.get("ONTOSCOPE_HOME") or platformdirs.user_data_dir("ontoscope"))
-    _stamp(LocalStore(path := path.expanduser().resolve()))
+    _stamp(LocalStore(path := path.expanduser().resolve() if path else home_path()))
     return Home(path)
 
 
@@ -81,10 +87,12 @@ def _shared(cache: Path, settings: Cluster) -> Store:
     return SharedStore(cache, settings)
 
 
-def _stamp(store: Store) -> _Stamp:
-    if (text := store.read(stamp_file := store.root / "store.json")) is None:
-        store.write(stamp_file, _Stamp(format_version=FORMAT_VERSION, created=datetime.now(UTC)).model_dump_json())
-        return _stamp(store)
+def read_stamp(store: Store) -> _Stamp | None:
+    """It changes nothing, and refuses a store that this version cannot open."""
+    if (text := store.read(stamp_file := store.root / STAMP)) is None:
+        if (store.root / RESTORING).exists():
+            raise InputError(f"a restore into {store.root} has not finished; let it, or run `ontoscope restore` again")
+        return None
     try:
         stamp = _Stamp.model_validate_json(text)
     except ValidationError:
@@ -94,6 +102,14 @@ def _stamp(store: Store) -> _Stamp:
             f"{store.root} is in format {stamp.format_version}, and this version reads up to {FORMAT_VERSION}; "
             "upgrade Ontoscope"
         )
+    return stamp
+
+
+def _stamp(store: Store) -> _Stamp:
+    stamp_file = store.root / STAMP
+    if not (stamp := read_stamp(store)):
+        store.write(stamp_file, _Stamp(format_version=FORMAT_VERSION, created=datetime.now(UTC)).model_dump_json())
+        return _stamp(store)
     if stamp.format_version < FORMAT_VERSION:
         # An older release must refuse the home from now on, or it would leave out the rows that it cannot read.
         store.write(stamp_file, _Stamp(format_version=FORMAT_VERSION, created=stamp.created).model_dump_json())

@@ -71,9 +71,20 @@ def plain_dagster(old, folder, environment):
     return subprocess.run(command, cwd=folder, env=environment, capture_output=True, text=True)
 
 
-# It needs `plain_dagster` only to come after it, as today's code may rewrite Dagster's files.
 @pytest.fixture(scope="module")
-def today(old, plain_dagster, folder, environment):
+def restored(old, folder, environment):
+    """A backup that today's code takes of the release's home, and what is read from the home that it makes."""
+    elsewhere = {**environment, "ONTOSCOPE_HOME": str(folder / "restored")}
+    subprocess.run([ONTOSCOPE, "backup", folder / "backup.tar"], env=environment, check=True)
+    subprocess.run([ONTOSCOPE, "restore", folder / "backup.tar"], env=elsewhere, check=True)
+    stamps = [json.loads((folder / name / "store.json").read_text()) for name in ("home", "restored")]
+    with running(TODAY, CHECKOUT, elsewhere) as ontoscope:
+        return SimpleNamespace(stamps=stamps, stored=shop.read(ontoscope, old.incident))
+
+
+# It needs `plain_dagster` and `restored` only to come after them, as today's code may rewrite the home's files.
+@pytest.fixture(scope="module")
+def today(old, plain_dagster, restored, folder, environment):
     said, incident = SimpleNamespace(), f"/api/t/shop/incidents/{old.incident}"
     with running(TODAY, CHECKOUT, environment) as ontoscope:
         said.stored = {"untouched": shop.read(ontoscope, old.incident)}

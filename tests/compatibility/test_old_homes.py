@@ -96,6 +96,13 @@ def test_dagster_alone_loads_the_old_dagster_yaml_from_another_folder(old, plain
     assert lost(json.loads(json.dumps(old.stored["history"])), json.loads(plain_dagster.stdout)) == []
 
 
+def test_a_backup_keeps_the_releases_format_and_restores_all_that_was_stored(old, restored):
+    assert [each["format_version"] for each in restored.stamps] == [1, 1]
+    kept = ("incidents", "memory", "hypotheses", "questions", "provenance", "web", "history", "spending")
+    assert {what: lost(old.stored[what], restored.stored[what]) for what in kept} == dict.fromkeys(kept, [])
+    assert restored.stored["verify"]["damaged"] == {}
+
+
 def test_what_was_spent_on_the_model_is_remembered(old, today):
     assert old.stored["spending"][0]["calls"] > 0
     assert lost(old.stored["spending"], today.stored["untouched"]["spending"]) == []

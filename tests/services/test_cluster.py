@@ -1,6 +1,7 @@
 import os
 import shutil
 import signal
+import subprocess
 import uuid
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
@@ -134,6 +135,19 @@ def test_a_home_copied_to_the_bucket_becomes_a_cluster(cluster, tenant, tmp_path
     assert outcome(head.tenant("shop")) == outcome(tenant)
     bucket.delete_file(f"lake/{cluster.name}/{name}")
     assert str(name) in run("verify").stdout
+
+
+def test_a_copy_of_the_bucket_and_a_dump_of_the_database_restore_a_cluster(cluster, servers, tmp_path, monkeypatch):
+    building.harvest(tenant := landed(cluster.machine("old").tenant_to_fill("shop"), files_in(tmp_path / "files")))
+    dump = subprocess.check_output(["pg_dump", os.environ["POSTGRES_URL"]])
+    with ExitStack() as held:
+        new, bucket = (
+            Cluster(servers, tmp_path, monkeypatch, held),
+            fs.S3FileSystem(endpoint_override=cluster.s3, region="us-east-1"),
+        )
+        fs.copy_files(f"lake/{cluster.name}", f"lake/{new.name}", bucket, bucket)
+        subprocess.run(["psql", "-v", "ON_ERROR_STOP=1", os.environ["POSTGRES_URL"]], input=dump, check=True)
+        assert outcome(new.machine("new").tenant("shop")) == outcome(tenant)
 
 
 def test_rows_received_on_one_machine_are_collected_on_another_and_expire_on_all(cluster, tmp_path):

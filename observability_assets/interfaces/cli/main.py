@@ -7,6 +7,7 @@ import typer
 
 from observability_assets.interfaces.cli import (
     anomalies,
+    backup,
     bench,
     card,
     demo,
@@ -54,6 +55,8 @@ for command in (
     query.query,
     query.ask,
     verify.verify,
+    backup.backup,
+    backup.restore,
     graph.validate,
     graph.extend,
     graph.provenance,
