@@ -99,7 +99,7 @@ def test_dagster_alone_loads_the_old_dagster_yaml_from_another_folder(old, plain
 def test_a_backup_keeps_the_releases_format_and_restores_all_that_was_stored(old, restored):
     assert [each["format_version"] for each in restored.stamps] == [1, 1]
     kept = ("incidents", "memory", "hypotheses", "questions", "provenance", "web", "history", "spending")
-    assert {what: lost(old.stored[what], restored.stored[what]) for what in kept} == dict.fromkeys(kept, [])
+    assert [each for what in kept for each in lost(old.stored[what], restored.stored[what])] == []
     assert restored.stored["verify"]["damaged"] == {}
 
 

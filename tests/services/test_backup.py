@@ -31,7 +31,6 @@ def test_a_backup_of_a_busy_server_is_restored_and_carries_on(tenant, tmp_path, 
             send_span(up, now, number)
             acknowledged.append(number)
 
-    assert run("init", "--tenant", "shop").returncode == 0
     with stack.up() as up, ThreadPoolExecutor() as pool, open_instance(tenant.home) as instance:
         sending = pool.submit(send, up)
         try:
