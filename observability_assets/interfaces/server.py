@@ -24,7 +24,8 @@ def serve(
 ) -> None:
     """`on_web` hears the web app's URL as soon as it answers."""
     _check_tokens(home, web_host)
-    url, web_url = f"http://{HOST}:{port}", str(httpx.URL(scheme="http", host=web_host, port=web_port))
+    scheme = "https" if home.settings.server.tls else "http"
+    url, web_url = f"http://{HOST}:{port}", str(httpx.URL(scheme=scheme, host=web_host, port=web_port))
     _listen(HOST, port, "--port").close()
     for stop in STOPS:
         signal.signal(stop, signal.default_int_handler)

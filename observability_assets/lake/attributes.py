@@ -16,10 +16,12 @@ MAX_MESSAGE = 65_536
 _TOKEN = r'"(?:[^"\\]|\\.)*"|-?\d[\d.eE+-]*|[^"\d-]+'
 
 
-def kept(chunk: pl.DataFrame, db: Database) -> pl.DataFrame:
-    """Adds `dropped`, which names a column that lost something."""
+def kept(chunk: pl.DataFrame, db: Database | None = None) -> pl.DataFrame:
+    """Adds `dropped`, which names a column that lost something. Without `db`, the JSON is known to be valid."""
     chunk = chunk.with_columns(dropped=pl.lit(None, pl.String))
     for name in (name for name in (*JSON_OBJECTS, *JSON_LISTS) if name in chunk and _has_values(chunk[name])):
+        if not db and not chunk.select(_needs_cleaning(pl.col(name))).item():
+            continue
         # A sender repeats its resource on every row.
         texts = chunk[name].unique() if name == "resource" else chunk[name]
         cleaned, lost = _cleaned(texts, "[" if name in JSON_LISTS else "{", db)
@@ -43,12 +45,19 @@ def _has_values(column: pl.Series) -> bool:
     return column.null_count() < len(column)
 
 
-def _cleaned(texts: pl.Series, opening: str, db: Database) -> tuple[pl.Series, pl.Series]:
+def _needs_cleaning(texts: pl.Expr) -> pl.Expr:
+    return (texts.str.contains(MAY_HOLD_SECRET) | (texts.str.len_bytes() > MAX_BYTES)).any()
+
+
+def _cleaned(texts: pl.Series, opening: str, db: Database | None) -> tuple[pl.Series, pl.Series]:
     """The texts, and which of them lost something."""
-    db.bind("texts", texts.to_frame("text"))
-    is_valid = db.frame("SELECT json_valid(text) AND starts_with(text, $opening) FROM texts", {"opening": opening})
-    is_bad = ~is_valid.to_series().fill_null(True)
-    texts = _rewritten(texts.set(is_bad, None), texts.str.contains(MAY_HOLD_SECRET) & ~is_bad, scrub_values)
+    is_bad = pl.repeat(False, len(texts), eager=True)
+    if db:
+        db.bind("texts", texts.to_frame("text"))
+        is_valid = db.frame("SELECT json_valid(text) AND starts_with(text, $opening) FROM texts", {"opening": opening})
+        is_bad = ~is_valid.to_series().fill_null(True)
+        texts = texts.set(is_bad, None)
+    texts = _rewritten(texts, texts.str.contains(MAY_HOLD_SECRET), scrub_values)
     is_long = (texts.str.len_bytes() > MAX_BYTES).fill_null(False)
     texts = _rewritten(texts, is_long, lambda keys, values: values.str.slice(0, MAX_VALUE))
     return texts.set(texts.str.len_bytes() > MAX_BYTES, None), is_bad | is_long

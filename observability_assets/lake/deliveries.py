@@ -18,7 +18,7 @@ from resources.lake.files import digest
 from resources.lake.inbox import InboxBatch
 from resources.lake.partition import Partition, Segment
 from resources.lake.tenant import Tenant, scratch_folder
-from resources.sources.reading import Reading, ReadOptions
+from resources.sources.reading import Format, Reading, ReadOptions
 
 _SOURCE_PATH = "source_path"
 
@@ -42,14 +42,33 @@ def deliver(
         staged = staging.stage(tenant, reading, options, folder)
         landing.keep_rejects(tenant, staged)
         drafts = [draft for draft in staged.drafts if not only or draft.hour in only]
-        for number, draft in enumerate(drafts):
-            if not reading.label:
-                _note_path(draft.path, reading.name)
-            inbox.put(tenant, InboxBatch(draft.hour, reading.table, origin, staged.source, draft.path), number)
-        hours = sorted({draft.hour for draft in drafts})
-        for hour in hours:
-            tenant.home.store.make(tenant.partition(hour).folder)
+        for draft in [] if reading.label else drafts:
+            _note_path(draft.path, reading.name)
+        hours = enqueue(tenant, reading.table, origin, staged.source, drafts)
         return Receipt(sum(draft.rows for draft in drafts), staged.rejected, staged.first_reject(), hours)
+
+
+def deliver_body(tenant: Tenant, origin: str, read: Format, body: bytes, is_json: bool) -> Receipt:
+    """Reads a request's body as a file of that format."""
+    with scratch_folder(tenant.home) as folder:
+        path, options = folder / ("body.json" if is_json else "body.pb"), ReadOptions(settings=tenant.settings)
+        # A text that was cut in the middle of a character must not cost its batch.
+        path.write_bytes(body.decode(errors="replace").encode() if is_json else body)
+        try:
+            (reading,) = read(path, options)
+            return deliver(tenant, origin, reading.labelled(origin), options)
+        except InputError as error:
+            raise InputError(str(error).replace(f"{folder}/", "")) from None
+
+
+def enqueue(tenant: Tenant, table: str, origin: str, source: str, drafts: Sequence[staging.Draft]) -> list[datetime]:
+    """Moves the drafts to the inbox, and returns their hours."""
+    for number, draft in enumerate(drafts):
+        inbox.put(tenant, InboxBatch(draft.hour, table, origin, source, draft.path), number)
+    hours = sorted({draft.hour for draft in drafts})
+    for hour in hours:
+        tenant.home.store.make(tenant.partition(hour).folder)
+    return hours
 
 
 def _note_path(batch: Path, source_path: str) -> None:
@@ -72,7 +91,8 @@ def _land(partition: Partition, batches: Sequence[InboxBatch], source_path: str)
     paths = [partition.store.fetch(batch.path) for batch in batches]
     # A batch has only the columns that it has values for.
     schema = {name: kind for path in paths for name, kind in pl.read_parquet_schema(path).items()}
-    pl.scan_parquet(paths, glob=False, schema=schema, missing_columns="insert").sink_parquet(draft)
+    rows = pl.scan_parquet(paths, glob=False, schema=schema, missing_columns="insert")
+    rows.sink_parquet(draft, compression="zstd", compression_level=1)
     segment = Segment(
         table=batches[0].table,
         file=f"segments/{batches[0].table}-{digest(draft)}.parquet",

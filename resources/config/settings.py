@@ -237,6 +237,20 @@ class Web(Section):
             raise ValueError("a proxy needs `url`, the address at which people reach it")
 
 
+class Tls(Section):
+    # PEM files. The certificate may be followed by its chain.
+    certificate: Path
+    key: Path
+
+
+class Server(Section):
+    """Read when `ontoscope up` starts."""
+
+    grpc_port: int | None = Field(default=None, ge=1, le=65_535)
+    # For the web app and for gRPC.
+    tls: Tls | None = None
+
+
 class Cluster(Section):
     # Its credentials come from AWS's usual variables and files.
     bucket: str = Field(pattern=r"^s3://[^/]+")
@@ -256,6 +270,7 @@ class Settings(Section):
     memory: MemorySettings = MemorySettings()
     self_telemetry: SelfTelemetry = SelfTelemetry()
     web: Web = Web()
+    server: Server = Server()
     cluster: Cluster | None = None
     tenants: dict[Name, TenantSettings] = {}
 

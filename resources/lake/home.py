@@ -80,6 +80,17 @@ def open_home(path: Path | None = None) -> Home:
     return Home(path)
 
 
+def latest_home(path: Path) -> Home:
+    """For what runs hundreds of times a second. The settings are parsed again only when their text has changed."""
+    return _with_settings(path, LocalStore(path).read(Home(path).settings_file))
+
+
+@lru_cache(maxsize=1)
+def _with_settings(path: Path, text: bytes | None) -> Home:
+    (home := open_home(path)).settings  # noqa: B018
+    return home
+
+
 @lru_cache(maxsize=4)
 def _shared(cache: Path, settings: Cluster) -> Store:
     from resources.lake.storage.shared import SharedStore

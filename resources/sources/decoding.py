@@ -47,15 +47,15 @@ def documents(path: Path, encoding: str, wanted: pl.Expr | None = None) -> Itera
     may_be_whole = suffix(path) not in (".jsonl", ".ndjson")
     for lines in line_chunks(path, encoding):
         lines = lines.filter(pl.col("text").str.contains(r"\S"))
-        if may_be_whole and not _checked(lines.head(1))["valid"].all():
+        if may_be_whole and not checked(lines.head(1))["valid"].all():
             whole = [(line, text) for line, _, text in documents_in(path, encoding)]
-            yield _checked(pl.DataFrame(whole, lines.schema, orient="row").filter(wanted))
+            yield checked(pl.DataFrame(whole, lines.schema, orient="row").filter(wanted))
             return
         may_be_whole = False
-        yield _checked(lines.filter(wanted))
+        yield checked(lines.filter(wanted))
 
 
-def _checked(lines: pl.DataFrame) -> pl.DataFrame:
+def checked(lines: pl.DataFrame) -> pl.DataFrame:
     texts = lines["text"]
     if texts.str.contains(_SURROGATE).any():
         # A sender that cuts a text may cut an emoji in half. Each match is marked, and a half leaves only its `\u`.

@@ -40,7 +40,7 @@ def json_rows(chunk: pl.DataFrame, table: str, only: bool) -> pl.DataFrame:
     )
     parts = []
     if len(own):
-        parts += [_rows(table, otlp_json.requests(own, table), otlp_json.decode), otlp_json.misshapen(own, table)]
+        parts += [rows(table, otlp_json.requests(own, table), otlp_json.decode), otlp_json.misshapen(own, table)]
     if only:
         for other in (each for each in TABLES if each != table):
             problem = f"the request also holds {other}, which were left out; send them on their own"
@@ -69,11 +69,11 @@ def _protobuf(file: Path, table: str, only: bool, tables: list[str]) -> Iterator
     from resources.sources.otlp_protobuf import decode, requests
 
     try:
-        yield from (_rows(table, batch, decode) for batch in requests(file, table, only, tables))
+        yield from (rows(table, batch, decode) for batch in requests(file, table, only, tables))
     except ValueError as error:
         raise InputError(f"{file} is not an OTLP export request for {table}: {error}") from None
 
 
-def _rows(table: str, requests: pa.Table, decode: Decode) -> pl.DataFrame:
+def rows(table: str, requests: pa.Table, decode: Decode) -> pl.DataFrame:
     plain = with_plain_values(requests["request"].combine_chunks(), decode)
     return select(f"otlp_{table}", pa.table({"line": requests["line"], "request": plain}))

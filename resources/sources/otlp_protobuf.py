@@ -1,6 +1,6 @@
 """OTLP protobuf as Arrow, in the shape of its JSON, so that one query reads both."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from functools import cache
 from itertools import islice
@@ -46,10 +46,10 @@ def requests(file: Path, table: str, only: bool, tables: list[str]) -> Iterator[
         if only or tables[number - 1] == table:
             batch[number], size = message, size + len(message)
         if size > CHUNK_BYTES:
-            yield _arrow(table, batch)
+            yield decoded(table, batch)
             batch, size = {}, 0
     if batch:
-        yield _arrow(table, batch)
+        yield decoded(table, batch)
 
 
 def _messages(file: Path) -> Iterator[bytes]:
@@ -89,7 +89,7 @@ def _understood(record: bytes, kind: type[Message]) -> float:
 
 @cache
 def _handler(message: str) -> Any:
-    descriptor: Any = _MESSAGES[message].DESCRIPTOR
+    descriptor: Any = otlp_wire.shallow(_MESSAGES[message]).DESCRIPTOR
     return ptars.HandlerPool([descriptor.file]).get_for_message(descriptor)
 
 
@@ -104,7 +104,8 @@ def decode(encoded: Array, message: str) -> Array:
     return rows.view(_as_in_json(rows.type))
 
 
-def _arrow(table: str, messages: dict[int, bytes]) -> pa.Table:
+def decoded(table: str, messages: Mapping[int, bytes]) -> pa.Table:
+    """The columns `line` and `request`."""
     encoded = pa.array([otlp_wire.upgraded(each, REQUESTS[table]) for each in messages.values()], pa.binary())
     return pa.table({"line": pa.array(list(messages), pa.uint32()), "request": decode(encoded, table)})
 

@@ -3,9 +3,12 @@
 from collections.abc import Callable
 from typing import Any, TypeAlias
 
+import numpy as np
 import polars as pl
 import pyarrow as pa
 import pyarrow.compute as pc
+
+from resources.sources.otlp_pairs import short_members
 
 # Arrow's stubs cannot follow a tree whose types are known only when it is read.
 Array: TypeAlias = Any
@@ -79,21 +82,37 @@ def _simple_objects(lists: pl.Series) -> pl.Series:
 def _objects(lists: Array, decode: Decode, depth: int = 0) -> Array:
     if not len(lists.values):
         return pa.nulls(len(lists), _TEXT)
-    pairs = _decoded(lists.values, "KeyValue", decode)
+    if not pa.types.is_binary(lists.values.type):
+        return joined(lists, _members(lists.values, decode, depth), "{}")
+    # Most attributes repeat from one record to the next.
+    coded = lists.values.dictionary_encode()
+    parts, is_left = list(short_members(coded.dictionary)), np.ones(len(coded.dictionary), bool)
+    for rows, _ in parts:
+        is_left[rows] = False
+    if len(rows := np.flatnonzero(is_left)):
+        parts.append((rows, _members(coded.dictionary.take(rows), decode, depth)))
+    places = np.empty(len(is_left), np.int64)
+    places[np.concatenate([rows for rows, _ in parts])] = np.arange(len(places))
+    members = pa.concat_arrays([texts for _, texts in parts])
+    return joined(lists, members.take(places[coded.indices.to_numpy()]), "{}")
+
+
+def _members(pairs: Array, decode: Decode, depth: int) -> Array:
+    pairs = _decoded(pairs, "KeyValue", decode)
     values = _values(_decoded(pairs["value"], "AnyValue", decode), decode, depth)
     keys = _escaped(pl.Series(pairs["key"]).fill_null(""))
-    return _joined(lists, _concatenated('"', keys, '":', values.fill_null("null")), "{}")
+    return _concatenated('"', keys, '":', values.fill_null("null"))
 
 
 def _arrays(lists: Array, decode: Decode, depth: int) -> Array:
     if not len(lists.values):
         return pa.nulls(len(lists), _TEXT)
-    return _joined(
+    return joined(
         lists, _values(_decoded(lists.values, "AnyValue", decode), decode, depth).fill_null("null").to_arrow(), "[]"
     )
 
 
-def _joined(lists: Array, items: Array, brackets: str) -> Array:
+def joined(lists: Array, items: Array, brackets: str) -> Array:
     """Null for a list that is empty."""
     is_empty = pc.equal(lists.value_lengths().fill_null(0), pa.scalar(0))
     comma: Array = pa.scalar(",", _TEXT)
@@ -109,13 +128,13 @@ def _concatenated(*parts: Array) -> Array:
 
 
 def _values(kinds: dict[str, Array], decode: Decode, depth: int) -> pl.Series:
-    texts = _quoted(pl.Series(kinds["stringvalue"]))
+    texts = quoted(pl.Series(kinds["stringvalue"]))
     present = {name: column for name, column in kinds.items() if column.null_count < len(column)}
     for name, kind in (("intvalue", pl.Int64), ("doublevalue", pl.Float64), ("boolvalue", pl.Boolean)):
         if name in present:
             texts = texts.fill_null(_literals(pl.Series(present[name]), kind()))
     if "bytesvalue" in present:
-        texts = texts.fill_null(_quoted(_base64(present["bytesvalue"])))
+        texts = texts.fill_null(quoted(_base64(present["bytesvalue"])))
     for name, as_json, empty in (("arrayvalue", _arrays, "[]"), ("kvlistvalue", _objects, "{}")):
         if name in present:
             lists = _fields(present[name])["values"]
@@ -132,7 +151,7 @@ def _literals(given: pl.Series, kind: pl.DataType) -> pl.Series:
     else:
         numbers = given.cast(kind, strict=False)
         literals = numbers.set(~numbers.is_finite(), None).cast(pl.String)
-    return literals if literals.null_count() == texts.null_count() else literals.fill_null(_quoted(texts))
+    return literals if literals.null_count() == texts.null_count() else literals.fill_null(quoted(texts))
 
 
 def _base64(array: Array) -> pl.Series:
@@ -140,7 +159,7 @@ def _base64(array: Array) -> pl.Series:
     return given.bin.encode("base64") if given.dtype == pl.Binary else given
 
 
-def _quoted(texts: pl.Series) -> pl.Series:
+def quoted(texts: pl.Series) -> pl.Series:
     return pl.Series(_concatenated('"', _escaped(texts), '"'))
 
 

@@ -1,6 +1,7 @@
 """OTLP protobuf without today's schema: its records unparsed, text that is not UTF-8, and scopes in their old place."""
 
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Callable, Iterator
 from functools import cache
 from typing import Any
 
@@ -14,7 +15,8 @@ from google.protobuf.unknown_fields import UnknownFieldSet
 _SENDERS, _SCOPES, _RECORDS = 1, 2, 2
 # OTLP 0.15 to 0.18 had `instrumentation_library_spans` and its like at this number, with the layout of a scope.
 _OLD_SCOPES = 1000
-_POOL = DescriptorPool()
+_FieldTest = Callable[[FieldDescriptorProto], bool]
+_POOLS: dict[_FieldTest, DescriptorPool] = defaultdict(DescriptorPool)
 
 
 def records(request: bytes) -> Iterator[bytes]:
@@ -30,20 +32,37 @@ def _parts(encoded: bytes, number: int) -> list[bytes]:
 
 def lenient(kind: type[Message]) -> type[Message]:
     """The same message with bytes in place of text."""
-    _add(kind.DESCRIPTOR.file)
-    return GetMessageClass(_POOL.FindMessageTypeByName(kind.DESCRIPTOR.full_name))
+    return _with_bytes(kind, _is_text)
+
+
+def shallow(kind: type[Message]) -> type[Message]:
+    """The same message with each attribute left encoded, so that one which repeats need be decoded only once."""
+    return _with_bytes(kind, _is_attribute)
+
+
+def _is_text(field: FieldDescriptorProto) -> bool:
+    return field.type == FieldDescriptorProto.TYPE_STRING
+
+
+def _is_attribute(field: FieldDescriptorProto) -> bool:
+    return field.name == "attributes"
+
+
+def _with_bytes(kind: type[Message], where: _FieldTest) -> type[Message]:
+    _add(kind.DESCRIPTOR.file, where)
+    return GetMessageClass(_POOLS[where].FindMessageTypeByName(kind.DESCRIPTOR.full_name))
 
 
 @cache
-def _add(file: Any) -> None:
+def _add(file: Any, where: _FieldTest) -> None:
     for dependency in file.dependencies:
-        _add(dependency)
+        _add(dependency, where)
     schema = FileDescriptorProto.FromString(file.serialized_pb)
     for message in (each for outer in schema.message_type for each in (outer, *outer.nested_type)):
-        for field in message.field:
-            if field.type == FieldDescriptorProto.TYPE_STRING:
-                field.type = FieldDescriptorProto.TYPE_BYTES
-    _POOL.Add(schema)
+        for field in filter(where, message.field):
+            field.type = FieldDescriptorProto.TYPE_BYTES
+            field.ClearField("type_name")
+    _POOLS[where].Add(schema)
 
 
 def repaired(encoded: bytes, kind: type[Message]) -> bytes:

@@ -136,10 +136,11 @@ def test_a_mutated_line_does_not_cost_its_file(lake, tmp_path, size, format_name
 
 
 @samples([each for each in SAMPLES if each[0] in ROUTES])
-def test_a_receiver_takes_or_refuses_a_mutated_body(home, tenant, size, format_name, name, sample):
+def test_a_receiver_takes_or_refuses_a_mutated_body(request, home, tenant, size, format_name, name, sample):
     chance, (stem, suffix) = random.Random(name), name.split(".")
     home.settings_file.write_text("[tenants.shop]")
-    route = Route("/{tenant}/{receiver:path}", Receivers(home, True, lambda *_: None).receive, methods=["POST"])
+    request.addfinalizer((receivers := Receivers(home, True, lambda *_: None)).close)
+    route = Route("/{tenant}/{receiver:path}", receivers.receive, methods=["POST"])
     client = TestClient(
         Starlette(routes=[route]), "http://localhost", headers={"Content-Type": PROTOBUF if suffix == "pb" else JSON}
     )

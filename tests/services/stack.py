@@ -86,13 +86,20 @@ def prometheus(folder, target, rules=(), alertmanager_url=None):
 @contextmanager
 def jaeger(folder):
     """Yields the URL of its query API, and that to which Zipkin spans are posted."""
+    with jaeger_at(folder) as at:
+        yield f"http://{at['query.http-server']}", f"http://{at['collector.zipkin']}/api/v2/spans"
+
+
+@contextmanager
+def jaeger_at(folder, *options):
+    """Yields the address of each of its listeners."""
     listeners = ["query.http-server", "query.grpc-server", "collector.zipkin", "admin.http", "http-server"]
     listeners += ["collector.http-server", "collector.grpc-server"]
     listeners += [f"processor.{each}" for each in ("jaeger-binary", "jaeger-compact", "zipkin-compact")]
     at = {name: f"127.0.0.1:{free_port()}" for name in listeners}
     flags = [f"--{name}.{'server-' * name.startswith('processor')}host-port={at[name]}" for name in listeners]
-    with _running("jaeger-all-in-one", flags, folder, f"http://{at['query.http-server']}/api/services"):
-        yield f"http://{at['query.http-server']}", f"http://{at['collector.zipkin']}/api/v2/spans"
+    with _running("jaeger-all-in-one", [*flags, *options], folder, f"http://{at['query.http-server']}/api/services"):
+        yield at
 
 
 @contextmanager

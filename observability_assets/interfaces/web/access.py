@@ -1,8 +1,7 @@
-"""Who may use the web app, and how much they may send."""
+"""Who may use the web app."""
 
 import hmac
 import ipaddress
-import zlib
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -15,9 +14,7 @@ from resources.config.access_settings import ALL_SCOPES, Scope
 from resources.config.errors import InputError
 from resources.lake.home import Home, open_home
 
-MAX_BODY = 16 << 20
 _NO_TOKEN = "this needs its token, as 'Authorization: Bearer <token>'"
-_GZIP_OR_ZLIB = zlib.MAX_WBITS | 32
 
 
 @dataclass(frozen=True)
@@ -77,7 +74,7 @@ def identity(request: Request, home: Home) -> Grant:
 def require(grant: Grant, scope: Scope, home: Home, tenant: str) -> None:
     """Somebody who may not use a tenant is not told whether it exists."""
     if scope in grant.scopes:
-        if tenant not in home.tenants():
+        if tenant not in home.settings.tenants and tenant not in home.tenants():
             raise HTTPException(404, "there is no such tenant; add it with `ontoscope init --tenant NAME`")
     elif grant.by_proxy:
         role = "judges" if scope == "judge" and "read" in grant.scopes else "readers"
@@ -92,19 +89,15 @@ def require(grant: Grant, scope: Scope, home: Home, tenant: str) -> None:
         raise HTTPException(401, _NO_TOKEN)
 
 
-async def admitted_body(request: Request, home: Home, tenant: str, on_loopback: bool) -> bytes:
-    """The body, unpacked, of a request that may send to the tenant."""
-    # GitHub cannot send a token, and signs the body with it instead.
-    signature = request.headers.get("X-Hub-Signature-256")
-    if not (signature and tokens.settings_of(home, tenant).all_tokens):
-        require(program_grant(request, home, tenant, on_loopback), "send", home, tenant)
-        return await read_body(request)
-    body = await read_body(request)
-    signer = tokens.find(
-        home, tenant, signature, lambda key: "sha256=" + hmac.digest(key.encode(), body, "sha256").hex()
+def signature_of(request: Request, home: Home, tenant: str) -> str | None:
+    """GitHub cannot send a token, and signs the body with it instead."""
+    return request.headers.get("X-Hub-Signature-256") if tokens.settings_of(home, tenant).all_tokens else None
+
+
+def signed_grant(signature: str, body: bytes, home: Home, tenant: str) -> Grant:
+    return _grant_of(
+        tokens.find(home, tenant, signature, lambda key: "sha256=" + hmac.digest(key.encode(), body, "sha256").hex())
     )
-    require(_grant_of(signer), "send", home, tenant)
-    return body
 
 
 def readable_tenants(request: Request, home: Home, on_loopback: bool) -> list[str]:
@@ -156,34 +149,3 @@ def _is_local(request: Request, home: Home, on_loopback: bool) -> bool:
     return (
         on_loopback and not any(name in request.headers for name in signs) and is_loopback(request.url.hostname or "")
     )
-
-
-async def read_body(request: Request, largest: int = MAX_BODY) -> bytes:
-    encoding = request.headers.get("Content-Encoding", "identity").lower()
-    if encoding not in ("identity", "gzip", "deflate"):
-        raise HTTPException(415, "the body may be plain, gzip or deflate")
-    if int(request.headers.get("Content-Length", 0)) > largest:
-        raise _too_large(largest)
-    body = bytearray()
-    async for piece in request.stream():
-        body += piece
-        if len(body) > largest:
-            raise _too_large(largest)
-    return bytes(body) if encoding == "identity" else _unpacked(bytes(body), largest)
-
-
-def _too_large(largest: int) -> HTTPException:
-    return HTTPException(413, f"the body is over {largest / (1 << 20):g} MiB; send less at a time")
-
-
-def _unpacked(body: bytes, largest: int) -> bytes:
-    unpacker = zlib.decompressobj(_GZIP_OR_ZLIB)
-    try:
-        plain = unpacker.decompress(body, largest + 1)
-    except zlib.error:
-        raise HTTPException(400, "the body is not compressed as its header says") from None
-    if len(plain) > largest:
-        raise _too_large(largest)
-    if not unpacker.eof or unpacker.unused_data:
-        raise HTTPException(400, "the compressed body is cut short, or is several streams")
-    return plain

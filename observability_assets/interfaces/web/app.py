@@ -17,6 +17,7 @@ from observability_assets.interfaces.web.assistants import Assistants
 from observability_assets.interfaces.web.follow_up import FollowUp
 from observability_assets.interfaces.web.health import Health
 from observability_assets.interfaces.web.receivers import Receivers
+from observability_assets.interfaces.web.receiving import receiving, tls_options
 from observability_assets.interfaces.web.routing import Pages
 from resources.lake.home import Home
 
@@ -44,19 +45,22 @@ def serving(
         ],
         lifespan=lambda _: assistants.running(),
     )
-    config = uvicorn.Config(app, log_level="error", proxy_headers=False, timeout_graceful_shutdown=SHUTDOWN_SECONDS)
+    config = uvicorn.Config(
+        app, log_level="error", proxy_headers=False, timeout_graceful_shutdown=SHUTDOWN_SECONDS, **tls_options(home)
+    )
     logging.getLogger("uvicorn.error").addFilter(_is_not_cut_short)
     server = uvicorn.Server(config)
     threads = [threading.Thread(target=server.run, args=([listener],)), threading.Thread(target=follow_up.run)]
-    for thread in threads:
-        thread.start()
-    try:
-        yield
-    finally:
-        server.should_exit = True
-        follow_up.stop()
+    with receiving(home, receivers, listener.getsockname()[0]):
         for thread in threads:
-            thread.join()
+            thread.start()
+        try:
+            yield
+        finally:
+            server.should_exit = True
+            follow_up.stop()
+            for thread in threads:
+                thread.join()
 
 
 def _is_not_cut_short(record: logging.LogRecord) -> bool:

@@ -9,7 +9,7 @@ from starlette.exceptions import HTTPException
 from starlette.requests import Request
 from starlette.responses import JSONResponse, Response
 
-from observability_assets.interfaces.web.access import read_body
+from observability_assets.interfaces.web.bodies import read_body
 from observability_assets.lake import pagerduty_incidents
 from observability_assets.lake.deliveries import Receipt
 from resources.config.errors import InputError

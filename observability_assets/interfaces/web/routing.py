@@ -22,6 +22,7 @@ from observability_assets.interfaces.web import (
     provenance_pages,
     signing_in,
 )
+from observability_assets.interfaces.web.bodies import read_body
 from observability_assets.interfaces.web.site import HEADERS, Done, Page, Site, Visit, as_json, is_api, send
 from resources.config.errors import InputError
 from resources.lake.home import Home
@@ -119,7 +120,7 @@ def _to_incidents(request: Request, home: Home, sent: dict[str, object]) -> Resp
 
 async def _sent(request: Request) -> dict[str, object]:
     access.refuse_cross_site(request, is_form=not is_api(request))
-    body = await access.read_body(request, MAX_FORM)
+    body = await read_body(request, MAX_FORM)
     if not is_api(request):
         return dict(parse_qsl(body.decode(errors="replace")))
     try:

@@ -16,7 +16,7 @@ from starlette.responses import JSONResponse, Response
 
 from observability_assets import on_demand
 from observability_assets.interfaces.web import incident_forms
-from observability_assets.interfaces.web.access import read_body
+from observability_assets.interfaces.web.bodies import read_body
 from observability_assets.interfaces.web.slack_payloads import Press, Submission, interaction_in
 from observability_assets.remediation import reviews
 from observability_assets.reports.on_call import blocks, clicks, threads

@@ -19,7 +19,7 @@ from opentelemetry.sdk.trace.export import BatchSpanProcessor
 from observability_assets.datasets.planning import Planner
 from observability_assets.incidents import register
 from observability_assets.interfaces.web import app
-from observability_assets.interfaces.web.access import MAX_BODY
+from observability_assets.interfaces.web.bodies import MAX_BODY
 from observability_assets.lake import deliveries
 from observability_assets.registry import GRAPH
 from resources.config.clock import iso

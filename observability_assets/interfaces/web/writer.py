@@ -1,0 +1,98 @@
+"""A process that stores OTLP requests. In a thread, a flood would keep alerts and pages waiting for the interpreter."""
+
+import os
+import pickle
+import signal
+import socket
+import subprocess
+import sys
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import BinaryIO, cast
+
+from observability_assets.lake.exports import Exports, Outcome
+from resources.config.errors import InputError
+from resources.lake.home import latest_home
+from resources.lake.tenant import Lake, open_lake
+
+# There is a writer for each core.
+_ONE_THREAD = {"POLARS_MAX_THREADS": "1", "OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
+
+
+@dataclass(frozen=True)
+class Kind:
+    """Requests that can be stored together."""
+
+    tenant: str
+    table: str
+    is_json: bool
+
+
+class WriterLost(Exception):
+    pass
+
+
+class Writer:
+    """The process ends when its socket closes, so it does not outlive a server that is killed."""
+
+    def __init__(self, home: Path) -> None:
+        self._home = home
+        self._process: subprocess.Popen[bytes] | None = None
+
+    def start(self) -> None:
+        """Returns when it is ready."""
+        with self._watched():
+            ours, theirs = socket.socketpair()
+            with ours, theirs:
+                command = [sys.executable, "-P", "-c", f"import {__name__} as it; it.main()", str(self._home)]
+                # In a group of its own, Ctrl-C does not reach it.
+                self._process = subprocess.Popen(
+                    command, stdin=theirs.fileno(), env=os.environ | _ONE_THREAD, process_group=0
+                )
+                self._channel = cast(BinaryIO, ours.makefile("rwb"))
+            pickle.load(self._channel)
+
+    def store(self, kind: Kind, bodies: Sequence[bytes]) -> list[Outcome]:
+        if not self._process:
+            self.start()
+        with self._watched():
+            _send(self._channel, (kind, bodies))
+            return cast(list[Outcome], pickle.load(self._channel))
+
+    @contextmanager
+    def _watched(self) -> Iterator[None]:
+        try:
+            yield
+        except (OSError, EOFError, pickle.UnpicklingError) as error:
+            self.stop()
+            raise WriterLost from error
+
+    def stop(self) -> None:
+        if process := self._process:
+            self._process = None
+            with suppress(OSError):
+                self._channel.close()
+            process.wait()
+
+
+def _send(channel: BinaryIO, message: object) -> None:
+    pickle.dump(message, channel)
+    channel.flush()
+
+
+def main() -> None:
+    # A service manager signals every process, and the server still needs this one to finish what it has let in.
+    signal.signal(signal.SIGTERM, signal.SIG_IGN)
+    path, channel = Path(sys.argv[1]), cast(BinaryIO, socket.socket(fileno=0).makefile("rwb"))
+    with open_lake(latest_home(path)) as lake, suppress(EOFError, ConnectionError, pickle.UnpicklingError):
+        lake.db.run("SET threads = 1")
+        _send(channel, None)
+        while True:
+            kind, bodies = pickle.load(channel)
+            # The server has just read the settings. If they have been broken since, the last good ones will do.
+            with suppress(InputError):
+                lake = Lake(latest_home(path), lake.db)
+            tenant = lake.tenant_to_fill(kind.tenant)
+            _send(channel, Exports(tenant, kind.table, kind.is_json).store(bodies))
