@@ -28,6 +28,14 @@ concurrency:
 
 run_queue:
   dequeue_interval_seconds: 1
+  # A run waits in the queue while the code server is restarted.
+  max_user_code_failure_retries: 60
+  user_code_failure_retry_delay: 5
+
+# So that a slow tick of one sensor does not hold up the others.
+sensors:
+  use_threads: true
+  num_workers: 4
 
 # Only for runs that ask for it.
 run_retries:
@@ -36,4 +44,8 @@ run_retries:
 
 retention:
   sensor:
-    purge_after_days: { skipped: 1, success: 7, failure: 30 }
+    purge_after_days: { skipped: 1, success: 7, failure: 30, started: 7 }
+  schedule:
+    purge_after_days: 30
+  auto_materialize:
+    purge_after_days: { skipped: 1, success: 7, failure: 30, started: 7 }

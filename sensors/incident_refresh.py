@@ -9,7 +9,7 @@ from resources.lake.incident_files import REGISTER, entries
 from resources.lake.tenant import Tenant
 from resources.orchestration.partitions import INCIDENTS_JOB, parse_key
 from resources.orchestration.upkeep import ROUTINE_TAG
-from sensors.launching import RETRIED, last_run, run_key, tenants_of
+from sensors.launching import LIVE_PRIORITY, RETRIED, last_run, run_key, sparing_others, tenants_of
 
 # An open incident is looked at this often, so that it closes even if nothing more ever arrives.
 OPEN_CHECK_SECONDS = 600
@@ -36,12 +36,17 @@ def incident_refresh(inputs: Sequence[str]) -> dg.SensorDefinition:
                 built[parse_key(str(record.partition_key))[0]].append(record)
                 seen[name] = max(seen.get(name, 0), record.storage_id)
         for tenant in tenants_of(context):
-            last = last_run(context, INCIDENTS_JOB, {"tenant": tenant.name})
-            overdue = not last or time.time() - last.create_timestamp.timestamp() > OPEN_CHECK_SECONDS
-            if _is_behind(tenant, built[tenant.name]) or (overdue and any(e.status == "open" for e in entries(tenant))):
-                key = run_key(f"{tenant.name} {max(seen.values(), default=0)}", last)
-                tags = {"tenant": tenant.name, ROUTINE_TAG: "true", **RETRIED}
-                yield dg.RunRequest(key, partition_key=tenant.name, tags=tags)
+            with sparing_others(context, tenant):
+                last = last_run(context.instance, INCIDENTS_JOB, {"tenant": tenant.name})
+                if last and last.dagster_run.status is dg.DagsterRunStatus.QUEUED:
+                    # That run will see all that has been built by the time that it starts.
+                    continue
+                overdue = not last or time.time() - last.create_timestamp.timestamp() > OPEN_CHECK_SECONDS
+                is_open_and_overdue = overdue and any(entry.status == "open" for entry in entries(tenant))
+                if is_open_and_overdue or _is_behind(tenant, built[tenant.name]):
+                    key = run_key(f"{tenant.name} {max(seen.values(), default=0)}", last)
+                    tags = {"tenant": tenant.name, ROUTINE_TAG: "true", **RETRIED, **LIVE_PRIORITY}
+                    yield dg.RunRequest(key, partition_key=tenant.name, tags=tags)
         context.update_cursor(json.dumps(seen))
 
     return sensor

@@ -10,7 +10,7 @@ from resources.lake.tenant import Tenant
 from resources.orchestration import partitions
 from resources.orchestration.plan import Plan
 from resources.orchestration.upkeep import ROUTINE_TAG
-from sensors.launching import IN_FLIGHT, RETRIED, last_run, run_key, tenants_of
+from sensors.launching import IN_FLIGHT, LIVE_PRIORITY, RETRIED, last_run, run_key, sparing_others, tenants_of
 
 # After a longer stop, the rest is for a backfill.
 MAX_CATCH_UP = 24 * HOUR
@@ -34,27 +34,28 @@ def new_data(due: Due) -> dg.SensorDefinition:
         cursors: dict[str, str] = json.loads(context.cursor or "{}")
         deadline, waited = time.monotonic() + TICK_SECONDS, {name: place for place, name in enumerate(cursors)}
         for tenant in tenants_of(context, first=lambda name: waited.get(name, -1)):
-            tags = {"tenant": tenant.name, ROUTINE_TAG: "true"}
-            last = last_run(context, partitions.HARVEST_JOB, tags)
-            if time.monotonic() > deadline or (last and _is_too_soon(last, tenant)):
-                continue
-            cursor = cursors.pop(tenant.name, "")
-            plan, advanced = due(tenant, _polled(tenant, last), cursor)
-            earliest = _earliest(context)
-            # One run, since an hour must not be built while the one before it is.
-            hours = [hour for hour in plan.hours if hour >= earliest][-MAX_HOURS:]
-            # While old hours are due it stays, so that those left for later, or whose run fails, are looked at again.
-            is_behind = any(hour < floor(datetime.now(UTC), HOUR) - HOUR for hour in plan.hours)
-            cursors[tenant.name] = cursor if is_behind else advanced
-            if hours:
-                *earlier, newest = (partitions.key_of(tenant.name, hour) for hour in hours)
-                yield dg.RunRequest(
-                    run_key=run_key(newest, last),
-                    partition_key=newest,
-                    asset_selection=[*map(dg.AssetKey, plan.assets(hours))],
-                    run_config=partitions.also_building(earlier),
-                    tags={**tags, **RETRIED},
-                )
+            with sparing_others(context, tenant):
+                tags = {"tenant": tenant.name, ROUTINE_TAG: "true"}
+                last = last_run(context.instance, partitions.HARVEST_JOB, tags)
+                if time.monotonic() > deadline or (last and _is_too_soon(last, tenant)):
+                    continue
+                cursor = cursors.pop(tenant.name, "")
+                plan, advanced = due(tenant, _polled(tenant, last), cursor)
+                earliest = _earliest(context)
+                # One run, since an hour must not be built while the one before it is.
+                hours = [hour for hour in plan.hours if hour >= earliest][-MAX_HOURS:]
+                # While old hours are due it stays, so that those left over, or whose run fails, are seen again.
+                is_behind = any(hour < floor(datetime.now(UTC), HOUR) - HOUR for hour in plan.hours)
+                cursors[tenant.name] = cursor if is_behind else advanced
+                if hours:
+                    *earlier, newest = (partitions.key_of(tenant.name, hour) for hour in hours)
+                    yield dg.RunRequest(
+                        run_key=run_key(newest, last),
+                        partition_key=newest,
+                        asset_selection=[*map(dg.AssetKey, plan.assets(hours))],
+                        run_config=partitions.also_building(earlier),
+                        tags={**tags, **RETRIED, **LIVE_PRIORITY},
+                    )
         context.update_cursor(json.dumps(cursors))
 
     return sensor

@@ -7,7 +7,7 @@ import dagster as dg
 
 from resources.lake.tenant import Tenant
 from resources.orchestration.partitions import ON_CALL_JOB
-from sensors.launching import last_run, run_key, tenants_of
+from sensors.launching import last_run, run_key, sparing_others, tenants_of
 
 # Before the same updates are tried again. The pause doubles each time.
 FIRST_PAUSE_SECONDS = 15
@@ -25,16 +25,17 @@ def on_call(due: Callable[[Tenant], str]) -> dg.SensorDefinition:
         # It only saves work: for each tenant, the state of its files when nothing was last due.
         settled: dict[str, str] = json.loads(context.cursor or "{}")
         for tenant in (each for each in tenants_of(context) if each.settings.slack or each.settings.pagerduty):
-            if (stamp := _stamp(tenant)) and stamp == settled.get(tenant.name):
-                continue
-            if not (updates := due(tenant)):
-                settled[tenant.name] = stamp
-                continue
-            last = last_run(context, ON_CALL_JOB, {"tenant": tenant.name})
-            tries = _tries(last, updates)
-            if not last or (last.dagster_run.is_finished and _has_rested(last, tries)):
-                tags = {"tenant": tenant.name, "updates": updates, "try": str(tries + 1)}
-                yield dg.RunRequest(run_key(f"{tenant.name} {updates}", last), partition_key=tenant.name, tags=tags)
+            with sparing_others(context, tenant):
+                if (stamp := _stamp(tenant)) and stamp == settled.get(tenant.name):
+                    continue
+                if not (updates := due(tenant)):
+                    settled[tenant.name] = stamp
+                    continue
+                last = last_run(context.instance, ON_CALL_JOB, {"tenant": tenant.name})
+                tries = _tries(last, updates)
+                if not last or (last.dagster_run.is_finished and _has_rested(last, tries)):
+                    tags = {"tenant": tenant.name, "updates": updates, "try": str(tries + 1)}
+                    yield dg.RunRequest(run_key(f"{tenant.name} {updates}", last), partition_key=tenant.name, tags=tags)
         context.update_cursor(json.dumps(settled))
 
     return sensor

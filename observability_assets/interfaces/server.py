@@ -1,4 +1,4 @@
-"""Runs the web app with its receivers, the Dagster UI and its daemon, until it is told to stop."""
+"""Runs the web app with its receivers, and all that does the work behind it, until it is told to stop."""
 
 import contextlib
 import signal
@@ -11,11 +11,12 @@ from filelock import FileLock, Timeout
 from observability_assets.interfaces.web.access import is_loopback
 from observability_assets.interfaces.web.app import serving
 from observability_assets.operations.cluster_watch import watching_clusters
-from observability_assets.operations.supervisor import HOST, STOPS, dagster_process, watch
+from observability_assets.operations.parts import HOST
+from observability_assets.operations.service import open_service
+from observability_assets.operations.supervisor import STOPS
 from resources.config.errors import InputError
 from resources.config.source_settings import secret
 from resources.lake.home import Home
-from resources.orchestration import upkeep
 from resources.orchestration.instance import dagster_home, open_instance
 
 
@@ -28,22 +29,26 @@ def serve(
     url, web_url = f"http://{HOST}:{port}", str(httpx.URL(scheme=scheme, host=web_host, port=web_port))
     _listen(HOST, port, "--port").close()
     for stop in STOPS:
-        signal.signal(stop, signal.default_int_handler)
+        signal.signal(stop, _interrupt)
     with (
         contextlib.suppress(KeyboardInterrupt),
         _alone(home),
         _listen(web_host, web_port, "--web-port") as listener,
         open_instance(home) as instance,
-        serving(home, listener, instance, url),
+        open_service(home, instance, port, web_url, say) as service,
+        serving(home, listener, instance, url, service),
         watching_clusters(home),
     ):
         on_web(web_url)
         say(f"Incidents are at {web_url}, and the receivers at {web_url}/t/<tenant>/. Starting Dagster…")
-        if not home.settings.cluster:
-            upkeep.fail_unstarted_runs(instance)
-        with dagster_process(home, port, web_url) as dagster:
-            watch(dagster, home, instance, url, say)
-        raise InputError(f"Dagster stopped; see {dagster_home(home) / 'server.log'}")
+        service.run(lambda: say(f"The Dagster UI is at {url}. Ctrl-C stops it."))
+
+
+def _interrupt(*_: object) -> None:
+    """Only once, so that a second signal does not cut the stop short."""
+    for stop in STOPS:
+        signal.signal(stop, signal.SIG_IGN)
+    raise KeyboardInterrupt
 
 
 def _check_tokens(home: Home, host: str) -> None:

@@ -23,6 +23,7 @@ RESTORING = ".restoring"
 HOUR_FOLDER = "%Y-%m-%dT%H"
 # Dagster's UI slows with every hourly partition, so history starts recently unless there is older data.
 DEFAULT_HISTORY = timedelta(days=7)
+MAX_EMPTY_HISTORY = timedelta(days=30)
 
 
 class _Stamp(BaseModel):
@@ -65,9 +66,16 @@ class Home:
 
     def first_hour(self) -> datetime:
         """Where the hourly partitions begin."""
-        day = self.settings.first_day
-        wanted = datetime.combine(day, time(), UTC) if day else floor(self.created - DEFAULT_HISTORY, HOUR)
-        return min([wanted, *(hour for tenant in self.tenants() for hour in self.hours(tenant)[:1])])
+        day, today, tenants = self.settings.first_day, floor(datetime.now(UTC), 24 * HOUR), self.tenants()
+        if day:
+            wanted = datetime.combine(day, time(), UTC)
+        else:
+            wanted = max(floor(self.created - DEFAULT_HISTORY, HOUR), today - MAX_EMPTY_HISTORY)
+        kept = [each.retention_days for each in self.settings.tenants.values() if each.retention_days]
+        if kept and len(kept) == len(tenants):
+            # Whatever was built before then would be deleted.
+            wanted = max(wanted, today - timedelta(days=max(kept)))
+        return min([wanted, *(hour for tenant in tenants for hour in self.hours(tenant)[:1])])
 
 
 def home_path() -> Path:

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Mapping
+from functools import cache
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
@@ -35,9 +36,23 @@ def dagster_home(home: Home) -> Path:
         replace_text(folder / "dagster.yaml", yaml.safe_dump(config))
     config = yaml.safe_load((folder / "dagster.yaml").read_bytes())
     wanted = _joined(config, home.settings.cluster) if home.settings.cluster else _alone(config)
+    # A copy made by an earlier release lacks some of these. Dagster refuses `run_queue` beside a coordinator.
+    needed = ["retention", "sensors", *([] if "run_coordinator" in config else ["run_queue"])]
+    wanted = _completed(wanted, {key: _defaults()[key] for key in needed})
     if wanted != config:
         replace_text(folder / "dagster.yaml", yaml.safe_dump(wanted))
     return folder
+
+
+@cache
+def _defaults() -> dict[str, Any]:
+    return dict(yaml.safe_load(named_text(__package__, "dagster.yaml")))
+
+
+def _completed(config: Any, defaults: Any) -> Any:
+    if not (isinstance(config, dict) and isinstance(defaults, dict)):
+        return config
+    return config | {key: _completed(config.get(key, value), value) for key, value in defaults.items()}
 
 
 def _alone(config: dict[str, Any]) -> dict[str, Any]:

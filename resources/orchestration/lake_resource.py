@@ -8,7 +8,7 @@ from pydantic import Field, PrivateAttr
 from resources.lake.database import Database, connection_config
 from resources.lake.home import open_home
 from resources.lake.tenant import Lake, scratch_folder
-from resources.orchestration.upkeep import sign_of_life
+from resources.orchestration.recovery import sign_of_life
 
 
 class LakeResource(dg.ConfigurableResource["LakeResource"]):

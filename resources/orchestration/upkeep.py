@@ -1,12 +1,11 @@
-"""Looks after Dagster's record of runs while `ontoscope up` is running."""
+"""Keeps Dagster's history of runs from growing for ever."""
 
+import shutil
 import time
 from collections import defaultdict
-from collections.abc import Collection, Iterator
-from contextlib import contextmanager
+from collections.abc import Iterator
 from datetime import UTC, datetime, timedelta
 from itertools import takewhile
-from pathlib import Path
 
 import dagster as dg
 
@@ -17,65 +16,63 @@ from resources.orchestration.instance import dagster_home
 # On runs that are launched every few minutes. A later run nearly always records the same partitions.
 ROUTINE_TAG = "ontoscope/routine"
 ROUTINE_RUNS_KEPT = timedelta(hours=6)
+RUNS_KEPT = timedelta(days=7)
 RUNS_A_PASS = 200
-
-
-@contextmanager
-def sign_of_life(home: Home, run_id: str) -> Iterator[None]:
-    """A lock, which the system releases however the run's process ends."""
-    with home.store.locked(path := _lock_of(home, run_id)):
-        yield
-    path.unlink(missing_ok=True)
-
-
-def fail_dead_runs(home: Home, instance: dg.DagsterInstance, suspects: Collection[str]) -> set[str]:
-    """A killed run would hold its place in the queue for hours. Returns the suspects for the next call.
-
-    A run is without its lock for a moment at either end, so it must be found that way twice.
-    """
-    running = instance.get_runs(dg.RunsFilter(statuses=[dg.DagsterRunStatus.STARTED]))
-    silent = [run for run in running if not home.store.is_locked(_lock_of(home, run.run_id))]
-    for run in (run for run in silent if run.run_id in suspects):
-        instance.report_run_failed(run, "The run's process is gone.")
-        _lock_of(home, run.run_id).unlink(missing_ok=True)
-    return {run.run_id for run in silent}
-
-
-def fail_unstarted_runs(instance: dg.DagsterInstance) -> None:
-    """For when no daemon is running on a single machine: these were launched by one that is gone."""
-    for run in instance.get_runs(dg.RunsFilter(statuses=[dg.DagsterRunStatus.STARTING])):
-        instance.report_run_failed(run, "Ontoscope stopped before the run started.")
+_FINISHED = [dg.DagsterRunStatus[name] for name in ("SUCCESS", "FAILURE", "CANCELED")]
 
 
 def forget_routine_runs(home: Home, instance: dg.DagsterInstance, seconds: float) -> int:
     """For about that long. Returns how many were deleted."""
-    deadline, deleted = time.monotonic() + seconds, 0
     done = [dg.DagsterRunStatus.SUCCESS]
     old = dg.RunsFilter(statuses=done, tags={ROUTINE_TAG: "true"}, updated_before=datetime.now(UTC) - ROUTINE_RUNS_KEPT)
+    return _forget(home, instance, old, seconds)
+
+
+def forget_old_runs(home: Home, instance: dg.DagsterInstance, seconds: float) -> int:
+    """The same for runs of every kind. One that is kept is looked at again after as long."""
+    old = dg.RunsFilter(statuses=_FINISHED, updated_before=datetime.now(UTC) - RUNS_KEPT)
+    return _forget(home, instance, old, seconds)
+
+
+def _forget(home: Home, instance: dg.DagsterInstance, old: dg.RunsFilter, seconds: float) -> int:
+    deadline, deleted = time.monotonic() + seconds, 0
     for run in takewhile(lambda _: time.monotonic() < deadline, instance.get_runs(old, limit=RUNS_A_PASS)):
-        if _holds_latest(instance, run.run_id):
-            instance.add_run_tags(run.run_id, {ROUTINE_TAG: "kept"})
+        # The steps that somebody approved are a record, and not routine.
+        if run.job_name == "run_fix" or _holds_latest(home, instance, run.run_id):
+            # A tag counts as an update.
+            instance.add_run_tags(run.run_id, {ROUTINE_TAG if ROUTINE_TAG in run.tags else "ontoscope/history": "kept"})
             continue
         instance.delete_run(run.run_id)
-        # Dagster empties a run's own database, and leaves the file.
-        for path in dagster_home(home).glob(f"history/runs/{run.run_id}.db*"):
-            path.unlink(missing_ok=True)
+        # Dagster empties a run's own database, and leaves the file and the run's output.
+        folder = dagster_home(home)
+        for suffix in ("db", "db-wal", "db-shm"):
+            (folder / "history" / "runs" / f"{run.run_id}.{suffix}").unlink(missing_ok=True)
+        shutil.rmtree(folder / "storage" / run.run_id, ignore_errors=True)
         deleted += 1
     return deleted
 
 
-def _holds_latest(instance: dg.DagsterInstance, run_id: str) -> bool:
+def _holds_latest(home: Home, instance: dg.DagsterInstance, run_id: str) -> bool:
     """Deleting a run deletes its events, so a partition that it was the last to build would show as never built."""
-    built: dict[dg.AssetKey, set[str | None]] = defaultdict(set)
-    for entry in instance.all_logs(run_id, of_type=dg.DagsterEventType.ASSET_MATERIALIZATION):
-        if entry.asset_materialization:
-            built[entry.asset_materialization.asset_key].add(entry.asset_materialization.partition)
+    built: dict[dg.AssetKey, set[str]] = defaultdict(set)
+    for asset, key in _materialized(instance, run_id):
+        if not _has_expired(home, key):
+            built[asset].add(key)
     return any(
         record.run_id == run_id
         for asset, keys in built.items()
-        for record in latest_materializations(instance, asset, [key for key in keys if key]).values()
+        for record in latest_materializations(instance, asset, list(keys)).values()
     )
 
 
-def _lock_of(home: Home, run_id: str) -> Path:
-    return home.store.root / "dagster" / "running" / f"{run_id}.lock"
+def _materialized(instance: dg.DagsterInstance, run_id: str) -> Iterator[tuple[dg.AssetKey, str]]:
+    for entry in instance.all_logs(run_id, of_type=dg.DagsterEventType.ASSET_MATERIALIZATION):
+        if (built := entry.asset_materialization) and built.partition:
+            yield built.asset_key, built.partition
+
+
+def _has_expired(home: Home, key: str) -> bool:
+    """Whether it is an hour that retention has deleted."""
+    hour, _, tenant = key.rpartition("|")
+    days = settings.retention_days if hour and (settings := home.settings.tenants.get(tenant)) else None
+    return bool(days and hour[:10] < f"{datetime.now(UTC) - timedelta(days=days):%Y-%m-%d}")

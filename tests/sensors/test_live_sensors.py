@@ -7,7 +7,7 @@ from dagster._core.events import StepMaterializationData
 from observability_assets.definitions import defs
 from observability_assets.incidents import register
 from resources.config.clock import HOUR, floor
-from resources.orchestration import upkeep
+from resources.orchestration import recovery, upkeep
 from resources.orchestration.instance import open_instance
 from resources.orchestration.partitions import HARVEST_JOB, INVESTIGATION_JOB, key_of
 from sensors import new_evidence
@@ -80,10 +80,10 @@ def test_an_incident_gets_a_partition_and_a_run_and_new_evidence_another_after_t
 
 def test_only_a_run_whose_process_is_gone_is_failed(home, instance):
     alive, dead = launch(instance, HARVEST_JOB), launch(instance, HARVEST_JOB)
-    with upkeep.sign_of_life(home, alive.run_id):
-        suspects = upkeep.fail_dead_runs(home, instance, set())
+    with recovery.sign_of_life(home, alive.run_id):
+        suspects = recovery.fail_dead_runs(home, instance, set())
         assert instance.get_run_by_id(dead.run_id).status == STATUS.STARTED
-        upkeep.fail_dead_runs(home, instance, suspects)
+        recovery.fail_dead_runs(home, instance, suspects)
     assert [instance.get_run_by_id(run.run_id).status for run in (alive, dead)] == [STATUS.STARTED, STATUS.FAILURE]
 
 

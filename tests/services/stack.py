@@ -6,6 +6,7 @@ import signal
 import socket
 import subprocess
 import tempfile
+import threading
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from itertools import takewhile
@@ -132,12 +133,17 @@ class Up:
     ui: str
     receivers: str
     said: str
+    # What it has said since it was ready.
+    later: list
+
+    def health(self):
+        return http.get(self.receivers.removesuffix("/t") + "/health")
 
     def backfill(self, keys):
-        """Launches it. Returns a function that gives its status once it has ended."""
+        """Launches it. Returns a function that gives its status once it has ended, from this `up` or another."""
         name = (launched := self.graphql(LAUNCH, keys=keys)).get("backfillId")
         assert name, launched
-        return lambda: (status := self.graphql(STATUS, id=name)["status"]) != "REQUESTED" and status
+        return lambda up=self: (status := up.graphql(STATUS, id=name)["status"]) != "REQUESTED" and status
 
     def graphql(self, query, **variables):
         reply = http.post(f"{self.ui}/graphql", json={"query": query, "variables": variables})
@@ -148,13 +154,17 @@ class Up:
 def up(name="up"):
     port, web_port = free_port(), free_port()
     command = [ONTOSCOPE, name, "--port", str(port), "--web-port", str(web_port)]
+    later, listening = [], None
     with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as process:
         try:
             said = list(takewhile(lambda line: f"127.0.0.1:{port}" not in line, process.stderr))
             assert process.poll() is None, said
-            yield Up(process, f"http://127.0.0.1:{port}", f"http://127.0.0.1:{web_port}/t", "".join(said))
+            (listening := threading.Thread(target=lambda: [*map(later.append, process.stderr)])).start()
+            yield Up(process, f"http://127.0.0.1:{port}", f"http://127.0.0.1:{web_port}/t", "".join(said), later)
         finally:
             process.send_signal(signal.SIGINT)
+            if listening:
+                listening.join()
 
 
 def survivors(processes):

@@ -41,7 +41,7 @@ def test_a_failing_backend_is_named_while_the_alert_on_the_frontend_is_firing(te
             (4, "asset investigation"),
             (5, "chat scripted"),
         ]
-        assert stack.http.get(up.receivers.removesuffix("/t") + "/health").json()["status"] == "ok"
+        assert up.health().json()["status"] == "ok"
 
         shop.broken = None
         wait_for(lambda: "resolved" in pl.read_parquet(tenant.files("alerts", tenant.hours()))["status"])

@@ -19,6 +19,7 @@ from observability_assets.interfaces.web.health import Health
 from observability_assets.interfaces.web.receivers import Receivers
 from observability_assets.interfaces.web.receiving import receiving, tls_options
 from observability_assets.interfaces.web.routing import Pages
+from observability_assets.operations.service import Service
 from resources.lake.home import Home
 
 SHUTDOWN_SECONDS = 5
@@ -26,12 +27,16 @@ SHUTDOWN_SECONDS = 5
 
 @contextmanager
 def serving(
-    home: Home, listener: socket.socket, instance: dg.DagsterInstance, dagster_url: str | None = None
+    home: Home,
+    listener: socket.socket,
+    instance: dg.DagsterInstance,
+    dagster_url: str | None = None,
+    service: Service | None = None,
 ) -> Iterator[None]:
     """Serve on the socket, in the background."""
-    follow_up = FollowUp(home)
+    follow_up = FollowUp(home, service)
     on_loopback = is_loopback(listener.getsockname()[0])
-    receivers, health = Receivers(home, on_loopback, follow_up.on_rows), Health(home, on_loopback, instance)
+    receivers, health = Receivers(home, on_loopback, follow_up.on_rows), Health(home, on_loopback, instance, service)
     assistants = Assistants(home, on_loopback)
     app = Starlette(
         routes=[

@@ -5,6 +5,7 @@ import threading
 from datetime import UTC, datetime, timedelta
 
 from observability_assets import on_demand
+from observability_assets.operations.service import Service
 from resources.config.clock import Window
 from resources.lake.home import Home, open_home
 from resources.lake.tenant import open_lake
@@ -17,7 +18,8 @@ MAX_SILENCE = {"alerts": timedelta(hours=5), "changes": timedelta(days=3)}
 
 
 class FollowUp:
-    def __init__(self, home: Home) -> None:
+    def __init__(self, home: Home, service: Service | None = None) -> None:
+        self._service = service
         self._path, self._woken, self._stopped = home.path, threading.Event(), False
         # For each tenant, the traceparent of the first webhook that has not been followed up.
         self._alerted: dict[str, str] = {}
@@ -58,4 +60,5 @@ class FollowUp:
                 lake.tenant(name).watch(table, Window(last, until + timedelta.resolution))
             while self._alerted:
                 name, heard = self._alerted.popitem()
-                on_demand.received_alerts(lake.tenant(name), heard)
+                if not (self._service and self._service.hand_over(name, heard)):
+                    on_demand.received_alerts(lake.tenant(name), heard)

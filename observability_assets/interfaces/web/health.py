@@ -14,6 +14,7 @@ from starlette.requests import Request
 from starlette.responses import JSONResponse, Response
 
 from observability_assets.interfaces.web.access import admit_operator
+from observability_assets.operations.service import Service
 from resources.config.errors import InputError
 from resources.lake import inbox
 from resources.lake.home import Home, open_home
@@ -22,10 +23,12 @@ from resources.llm import breaker, ledger
 from resources.telemetry import counting
 from resources.telemetry.counting import BUCKET_SECONDS, Count, Metric
 
+VITAL = {"settings", "daemon", "code_server", "work"}
+
 
 class Health:
-    def __init__(self, home: Home, on_loopback: bool, instance: dg.DagsterInstance) -> None:
-        self._home, self._on_loopback, self._instance = home, on_loopback, instance
+    def __init__(self, home: Home, on_loopback: bool, instance: dg.DagsterInstance, service: Service | None) -> None:
+        self._home, self._on_loopback, self._instance, self._service = home, on_loopback, instance, service
 
     def metrics(self, request: Request) -> Response:
         admit_operator(request, self._home, self._on_loopback)
@@ -39,10 +42,15 @@ class Health:
     def health(self, request: Request) -> Response:
         """Only what stops incidents from being answered makes it a 503."""
         admit_operator(request, self._home, self._on_loopback)
-        vital = {"settings": _works(lambda: open_home(self._home.path).settings), "daemon": self._daemon_runs()}
         state = _works(lambda: ledger.in_flight(self._home))
-        parts = {**vital, "state": state, "model": not (state and any(self._breakers().values()))}
-        status = "ok" if all(parts.values()) else "degraded" if all(vital.values()) else "down"
+        parts = {
+            "settings": _works(lambda: open_home(self._home.path).settings),
+            **(self._service.checks() if self._service else {"daemon": False}),
+            "state": state,
+            "model": not (state and any(self._breakers().values())),
+        }
+        failing = {name for name, well in parts.items() if not well}
+        status = "down" if failing & VITAL else "degraded" if failing else "ok"
         checks = {name: "ok" if well else "failing" for name, well in parts.items()}
         return JSONResponse({"status": status, "checks": checks}, 503 if status == "down" else 200)
 
@@ -66,9 +74,6 @@ class Health:
 
     def _breakers(self) -> dict[str, bool]:
         return breaker.states(self._home, os.environ.get("LLM_BASE_URL", "").strip().rstrip("/"))
-
-    def _daemon_runs(self) -> bool:
-        return all(status.healthy for status in self._instance.get_daemon_statuses().values() if status.required)
 
 
 def _works(attempt: Callable[[], object]) -> bool:
