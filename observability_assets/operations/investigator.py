@@ -4,11 +4,7 @@ It builds the alert's incident, and carries out the very run that the sensor `ne
 misses or fails at, that sensor launches.
 """
 
-import json
 import logging
-import socket
-import socketserver
-import sys
 import threading
 import time
 import uuid

@@ -60,7 +60,8 @@ class ProgressWatch:
             job_name="harvest",
             statuses=[Status.SUCCESS, Status.FAILURE],
             tags={"tenant": tenant},
-            created_after=datetime.fromtimestamp(self._began, UTC),
+            # Dagster keeps this time in whole seconds.
+            created_after=datetime.fromtimestamp(self._began - 1, UTC),
         )
         runs = self._instance.get_runs(finished, limit=FAILURES_IN_A_ROW)
         # Facts that the shapes refuse cost only their own load.

@@ -1,4 +1,5 @@
 import json
+from datetime import UTC, datetime
 
 import pytest
 
@@ -17,6 +18,18 @@ def test_a_store_from_a_later_version_is_refused(home):
 def test_older_data_moves_the_first_partition_back(home, tenant):
     land(tenant, metrics=[{"time": "2021-03-04T05:06:07Z", "component": "a", "metric": "m", "value": 1}])
     assert home.first_hour().isoformat() == "2021-03-04T05:00:00+00:00"
+
+
+def test_the_first_partition_moves_on_as_the_home_ages_and_as_retention_deletes(home):
+    def days_back(settings):
+        home.settings_file.write_text(settings)
+        return (datetime.now(UTC) - open_home().first_hour()).days
+
+    stamp = home.path / "store.json"
+    stamp.write_text(json.dumps(json.loads(stamp.read_text()) | {"created": "2020-01-01T00:00:00Z"}))
+    assert days_back("") == 30
+    assert days_back("first_day = 2020-01-01\ntenants.a.retention_days = 90\ntenants.b.retention_days = 5") == 90
+    assert days_back("first_day = 2020-01-01\ntenants.a.retention_days = 90\n[tenants.b]") > 365
 
 
 @pytest.mark.parametrize(

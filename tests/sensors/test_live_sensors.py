@@ -3,10 +3,12 @@ from datetime import UTC, datetime
 import dagster as dg
 import pytest
 from dagster._core.events import StepMaterializationData
+from dagster._core.execution.backfill import BulkActionStatus, PartitionBackfill
 
 from observability_assets.definitions import defs
 from observability_assets.incidents import register
 from resources.config.clock import HOUR, floor
+from resources.lake.home import open_home
 from resources.orchestration import recovery, upkeep
 from resources.orchestration.instance import open_instance
 from resources.orchestration.partitions import HARVEST_JOB, INVESTIGATION_JOB, key_of
@@ -32,6 +34,15 @@ def tick(sensor, instance):
 def launch(instance, job, request=None, status=STATUS.STARTED):
     tags = request.tags if request else {}
     return instance.add_run(dg.DagsterRun(job, tags=tags, status=status))
+
+
+def run_over(instance, hours, tags=None):
+    run = instance.add_run(dg.DagsterRun(HARVEST_JOB, tags=tags, status=STATUS.SUCCESS))
+    for hour in hours:
+        data = StepMaterializationData(dg.AssetMaterialization("spans", partition=key_of("shop", hour)))
+        event = dg.DagsterEvent("ASSET_MATERIALIZATION", "job", event_specific_data=data)
+        instance.report_dagster_event(event, run.run_id)
+    return run.run_id
 
 
 def hours_of(request):
@@ -89,14 +100,7 @@ def test_only_a_run_whose_process_is_gone_is_failed(home, instance):
 
 def test_old_routine_runs_are_deleted_unless_they_hold_a_partitions_latest_materialization(home, instance, monkeypatch):
     def routine_run(*hours):
-        run = instance.add_run(dg.DagsterRun(HARVEST_JOB, tags={upkeep.ROUTINE_TAG: "true"}, status=STATUS.SUCCESS))
-        for hour in hours:
-            built = dg.AssetMaterialization("spans", partition=key_of("shop", hour))
-            data = StepMaterializationData(built)
-            instance.report_dagster_event(
-                dg.DagsterEvent("ASSET_MATERIALIZATION", "job", event_specific_data=data), run.run_id
-            )
-        return run.run_id
+        return run_over(instance, hours, {upkeep.ROUTINE_TAG: "true"})
 
     _, last_of_its_hour, _, newest = routine_run(T0), routine_run(T0, at(60)), routine_run(at(60)), routine_run(at(60))
     assert upkeep.forget_routine_runs(home, instance, seconds=60) == 0
@@ -104,3 +108,60 @@ def test_old_routine_runs_are_deleted_unless_they_hold_a_partitions_latest_mater
     assert upkeep.forget_routine_runs(home, instance, seconds=60) == 2
     assert set(instance.get_run_ids()) == {last_of_its_hour, newest}
     assert instance.get_materialized_partitions(dg.AssetKey("spans")) == {key_of("shop", T0), key_of("shop", at(60))}
+
+
+def test_any_old_run_is_deleted_with_its_files_unless_it_last_built_an_hour_that_is_kept(home, instance, monkeypatch):
+    home.settings_file.write_text("tenants.shop.retention_days = 5")
+    home, now = open_home(), floor(datetime.now(UTC), HOUR)
+    expired, _, latest = (run_over(instance, [hour]) for hour in (now - 7 * 24 * HOUR, now, now))
+    _, running = launch(instance, HARVEST_JOB, status=STATUS.FAILURE), launch(instance, HARVEST_JOB)
+    (home.path / "dagster" / "storage" / expired).mkdir(parents=True)
+    assert upkeep.forget_old_runs(home, instance, seconds=60) == 0
+    monkeypatch.setattr(upkeep, "RUNS_KEPT", -HOUR)
+    assert upkeep.forget_old_runs(home, instance, seconds=60) == 3
+    assert set(instance.get_run_ids()) == {latest, running.run_id}
+    assert list(home.path.rglob(f"{expired}*")) == []
+
+
+def test_the_sensor_leaves_an_incident_to_the_investigator_and_takes_over_at_once_if_that_is_killed(tenant, instance):
+    prepare_for_ranking(tenant, alerts=[{"time": datetime.now(UTC), "name": "Down"}])
+    building.incidents(tenant)
+    with new_evidence.claimed(tenant):
+        assert tick(new_evidence.new_evidence, instance).run_requests == []
+        (warm,) = new_evidence.warm_requests(instance, tenant)
+        instance.add_run(dg.DagsterRun(INVESTIGATION_JOB, tags={**warm.tags, "dagster/partition": warm.partition_key}))
+    assert tick(new_evidence.new_evidence, instance).run_requests == []
+    recovery.fail_warm_runs(instance)
+    (cold,) = tick(new_evidence.new_evidence, instance).run_requests
+    assert cold.partition_key == warm.partition_key
+    assert cold.run_key != warm.run_key
+
+
+def test_one_tenants_damaged_files_do_not_stop_the_sensors_for_the_others(lake, instance):
+    for tenant in map(lake.tenant_to_fill, ("bank", "shop")):
+        prepare_for_ranking(tenant, alerts=[{"time": at(5), "name": "Down"}])
+        building.incidents(tenant)
+        land(tenant, chat=[{"time": at(0), "message": "hello"}])
+    lake.tenant_to_fill("bank").undated.manifest_path.write_text("{")
+    for sensor in (new_data, new_evidence.new_evidence):
+        (request,) = tick(sensor, instance).run_requests
+        assert "shop" in request.partition_key
+
+
+@pytest.mark.parametrize(
+    ("ended", "tags", "is_resumed"),
+    [
+        ("REQUESTED", {}, True),
+        ("COMPLETED_FAILED", {}, True),
+        ("CANCELED", {}, False),
+        ("REQUESTED", {"dagster/max_retries": "0"}, False),
+        ("REQUESTED", {recovery.RESUMED_TAG: str(recovery.MAX_RESUMES)}, False),
+    ],
+)
+def test_a_backfills_failed_run_is_queued_again_unless_that_is_pointless(instance, ended, tags, is_resumed):
+    now = datetime.now(UTC).timestamp()
+    instance.add_backfill(PartitionBackfill("abc", BulkActionStatus[ended], False, {}, now).with_end_timestamp(now))
+    run = instance.add_run(dg.DagsterRun(HARVEST_JOB, tags={"dagster/backfill": "abc", **tags}, status=STATUS.FAILURE))
+    recovery.resume_backfills(instance)
+    found = instance.get_run_by_id(run.run_id).status.value, instance.get_backfill("abc").status.value
+    assert found == (("QUEUED", "REQUESTED") if is_resumed else ("FAILURE", ended))

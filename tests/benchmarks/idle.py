@@ -1,0 +1,70 @@
+"""What `ontoscope up` takes while nothing arrives, once it has investigated an alert for each tenant."""
+
+import argparse
+import os
+import tempfile
+import time
+from datetime import UTC, datetime
+
+import dagster as dg
+import psutil
+
+from resources.lake.home import open_home
+from resources.orchestration.instance import open_instance
+from tests.alerts import alert, webhook
+from tests.servers import wait_for
+from tests.services import stack
+
+UNFINISHED = [dg.DagsterRunStatus[name] for name in ("QUEUED", "NOT_STARTED", "STARTING", "STARTED")]
+SETTLING_SECONDS = 20
+
+
+def name_of(process):
+    words = process.cmdline()
+    return words[words.index("-m") + 1] if "-m" in words else " ".join(os.path.basename(w) for w in words[:3])[:40]
+
+
+def cpu_seconds(process):
+    """With that of its children that have ended, such as runs."""
+    return sum(process.cpu_times()[:4])
+
+
+def settle(instance):
+    quiet_since = time.monotonic()
+    while time.monotonic() - quiet_since < SETTLING_SECONDS:
+        time.sleep(1)
+        if instance.get_runs_count(dg.RunsFilter(statuses=UNFINISHED)):
+            quiet_since = time.monotonic()
+
+
+def measure(up, instance, seconds):
+    processes = [server := psutil.Process(up.process.pid), *server.children(recursive=True)]
+    before, runs = [*map(cpu_seconds, processes)], instance.get_runs_count()
+    time.sleep(seconds)
+    rows = {}
+    for process, cpu in zip(processes, before, strict=True):
+        memory = process.memory_full_info()
+        share = (cpu_seconds(process) - cpu) / seconds
+        rows[f"{process.pid} {name_of(process)}"] = share, memory.pss / 1e6, memory.rss / 1e6
+    rows["all"] = tuple(map(sum, zip(*rows.values(), strict=True)))
+    for name, (share, pss, rss) in rows.items():
+        print(f"{name:52} {share:5.1%} of a core, {pss:5.0f} MB ({rss:.0f} MB if shared pages count in each process)")
+    print(f"{instance.get_runs_count() - runs} scheduled runs fell within the {seconds} s")
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--tenants", type=int, default=1)
+    parser.add_argument("--seconds", type=int, default=120)
+    options = parser.parse_args()
+    names = [f"shop-{number}" for number in range(options.tenants)]
+    with tempfile.TemporaryDirectory() as os.environ["ONTOSCOPE_HOME"]:
+        open_home().settings_file.write_text("".join(f"[tenants.{name}]\n" for name in names))
+        with stack.up() as up, open_instance(open_home()) as instance:
+            for name in names:
+                firing = webhook(alert(datetime.now(UTC), service="cart"))
+                stack.http.post(f"{up.receivers}/{name}/alertmanager", json=firing).raise_for_status()
+            done = dg.RunsFilter(job_name="investigate", statuses=[dg.DagsterRunStatus.SUCCESS])
+            wait_for(lambda: instance.get_runs_count(done) >= len(names), seconds=600, pause=1)
+            settle(instance)
+            measure(up, instance, options.seconds)
