@@ -6,6 +6,7 @@ from datetime import UTC, datetime
 import dagster as dg
 
 from resources.config.clock import HOUR, Window, floor
+from resources.lake import inbox
 from resources.lake.tenant import Tenant
 from resources.orchestration import partitions
 from resources.orchestration.plan import Plan
@@ -17,7 +18,7 @@ MAX_CATCH_UP = 24 * HOUR
 MAX_HOURS = 48
 # Dagster gives up on a tick after a minute. The tenants that are left are first in the next.
 TICK_SECONDS = 20
-# From a tenant, the hours to poll and a cursor, to what needs building and the next cursor.
+# From a tenant, the hours to poll and a cursor, to what needs building and the next cursor, which ends with its time.
 Due = Callable[[Tenant, Collection[datetime], str], tuple[Plan, str]]
 
 
@@ -36,6 +37,8 @@ def new_data(due: Due) -> dg.SensorDefinition:
         for tenant in tenants_of(context, first=lambda name: waited.get(name, -1)):
             with sparing_others(context, tenant):
                 tags = {"tenant": tenant.name, ROUTINE_TAG: "true"}
+                if _is_quiet(tenant, cursors.get(tenant.name, "")):
+                    continue
                 last = last_run(context.instance, partitions.HARVEST_JOB, tags)
                 if time.monotonic() > deadline or (last and _is_too_soon(last, tenant)):
                     continue
@@ -59,6 +62,13 @@ def new_data(due: Due) -> dg.SensorDefinition:
         context.update_cursor(json.dumps(cursors))
 
     return sensor
+
+
+def _is_quiet(tenant: Tenant, cursor: str) -> bool:
+    """Looking over a tenant's hours at every tick would be most of what an idle server does."""
+    looked = float(cursor.partition(" ")[2] or 0)
+    is_recent = time.time() - looked < tenant.settings.refresh_seconds
+    return is_recent and not tenant.settings.sources and not inbox.waiting(tenant)
 
 
 def _is_too_soon(last: dg.RunRecord, tenant: Tenant) -> bool:

@@ -61,9 +61,10 @@ class Service:
         chores = {
             self._supervisor.look_after_itself: RECOVERY_SECONDS,
             self._recover: RECOVERY_SECONDS,
-            self._follow_first_hour: 2 * RECOVERY_SECONDS,
+            self._follow_first_hour: PROGRESS_SECONDS,
             self._look_at_work: PROGRESS_SECONDS,
             self._prune: PRUNING_SECONDS,
+            self._prune_events: 3600,
         }
         due, is_ready = dict.fromkeys(chores, 0.0), False
         with self._supervisor.running():
@@ -101,6 +102,9 @@ class Service:
         home = open_home(self._home.path)
         upkeep.forget_routine_runs(home, self._instance, PRUNING_BUDGET_SECONDS)
         upkeep.forget_old_runs(home, self._instance, PRUNING_BUDGET_SECONDS)
+
+    def _prune_events(self) -> None:
+        upkeep.forget_runless_events(self._instance)
 
 
 @contextlib.contextmanager

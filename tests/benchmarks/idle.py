@@ -5,6 +5,7 @@ import os
 import tempfile
 import time
 from datetime import UTC, datetime
+from pathlib import Path
 
 import dagster as dg
 import psutil
@@ -21,7 +22,7 @@ SETTLING_SECONDS = 20
 
 def name_of(process):
     words = process.cmdline()
-    return words[words.index("-m") + 1] if "-m" in words else " ".join(os.path.basename(w) for w in words[:3])[:40]
+    return words[words.index("-m") + 1] if "-m" in words else " ".join(Path(w).name for w in words[:3])[:40]
 
 
 def cpu_seconds(process):

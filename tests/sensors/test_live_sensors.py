@@ -4,6 +4,7 @@ import dagster as dg
 import pytest
 from dagster._core.events import StepMaterializationData
 from dagster._core.execution.backfill import BulkActionStatus, PartitionBackfill
+from dagster._core.remote_origin import RegisteredCodeLocationOrigin, RemoteRepositoryOrigin
 
 from observability_assets.definitions import defs
 from observability_assets.incidents import register
@@ -116,11 +117,28 @@ def test_any_old_run_is_deleted_with_its_files_unless_it_last_built_an_hour_that
     expired, _, latest = (run_over(instance, [hour]) for hour in (now - 7 * 24 * HOUR, now, now))
     _, running = launch(instance, HARVEST_JOB, status=STATUS.FAILURE), launch(instance, HARVEST_JOB)
     (home.path / "dagster" / "storage" / expired).mkdir(parents=True)
+    check = dg.AssetCheckEvaluation(dg.AssetKey("spans"), "whole", True)
+    instance.report_dagster_event(dg.DagsterEvent("ASSET_CHECK_EVALUATION", "job", event_specific_data=check), expired)
     assert upkeep.forget_old_runs(home, instance, seconds=60) == 0
+    assert instance.event_log_storage.get_asset_check_execution_history(check.asset_check_key, 9)
     monkeypatch.setattr(upkeep, "RUNS_KEPT", -HOUR)
     assert upkeep.forget_old_runs(home, instance, seconds=60) == 3
     assert set(instance.get_run_ids()) == {latest, running.run_id}
     assert list(home.path.rglob(f"{expired}*")) == []
+    assert not instance.event_log_storage.get_asset_check_execution_history(check.asset_check_key, 9)
+
+
+def test_old_materializations_outside_runs_are_deleted_but_for_each_partitions_latest(instance, monkeypatch):
+    def kept():
+        upkeep.forget_runless_events(instance)
+        records = instance.fetch_materializations(dg.AssetKey("incidents"), 9, ascending=True).records
+        return [each.asset_materialization.description for each in records]
+
+    for number, tenant in enumerate(["shop", "bank", "shop"]):
+        instance.report_runless_asset_event(dg.AssetMaterialization("incidents", str(number), partition=tenant))
+    assert kept() == ["0", "1", "2"]
+    monkeypatch.setattr(upkeep, "ROUTINE_RUNS_KEPT", -HOUR)
+    assert kept() == ["1", "2"]
 
 
 def test_the_sensor_leaves_an_incident_to_the_investigator_and_takes_over_at_once_if_that_is_killed(tenant, instance):
@@ -139,7 +157,7 @@ def test_the_sensor_leaves_an_incident_to_the_investigator_and_takes_over_at_onc
 
 def test_one_tenants_damaged_files_do_not_stop_the_sensors_for_the_others(lake, instance):
     for tenant in map(lake.tenant_to_fill, ("bank", "shop")):
-        prepare_for_ranking(tenant, alerts=[{"time": at(5), "name": "Down"}])
+        prepare_for_ranking(tenant, alerts=[{"time": at(5), "name": "Down"}], metrics=series("web", "cpu", [1] * 3))
         building.incidents(tenant)
         land(tenant, chat=[{"time": at(0), "message": "hello"}])
     lake.tenant_to_fill("bank").undated.manifest_path.write_text("{")
@@ -161,7 +179,9 @@ def test_one_tenants_damaged_files_do_not_stop_the_sensors_for_the_others(lake, 
 def test_a_backfills_failed_run_is_queued_again_unless_that_is_pointless(instance, ended, tags, is_resumed):
     now = datetime.now(UTC).timestamp()
     instance.add_backfill(PartitionBackfill("abc", BulkActionStatus[ended], False, {}, now).with_end_timestamp(now))
-    run = instance.add_run(dg.DagsterRun(HARVEST_JOB, tags={"dagster/backfill": "abc", **tags}, status=STATUS.FAILURE))
+    origin = RemoteRepositoryOrigin(RegisteredCodeLocationOrigin("ontoscope"), "repository").get_job_origin(HARVEST_JOB)
+    tags = {"dagster/backfill": "abc", **tags}
+    run = instance.add_run(dg.DagsterRun(HARVEST_JOB, tags=tags, status=STATUS.FAILURE, remote_job_origin=origin))
     recovery.resume_backfills(instance)
     found = instance.get_run_by_id(run.run_id).status.value, instance.get_backfill("abc").status.value
     assert found == (("QUEUED", "REQUESTED") if is_resumed else ("FAILURE", ended))
