@@ -1,7 +1,7 @@
 """Numbers as an engineer would say them."""
 
 from collections.abc import Mapping, Sequence
-from datetime import timedelta
+from datetime import datetime, timedelta
 
 from resources.config.clock import MINUTE
 
@@ -24,6 +24,16 @@ def in_minutes(length: timedelta) -> str:
 def listed(names: Sequence[str], most: int = 3) -> str:
     shown = [*names[: most - 1], f"{len(names) - most + 1} others"] if len(names) > most else names
     return " and ".join(filter(None, [", ".join(shown[:-1]), shown[-1]]))
+
+
+def first_few(names: Sequence[str], most: int = 3) -> str:
+    return ", ".join(names[:most]) + (f" and {len(names) - most} more" if names[most:] else "")
+
+
+def measured(start: datetime, end: datetime) -> str:
+    """The same signal has other numbers over another period."""
+    clock = "%H:%M" if end - start < timedelta(days=1) else "%Y-%m-%d %H:%M"
+    return f"Measured from {start:{clock}} to {end:{clock}} UTC."
 
 
 def scope_words(scope: Mapping[str, str]) -> str:

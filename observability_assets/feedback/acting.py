@@ -23,6 +23,8 @@ class ActionRequest:
     text: str = ""
     # The names of the members to split off.
     members: Sequence[str] = ()
+    # The standing's `assignment_id`, as the person read it.
+    replaces: str | None = None
 
 
 def act(tenant: Tenant, incident_id: str, request: ActionRequest) -> HistoryEntry:
@@ -34,6 +36,9 @@ def act(tenant: Tenant, incident_id: str, request: ActionRequest) -> HistoryEntr
         match request.action:
             case "assign":
                 text = typed.name(request.text, "the name of the assignee")
+                now = standing_of(tenant, incident)
+                if request.replaces not in (None, now.assignment_id) and now.assignee not in (None, text):
+                    raise InputError(f"it has been assigned to {now.assignee} since you read it")
             case "note":
                 text = typed.note(request.text)
             case "merge" if (other := register.find(tenant, request.text.strip())) == incident:

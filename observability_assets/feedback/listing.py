@@ -5,6 +5,7 @@ from datetime import datetime
 
 from pydantic import BaseModel
 
+from observability_assets.detection.wording import first_few
 from observability_assets.feedback.standing import Conclusion, Standings
 from observability_assets.incidents.incident import Incident
 from observability_assets.investigation import bundle
@@ -23,12 +24,16 @@ class Listed(BaseModel, frozen=True):
     id: str
     start: datetime
     status: str
+    # In words, which tell one that a person closed from one that is over.
+    status_summary: str
     end: datetime | None
     last_seen: datetime
     origin: str
     components: list[str]
     alerts: int
     alert_names: list[str]
+    # Its alerts and components, in a few words.
+    title: str
     # A person's, if one has concluded.
     likeliest_cause: str | None
     # The cause, or why there is none.
@@ -56,6 +61,8 @@ def listed(reader: Reader, incidents: Iterable[Incident], as_of: datetime | None
         rows.append(
             Listed(
                 **vars(incident),
+                status_summary=incident.status_summary,
+                title=_title(incident),
                 likeliest_cause=cause,
                 cause_summary=f"Not {conclusion.proposed}" if conclusion and not cause else summary,
                 conclusion=conclusion,
@@ -64,6 +71,11 @@ def listed(reader: Reader, incidents: Iterable[Incident], as_of: datetime | None
             )
         )
     return rows
+
+
+def _title(incident: Incident) -> str:
+    where = f" on {first_few(incident.components)}" if incident.components else ""
+    return (first_few(incident.headline_alerts, 2) or "Signals") + where
 
 
 def _ranked(reader: Reader, incident: Incident) -> InvestigationSummary:

@@ -5,7 +5,7 @@ from datetime import UTC, datetime
 
 from observability_assets.feedback import typed
 from observability_assets.feedback.lessons import Finding, lesson_from
-from observability_assets.feedback.standing import added_up, standing_of
+from observability_assets.feedback.standing import Standing, added_up, standing_of
 from observability_assets.identity.directory import directory_of
 from observability_assets.identity.ownership import team_of
 from observability_assets.incidents import history, register
@@ -32,6 +32,8 @@ class ReviewRequest:
     reason: str | None = None
     known_at: datetime | None = None
     explanation: str = ""
+    # The standing's `conclusion_id`, as the person read it.
+    replaces: str | None = None
 
 
 def judge(tenant: Tenant, incident_id: str, request: ReviewRequest) -> Review:
@@ -50,16 +52,18 @@ def judge(tenant: Tenant, incident_id: str, request: ReviewRequest) -> Review:
     explanation = typed.note(request.explanation) if request.explanation.strip() else ""
     with tenant.undated.locked(history.DATASET):
         earlier = standing_of(tenant, incident)
-        notes, lesson = added_up([earlier.notes, own]), None
         # What a correction leaves out stays as it is.
         before = earlier.conclusion if request.action == "corrected" and earlier.cause else None
         component = _spelt(tenant, evidence, request.component) if request.component else (before or card).component
         if not component and request.action == "corrected":
             raise InputError("no cause is named yet, so say what was at fault")
-        if component and request.action != "rejected":
+        named = None if request.action == "rejected" else component
+        _check_seen(request, earlier, by, named)
+        notes, lesson = added_up([earlier.notes_on(named or earlier.cause), own]), None
+        if named:
             reason = request.reason or (before or card).reason or "unknown"
             steps = card.steps if request.action == "approved" else []
-            lesson = lesson_from(tenant, incident, evidence, Finding(component, reason, notes, steps, known_at))
+            lesson = lesson_from(tenant, incident, evidence, Finding(named, reason, notes, steps, known_at))
         about = {"incident": incident.id, "action": request.action, "card": card, "by": by, "known_at": known_at}
         owner = lesson and team_of(directory_of(tenant), lesson.component, incident.start)
         more = {"lesson": lesson, "owner": owner, "explanation": explanation, "own": own, "seen": incident}
@@ -75,6 +79,14 @@ def _spelt(tenant: Tenant, evidence: bundle.Bundle, given: str) -> str:
     known = {spelling.casefold(): owner for spelling, owner in evidence.view.components.items()}
     listed = directory_of(tenant).listed(name)
     return known.get(name.casefold(), listed.name if listed else name)
+
+
+def _check_seen(request: ReviewRequest, now: Standing, by: str, cause: str | None) -> None:
+    """Nobody replaces a conclusion that they have not read. Sending one's own again replaces nothing."""
+    if request.replaces in (None, now.conclusion_id) or not (said := now.conclusion):
+        return
+    if said.conflicts or (said.by, said.component) != (by, cause):
+        raise InputError(f"the conclusion has changed since you read it, and is now: {said.headline.removesuffix('.')}")
 
 
 def _check(request: ReviewRequest, card: Card) -> None:

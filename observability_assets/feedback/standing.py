@@ -1,10 +1,10 @@
 """Where an incident stands with its people: who has it, what they concluded, and all that they did."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import datetime
-from functools import reduce
+from itertools import accumulate
 
 from pydantic import BaseModel, computed_field
 
@@ -18,6 +18,8 @@ from resources.lake.reader import Reader
 # What `standing_of` reads.
 STANDING = reviews.INPUTS
 REASONS = {"cpu": "CPU", "process_down": "it was down", "change": "a change", "dependency": "something that it calls"}
+# In place of an entry's id. A form drops a field that is blank.
+NO_ENTRY = "none"
 
 
 class Conclusion(BaseModel, frozen=True):
@@ -31,6 +33,8 @@ class Conclusion(BaseModel, frozen=True):
     owner: str | None
     # What the card named.
     proposed: str | None
+    # What people concluded on incidents that were merged in, if it contradicts this. A new conclusion settles it.
+    conflicts: list["Conclusion"] = []
 
     @computed_field  # type: ignore[prop-decorator]
     @property
@@ -38,7 +42,12 @@ class Conclusion(BaseModel, frozen=True):
         if not self.component:
             return f"{self.by} rejected {self.proposed} as the cause. No other is named yet."
         reason = REASONS.get(str(self.reason), str(self.reason).replace("_", " "))
-        return f"The cause was {self.component}{'' if self.reason == 'unknown' else f' ({reason})'}, says {self.by}."
+        said = f"The cause was {self.component}{'' if self.reason == 'unknown' else f' ({reason})'}, says {self.by}."
+        others = "; ".join(f"{each.component or f'not {each.proposed}'}, says {each.by}" for each in self.conflicts)
+        return f"{said} That conflicts with what was concluded before a merge: {others}." if others else said
+
+    def contradicts(self, cause: str) -> bool:
+        return not _is_same(self.component, cause) if self.component else self.proposed == cause
 
 
 class Event(BaseModel, frozen=True):
@@ -60,11 +69,29 @@ class Event(BaseModel, frozen=True):
 class Standing:
     acknowledged_by: str | None
     assignee: str | None
-    # The last one, and the notes of all.
-    verdict: Review | None
-    notes: Notes
+    # Those that are not undone, in order.
+    verdicts: list[Review]
     conclusion: Conclusion | None
     events: list[Event]
+    # The entries that gave the conclusion and the assignee. A form sends them back, to show what its reader saw.
+    conclusion_id: str
+    assignment_id: str
+
+    @property
+    def verdict(self) -> Review | None:
+        return self.verdicts[-1] if self.verdicts else None
+
+    @property
+    def notes(self) -> Notes:
+        return self.notes_on(self.cause)
+
+    def notes_on(self, cause: str | None) -> Notes:
+        """Those of all verdicts. What worked while another cause was believed is left to the history."""
+        given = []
+        for review, held in zip(self.verdicts, accumulate(self.verdicts, _prevailing), strict=True):
+            notes, is_apt = review.own or review, not held.lesson or _is_same(held.lesson.component, cause)
+            given.append(notes if is_apt else notes.model_copy(update={"worked": []}))
+        return added_up(given)
 
     @property
     def cause(self) -> str | None:
@@ -97,14 +124,17 @@ class Standings:
         given = {name: each for name, each in self._reviews.items() if name in own} if own else {}
         acts = [each for each in entries if each.id not in self._undone]
         events = [*map(self._event, entries), *self._verdict_events(given)]
-        kept = [each for name, each in given.items() if name not in self._undone]
+        acknowledgement = _first_on(incident, [each for each in acts if each.action == "acknowledge"])
+        assignment = _first_on(incident, [each for each in reversed(acts) if each.action == "assign"])
+        concluding = reviews.prevailing(given, entries)
         return Standing(
-            acknowledged_by=next((each.by for each in acts if each.action == "acknowledge"), None),
-            assignee=next((each.text for each in reversed(acts) if each.action == "assign"), None),
-            verdict=kept[-1] if kept else None,
-            notes=added_up(each.own or each for each in kept),
-            conclusion=_conclusion(reduce(_prevailing, kept)) if kept else None,
+            acknowledged_by=acknowledgement.by if acknowledgement else None,
+            assignee=assignment.text if assignment else None,
+            verdicts=[each for name, each in given.items() if name not in self._undone],
+            conclusion=_conclusion_of(incident, concluding.values()),
             events=sorted(events, key=lambda each: each.at),
+            conclusion_id=" ".join(concluding) or NO_ENTRY,
+            assignment_id=assignment.id if assignment else NO_ENTRY,
         )
 
     def _event(self, entry: HistoryEntry) -> Event:
@@ -160,6 +190,26 @@ def added_up(given: Iterable[Notes]) -> Notes:
     """A note that is given again under another heading moves there."""
     kinds = {text: kind for notes in given for kind in Notes.model_fields for text in getattr(notes, kind)}
     return Notes(**{kind: [text for text in kinds if kinds[text] == kind] for kind in Notes.model_fields})
+
+
+def _first_on(incident: Incident, entries: Sequence[HistoryEntry]) -> HistoryEntry | None:
+    """Its own entries come before those of an incident that was merged into it."""
+    return next((each for name in incident.ids for each in entries if name in each.incident.ids), None)
+
+
+def _conclusion_of(incident: Incident, concluding: Iterable[Review]) -> Conclusion | None:
+    """Of those that name a cause, its own comes before that of an incident that was merged into it."""
+    ordered = sorted(concluding, key=lambda each: (not each.lesson, incident.ids.index(each.incident)))
+    if not (said := list(filter(None, map(_conclusion, ordered)))):
+        return None
+    first, *others = said
+    conflicts = [each for each in others if first.component and each.contradicts(first.component)]
+    return first.model_copy(update={"conflicts": conflicts})
+
+
+def _is_same(cause: str, other: str | None) -> bool:
+    """A name that Ontoscope does not know is kept as it was typed."""
+    return other is not None and cause.casefold() == other.casefold()
 
 
 def _prevailing(earlier: Review, later: Review) -> Review:

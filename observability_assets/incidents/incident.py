@@ -59,6 +59,20 @@ class Incident(Entry, frozen=True):
     def ids(self) -> list[str]:
         return [self.id, *self.merged]
 
+    @property
+    def headline_alerts(self) -> list[str]:
+        """The alert that opened it comes first, although others that arrived later may have begun earlier."""
+        founder = self.founders.get(self.id)
+        return sorted(self.alert_names, key=lambda name: not founder or name != founder.alert)
+
+    @property
+    def status_summary(self) -> str:
+        """A person may close an incident that is not over."""
+        going_on = [each for each in self.members if not each.is_over]
+        if self.status == "open" or not going_on:
+            return self.status
+        return "closed, still firing" if any(each.alert for each in going_on) else "closed, still going on"
+
     def opening(self, now: datetime | None = None) -> Window:
         """As much of it as has happened. A sender's clock may run ahead of ours."""
         end = min(self.until, (now or datetime.now(UTC)).replace(microsecond=0))

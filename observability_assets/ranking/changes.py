@@ -1,5 +1,6 @@
 """Changes as evidence: whether one could act when the trouble began, and how often there is one by chance."""
 
+import re
 from dataclasses import replace
 from datetime import timedelta
 
@@ -9,10 +10,12 @@ from observability_assets.ranking import thresholds
 from observability_assets.ranking.change_history import HISTORY, Change, History, read_history
 from resources.config.clock import MINUTE
 
-__all__ = ["HISTORY", "ODDS", "Change", "History", "read_history", "suspect_change"]
+__all__ = ["HISTORY", "ODDS", "TIMING", "Change", "History", "read_history", "suspect_change"]
 
 # In a summary, what comes between the change itself and how likely it is to be a coincidence.
 ODDS = " (one this close has a"
+# In a summary, how long before its own component's trouble the change came.
+TIMING = re.compile(r" (?:in the same minute|(?:under a minute|\d+ min) before)(?=: )")
 # Trouble that builds up, and so shows long after its cause.
 GRADUAL = (Family.MEMORY, Family.OOM, Family.GC, Family.DISK, Family.POOL, Family.QUEUE)
 

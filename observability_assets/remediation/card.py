@@ -26,6 +26,9 @@ class Card(BaseModel, frozen=True):
     probability: float | None = None
     evidence: list[str] = []
     owner: str | None = None
+    # Where the incident was noticed, and that component's team. They are all there is to go on without a cause.
+    affected: str | None = None
+    affected_owner: str | None = None
     steps: list[str] = []
     avoid: list[str] = []
     # The `source_id` that the steps come from, and where in it.
@@ -79,7 +82,7 @@ class Review(Notes, frozen=True):
     explanation: str = ""
     # The team that owns the cause.
     owner: str | None = None
-    # The notes above add up from verdict to verdict. These were given with this one.
+    # The notes above add up from verdict to verdict, but for what worked on another cause. These came with this one.
     own: Notes | None = None
     # The incident at the time. This verdict replaces those on any that had been merged into it.
     seen: Incident | None = None

@@ -34,6 +34,10 @@ def propose(reader: Reader, answer: Answer, incident: Incident | None) -> Card:
         card = card.model_copy(update={**about, "evidence": evidence, "owner": team, "scope": cause.scope})
         values = {"component": cause.component} | ({"service": cause.service} if cause.service else {})
         values |= {f"scope.{key}": value for key, value in cause.scope.items()}
+    if incident and incident.components:
+        affected = incident.components[0]
+        team = team_of(directory_of(reader), affected, answer.end) or _labelled_team(reader, answer, incident, affected)
+        card = card.model_copy(update={"affected": affected, "affected_owner": team})
     past = reviews.history(reader)
     fitting = [hit for hit in answer.similar if _fits(hit, card)]
     if not fitting and answer.likeliest and (finding := answer.finding_of(answer.causes[0])) and finding.steps:
@@ -64,6 +68,12 @@ def propose(reader: Reader, answer: Answer, incident: Incident | None) -> Card:
     except InputError as error:
         return card.model_copy(update={"note": f"{source.name} cannot be run: {error}"})
     return card.model_copy(update={"plan": plan, "steps": plan.described()})
+
+
+def _labelled_team(reader: Reader, answer: Answer, incident: Incident, component: str) -> str | None:
+    """A component that is not in the catalogue often has its team in its alerts, which are routed by it."""
+    own = (each for each in alerts_behind(reader, answer, incident) if each.owner == component)
+    return next(filter(None, (each.labels.get("team") for each in own)), None)
 
 
 def _fits(hit: Hit, card: Card) -> bool:

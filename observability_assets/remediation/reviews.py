@@ -1,11 +1,14 @@
 """Every verdict that a tenant's people have given, in order."""
 
+from collections.abc import Mapping, Sequence
+
 from pydantic import TypeAdapter
 
 from observability_assets.datasets.declaration import Input
-from observability_assets.incidents.history import HISTORY, entries, undone
+from observability_assets.incidents.history import HISTORY, HistoryEntry, entries, undone
 from observability_assets.incidents.incident import Incident
 from observability_assets.remediation.card import Review
+from resources.config.clock import EPOCH
 from resources.lake.incident_files import VERDICTS
 from resources.lake.reader import Reader
 from resources.lake.tenant import Tenant
@@ -29,17 +32,21 @@ def history(reader: Reader) -> list[Review]:
 
 
 def standing(reader: Reader) -> list[Review]:
-    """The conclusion on each incident. Two that were judged apart keep one each until they are judged as one."""
-    log, last = entries(reader), dict[str, Review]()
-    gone = undone(log)
-    parted = {each.id for entry in log if entry.action == "merge" and entry.id in gone for each in entry.incidents}
-    for review in history(reader):
-        merged = [each for each in review.seen.merged if each not in parted] if review.seen else []
-        for name in (review.incident, *merged):
-            if name in last and review.replaces(last[name]):
+    return list(prevailing(given(reader), entries(reader)).values())
+
+
+def prevailing(verdicts: Mapping[str, Review], log: Sequence[HistoryEntry]) -> dict[str, Review]:
+    """Each incident's conclusion, by its own id. Two that were judged apart keep one each until judged as one."""
+    gone, last = undone(log), dict[str, str]()
+    merges = {each.id: each.incidents for each in log if each.action == "merge"}
+    parted_at = {each.id: entry.at for entry in log if entry.action == "undo" for each in merges.get(entry.text, ())}
+    for key, review in ((key, each) for key, each in verdicts.items() if key not in gone):
+        merged = review.seen.merged if review.seen else []
+        for name in (review.incident, *(each for each in merged if parted_at.get(each, EPOCH) < review.known_at)):
+            if name in last and review.replaces(verdicts[last[name]]):
                 del last[name]
-        last.setdefault(review.incident, review)
-    return list(last.values())
+        last.setdefault(review.incident, key)
+    return {key: verdicts[key] for key in last.values()}
 
 
 def last_on(reader: Reader, incident: Incident) -> Review | None:

@@ -20,6 +20,7 @@ GENERAL_STEPS = {
     "change": "Consider rolling the change back.",
     "dependency": "Check its health and that of what it calls, and tell their owners.",
 }
+WITHOUT_A_CAUSE = "Start with {}: check its health, and what changed just before."
 
 
 @dataclass(frozen=True)
@@ -31,6 +32,7 @@ class FirstScreen:
     cause: Cause | None
     # The change, error or finding behind it, each as a label and a summary.
     behind: list[tuple[str, str]]
+    # Of the cause, or without one, of where the incident was noticed.
     owner: str | None
     # A person has turned the card down, or named another cause.
     is_overruled: bool
@@ -45,16 +47,20 @@ def first_screen(report: Report, standing: Standing | None) -> FirstScreen:
     cause = next((each for each in answer.causes if each.owner == name), None)
     is_rejected = bool(verdict and verdict.action == "rejected" and verdict.card.id == card.id)
     is_overruled = is_rejected or bool(card.component and (name, reason) != (card.component, card.reason))
-    steps = [*(standing.notes.worked if standing else []), *([] if is_overruled else card.steps)]
+    worked = "; ".join(standing.notes.worked) if standing else ""
+    steps = [worked] if worked else [] if is_overruled else card.steps
     # A reason that was only carried over to another component is too little to give advice on.
     advice = None if name != card.component and reason == card.reason else GENERAL_STEPS.get(str(reason))
+    owner = conclusion.owner if conclusion and name != card.component else card.owner
+    if not name and card.affected:
+        owner, advice = card.affected_owner, WITHOUT_A_CAUSE.format(card.affected)
     return FirstScreen(
         headline=conclusion.headline if conclusion else report.headline,
         conclusion=conclusion,
         name=name,
         cause=cause,
         behind=_behind(answer, cause) if cause else [],
-        owner=conclusion.owner if conclusion and name != card.component else card.owner,
+        owner=owner,
         is_overruled=is_overruled,
         first_step=steps[0] if steps else advice,
         is_general_step=not steps,

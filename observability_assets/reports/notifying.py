@@ -9,7 +9,7 @@ from pydantic import BaseModel
 
 from observability_assets.datasets.declaration import Output
 from observability_assets.datasets.inputs import Inputs
-from observability_assets.detection.wording import chance
+from observability_assets.detection.wording import chance, measured
 from observability_assets.incidents import register
 from observability_assets.incidents.incident import Incident
 from observability_assets.reports.links import incident_url
@@ -72,7 +72,9 @@ def _for_slack(report: Report, incident: Incident, sent: Sent, url: object) -> d
     card, news = report.card, "The answer has changed for" if sent.number > 1 else "New incident"
     facts = [f"Chance: {chance(card.probability)}"] if card.probability is not None else []
     facts += [f"Owner: {card.owner}"] if card.owner else []
-    lines = [f"{news} {incident.id} in {report.tenant}. {report.headline}", " · ".join(facts), *card.evidence[:1]]
+    facts += [f"Owner of {card.affected}: {card.affected_owner}"] if card.affected_owner and not card.component else []
+    lines = [f"{news} {incident.id} in {report.tenant}. {report.headline}", " · ".join(facts)]
+    lines += [card.evidence[0], measured(report.answer.start, report.answer.end)] if card.evidence else []
     text = "\n".join([*(inert(line) for line in lines if line), *([str(url)] if url else [])])
     return {"text": text, "mrkdwn": False, "unfurl_links": False}
 

@@ -6,7 +6,7 @@ from functools import cache
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
-from observability_assets.detection.wording import brief, chance, duration, number, percent
+from observability_assets.detection.wording import brief, chance, duration, first_few, measured, number, percent
 from observability_assets.feedback.standing import Standing
 from observability_assets.incidents.incident import Incident
 from observability_assets.reports import drawing
@@ -21,6 +21,8 @@ _FILTERS = {
     "duration": duration,
     "number": number,
     "iso": iso,
+    "first_few": first_few,
+    "measured": lambda period: measured(period.start, period.end),
     "words": lambda name: name.replace("_", " "),
     "clock": lambda time: f"{time:%H:%M:%S}",
     "minute": lambda time: f"{time:%H:%M}",

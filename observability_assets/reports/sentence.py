@@ -71,7 +71,7 @@ def _what_opened(answer: Answer, incident: Incident) -> str:
     if incident.alert_names:
         alerted = components_of(each for each in incident.members if each.alert)
         alerted = alerted if incident.members else list(filter(None, [incident.symptom]))
-        return f"{listed(incident.alert_names)} fired" + (f" on {listed(alerted)}" if alerted else "")
+        return f"{listed(incident.headline_alerts)} fired" + (f" on {listed(alerted)}" if alerted else "")
     for cause in (each for each in answer.causes if each.owner in incident.components):
         seen = textwrap.shorten(answer.evidence[cause.evidence[0]].summary, MAX_SEEN, placeholder="…").rstrip(".")
         return f"Seen on {cause.title} from {cause.onset:%H:%M} UTC: {seen}"

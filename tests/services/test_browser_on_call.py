@@ -102,7 +102,7 @@ def test_an_incident_is_assigned_noted_merged_split_closed_and_found_again(tenan
         do("Split part", "Split", "Bounces on mail")
         expect(tab.locator("header")).not_to_contain_text("Bounces")
         do("Close it", "Close")
-        expect(tab.locator("header .tag")).to_have_text("resolved")
+        expect(tab.locator("header .tag")).to_have_text("closed, still firing")
         expect(tab.locator("#history li")).to_have_count(5)
 
         tab.goto(f"{client.base_url}/t/shop/incidents")

@@ -3,7 +3,7 @@
 from rich import box
 from rich.table import Column, Table
 
-from observability_assets.detection.wording import chance, scope_words
+from observability_assets.detection.wording import chance, measured, scope_words
 from observability_assets.incidents.incident import Incident
 from observability_assets.interfaces.cli.terminal import out, printable
 from observability_assets.ranking.answer import Answer, Cause
@@ -58,12 +58,14 @@ def show(answer: Answer, card: Card, incident: Incident | None = None, in_brief:
     out.print(f"Trace {answer.trace_id}\n")
 
 
-def show_card(card: Card, whole: bool) -> None:
+def show_card(card: Card, whole: bool, answer: Answer | None = None) -> None:
     if whole:
         cause = f"{card.component}, {card.reason}" if card.component else "no cause was found"
         out.print(printable(f"Card {card.id}: {cause}"), style="bold")
         scope = [f"Scope: {scope_words(card.scope)}"] if card.scope else []
-        for line in (*scope, *card.evidence, *([f"Owner: {card.owner}"] if card.owner else [])):
+        owners = {"Owner": card.owner} if card.component else {f"Owner of {card.affected}": card.affected_owner}
+        period = [measured(answer.start, answer.end)] if answer and card.evidence else []
+        for line in (*scope, *card.evidence, *period, *(f"{label}: {team}" for label, team in owners.items() if team)):
             out.print(printable(f"  {line}"))
     if card.source:
         verified = "verified" if card.verified_in_production else "not verified"

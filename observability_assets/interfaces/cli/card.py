@@ -27,7 +27,9 @@ VERDICTS: dict["Action", tuple[str, str]] = {
 def show(tenant: TenantName, incident: IncidentId, as_json: AsJson = False) -> None:
     """Bring the incident's investigation up to date, and print its card."""
     from observability_assets import on_demand
+    from observability_assets.feedback.standing import standing_of
     from observability_assets.interfaces.cli.answer_view import show_card
+    from observability_assets.investigation import live
     from observability_assets.remediation import execution, reviews
     from observability_assets.remediation.card import stored_card
     from observability_assets.runs import investigate_incident
@@ -38,19 +40,20 @@ def show(tenant: TenantName, incident: IncidentId, as_json: AsJson = False) -> N
         investigate_incident(target, name := found.id)
         card, verdict = stored_card(target, name), reviews.last_on(target, found)
         assert card
-        ran = execution.last_run(target, name)
+        ran, answer = execution.last_run(target, name), live.stored(target, name)
+        said = standing_of(target, found).conclusion
     if as_json:
         judged = verdict and verdict.brief()
         print(
             json.dumps({**card.model_dump(mode="json"), "verdict": judged, "run": ran and ran.model_dump(mode="json")})
         )
         return
-    show_card(card, whole=True)
+    show_card(card, whole=True, answer=answer)
     if verdict:
         which = "This card" if verdict.card.id == card.id else "An earlier card"
         out.print(printable(f"{which} was {verdict.action} by {verdict.by}."))
-        if verdict.action == "corrected" and verdict.lesson:
-            out.print(printable(f"The cause was {verdict.lesson.component}, {verdict.lesson.reason}."), style="bold")
+    if said and said.component:
+        out.print(printable(said.headline), style="bold")
     if ran:
         statuses = ", ".join(each.status for each in ran.steps)
         out.print(f"Its steps were run at {iso(ran.at.replace(microsecond=0))}: {statuses}.")

@@ -28,11 +28,13 @@ def incidents(tenant: TenantName, as_json: AsJson = False) -> None:
                 {
                     "Incident": each.id,
                     "Start": iso(each.start),
-                    "End": iso(each.end) if each.end else "open",
+                    "End": iso(each.end) if each.end and each.status_summary == each.status else each.status_summary,
                     "On": ", ".join(each.components[:COMPONENTS_SHOWN])
                     + (", …" if len(each.components) > COMPONENTS_SHOWN else ""),
                     "Alerts": str(each.alerts),
-                    "Cause": each.cause_summary + (f", says {each.conclusion.by}" if each.conclusion else ""),
+                    "Cause": each.cause_summary
+                    + (f", says {each.conclusion.by}" if each.conclusion else "")
+                    + (" (disputed)" if each.conclusion and each.conclusion.conflicts else ""),
                 }
                 for each in found
             ]

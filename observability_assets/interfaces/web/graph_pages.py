@@ -24,9 +24,10 @@ def component(visit: Visit) -> Page:
     as_of = parse_time_or_now(at) if at else None
     hours = [hour for hour in tenant.hours() if not as_of or hour < as_of]
     hours = [hour for hour in hours if hour > hours[-1] - COMPONENT_HOURS * HOUR]
-    if not (found := profile_of(tenant, spelling, hours, as_of)):
-        raise HTTPException(404, "nothing in the catalogue, or in a day's telemetry, has that name")
+    found = profile_of(tenant, spelling, hours, as_of)
     incidents = incidents_on(tenant, {spelling, found.name, *found.relations.get("service", [])}, as_of)
+    if not (found.iri or found.recent or incidents):
+        raise HTTPException(404, "nothing in the catalogue, the incidents or a day's telemetry has that name")
     since = hours[0] if hours else None
     data: dict[str, object] = {"component": found, "since": since, "as_of": as_of}
     data |= {"incidents": incidents[:INCIDENTS_SHOWN], "total_incidents": len(incidents)}

@@ -44,6 +44,7 @@ class GivenVerdict(BaseModel, extra="forbid"):
     worked: Lines = []
     disproved: Lines = []
     guesses: Lines = []
+    replaces: str | None = None
 
 
 class GivenAction(BaseModel, extra="forbid"):
@@ -51,6 +52,7 @@ class GivenAction(BaseModel, extra="forbid"):
     by: str = ""
     text: str = ""
     members: list[str] = []
+    replaces: str | None = None
 
 
 def _keeping_the_draft(view: Callable[[Visit], Done]) -> Callable[[Visit], Done | Page]:
@@ -80,9 +82,7 @@ def verdict(visit: Visit) -> Done:
     if given.action != "corrected" and (given.component or given.reason):
         raise InputError("only a correction takes another cause or reason; correct the card, or clear those two")
     notes = Notes(worked=given.worked, disproved=given.disproved, guesses=given.guesses)
-    request = reviewing.ReviewRequest(
-        given.action, given.by, notes, given.card, given.component, given.reason, explanation=given.explanation
-    )
+    request = reviewing.ReviewRequest(notes=notes, **given.model_dump(exclude=set(Notes.model_fields)))
     said = reviewing.judge(visit.tenant, name, request)
     try:
         on_demand.feedback(visit.tenant, reviews.DATASET)

@@ -46,6 +46,7 @@ def incident(visit: Visit) -> Page:
     others = (each for each in register.stored(tenant) if each.id != found.id)
     is_pending = bool(found.evidence) and not (report and report.run)
     shown: dict[str, object] = {
+        "incident": found,
         "report": report,
         "standing": standing,
         "screen": screen,

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 from dataclasses import replace
-from urllib.parse import urlencode
+from urllib.parse import quote, urlencode
 
 from starlette.requests import Request
 from starlette.responses import RedirectResponse, Response
@@ -78,6 +78,7 @@ def _has_tokens(home: Home) -> bool:
 
 
 def _here(request: Request) -> str:
+    """The page that was asked for, or whose form was sent."""
     if request.method != "GET":
-        return ""
+        return quote("/t/{tenant}/incidents/{id}".format(**request.path_params)) if "id" in request.path_params else ""
     return f"{request.url.path}?{request.url.query}" if request.url.query else request.url.path

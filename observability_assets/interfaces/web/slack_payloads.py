@@ -51,8 +51,9 @@ class Press(BaseModel):
     @property
     def request(self) -> ReviewRequest | None:
         """None if it asks for the form."""
-        is_approval = self.actions[0].action_id == APPROVE
-        return ReviewRequest("approved", self.user.signature, Notes(), self.target.card) if is_approval else None
+        if self.actions[0].action_id != APPROVE:
+            return None
+        return ReviewRequest("approved", self.user.signature, Notes(), self.target.card, replaces=self.target.replaces)
 
 
 class _Option(BaseModel):
@@ -97,8 +98,8 @@ class Submission(BaseModel):
         }
         # Without a name, a correction would keep the card's cause. A blank one is refused.
         component, explanation = said.get("component") or " ", said.get("explanation") or ""
-        by, card = self.user.signature, self.target.card
-        return ReviewRequest("corrected", by, Notes(), card, component, said.get("reason"), explanation=explanation)
+        told = self.user.signature, Notes(), self.target.card, component, said.get("reason")
+        return ReviewRequest("corrected", *told, explanation=explanation, replaces=self.target.replaces)
 
 
 class _Anything(BaseModel):

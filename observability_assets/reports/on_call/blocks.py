@@ -6,6 +6,7 @@ from typing import Any
 from pydantic import BaseModel
 
 from observability_assets.feedback.reviewing import ReviewRequest
+from observability_assets.feedback.standing import NO_ENTRY
 from observability_assets.feedback.typed import MAX_NAME
 from observability_assets.reports.on_call.summary import Summary, clipped
 from ontology.closed_lists import allowed
@@ -24,6 +25,8 @@ class Target(BaseModel, frozen=True):
     tenant: str
     incident: str
     card: str
+    # The id of the conclusion that the message shows.
+    replaces: str = NO_ENTRY
     # For a form, where its button was.
     channel: str = ""
 
@@ -35,16 +38,21 @@ def marker(tenant: str, incident_id: str) -> str:
 
 def incident_message(tenant: str, summary: Summary) -> Json:
     incident, steps = summary.incident, [f"{number}. {step}" for number, step in enumerate(summary.steps, 1)]
-    title = f"Incident {incident.id} in {tenant} · {incident.status.capitalize()}"
+    title = f"Incident {incident.id} in {tenant} · {incident.status_summary.capitalize()}"
     advice = "\n".join(["What to do:", *steps])
     blocks = [{**_context(title), "block_id": marker(tenant, incident.id)}, _section(summary.headline)]
     blocks += [_context(" · ".join(summary.facts))] if summary.facts else []
-    blocks += [_section("\n".join(f"• {clipped(each, 500)}" for each in summary.evidence))] if summary.evidence else []
+    if summary.evidence:
+        blocks += [
+            _section("\n".join(f"• {clipped(each, 500)}" for each in summary.evidence)),
+            _context(summary.period),
+        ]
     if summary.other_step:
         blocks.append(_section(summary.other_step))
     blocks += [_section(advice)] if steps else []
     blocks += [_section("\n".join(f"Did not work before: {each}" for each in summary.avoid))] if summary.avoid else []
-    about = Target(tenant=tenant, incident=incident.id, card=summary.card.id).model_dump_json(exclude_defaults=True)
+    target = Target(tenant=tenant, incident=incident.id, card=summary.card.id, replaces=summary.conclusion_id)
+    about = target.model_dump_json(exclude_defaults=True)
     buttons = [_button(CORRECT, "Correct…", value=about), *_links("Open the incident", summary.url)]
     # Nobody should approve steps that they cannot read.
     if summary.may_approve and len(advice) <= MAX_TEXT:

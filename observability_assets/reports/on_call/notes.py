@@ -85,7 +85,8 @@ def _incident_of(reader: Reader, page: Page, incidents: Sequence[Incident]) -> I
 
 
 def _content(tenant: str, summary: Summary) -> str:
-    lines = [_signature(tenant) + summary.headline, " · ".join(summary.facts), *summary.evidence[:1]]
+    lines = [_signature(tenant) + summary.headline, " · ".join(summary.facts)]
+    lines += [summary.evidence[0], summary.period] if summary.evidence else []
     lines += [summary.other_step] if summary.other_step else [f"First step: {step}" for step in summary.steps[:1]]
     return "\n".join(filter(None, [*(clipped(" ".join(each.split()), MAX_LINE) for each in lines), summary.url]))
 

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from observability_assets.datasets.declaration import Input
 from observability_assets.datasets.versions import hashed
-from observability_assets.detection.wording import chance
+from observability_assets.detection.wording import chance, measured
 from observability_assets.feedback.standing import STANDING, Standing
 from observability_assets.incidents.incident import Incident
 from observability_assets.remediation.card import Card
@@ -34,12 +34,15 @@ class Summary:
     headline: str
     facts: list[str]
     evidence: list[str]
+    # The time that the evidence's numbers cover, as a sentence.
+    period: str
     # The card's, unless a person has overruled it.
     steps: list[str]
     avoid: list[str]
     # Where to begin, if not with those steps: what a person found to work, or general advice. It has its label.
     other_step: str | None
     is_concluded: bool
+    conclusion_id: str
     may_approve: bool
 
 
@@ -58,7 +61,7 @@ def summary_of(reader: Reader, incident: Incident, standing: Standing) -> Summar
     verdict = standing.verdict if standing.verdict and standing.verdict.card.id == card.id else None
     facts = {
         "Chance": chance(card.probability) if card.probability is not None and not said else None,
-        "Owner": screen.owner,
+        "Owner" if screen.name else f"Owner of {card.affected}": screen.owner,
         "Acknowledged by": standing.acknowledged_by,
         "Assigned to": standing.assignee,
         "Steps": f"{verdict.action} by {verdict.by}" if verdict and not said else None,
@@ -73,10 +76,12 @@ def summary_of(reader: Reader, incident: Incident, standing: Standing) -> Summar
         headline=headline,
         facts=[f"{name}: {value}" for name, value in facts.items() if value],
         evidence=[] if screen.is_overruled else card.evidence[:3],
+        period=measured(found.answer.start, found.answer.end),
         steps=[] if screen.is_overruled else card.steps,
         avoid=[] if screen.is_overruled else card.avoid,
         other_step=f"{label}: {screen.first_step}" if label and screen.first_step else None,
         is_concluded=said is not None,
+        conclusion_id=standing.conclusion_id,
         may_approve=bool(card.component or card.steps) and not said and not verdict,
     )
 

@@ -109,7 +109,7 @@ def _wanted(reader: Reader, threads: dict[str, Thread]) -> Iterator[Update]:
 
 def _of_incident(tenant: str, summary: Summary, keys: list[str]) -> Iterator[Update]:
     incident, (main, *others) = summary.incident, keys
-    told = Told(answer=summary.answer, status=incident.status, absorbed=sorted(others))
+    told = Told(answer=summary.answer, status=incident.status_summary, absorbed=sorted(others))
     headline = summary.headline if summary.is_concluded else f"The answer has changed. {summary.headline}"
     yield Update(main, blocks.incident_message(tenant, summary), told, headline)
     for key in others:
@@ -187,7 +187,7 @@ def _news(before: Told, wanted: Update) -> Iterator[str]:
     if now.answer != before.answer:
         yield wanted.headline
     if now.status != before.status:
-        yield "The incident is resolved." if now.status == "resolved" else "The incident is open again."
+        yield "The incident is open again." if now.status == "open" else f"The incident is {now.status}."
 
 
 def _store(tenant: Tenant, key: str, thread: Thread | None) -> Thread | None:

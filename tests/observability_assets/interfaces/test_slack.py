@@ -129,6 +129,18 @@ def test_a_card_that_has_changed_is_not_approved_and_its_reader_is_told_why(slac
     assert verdicts(slack) == [("corrected", "first (Slack UFIRST)", "mail")]
 
 
+def test_a_button_or_form_from_before_a_colleagues_correction_does_not_replace_it(slack, client):
+    press, form = slack.press(slack.threads[0], "approve"), open_form(slack, client)
+    from_slack(client, slack.submission(form, "second", component="mail"))
+    wait_for(lambda: slack.learnt)
+    refused = from_slack(client, slack.submission(form, component="web")).json()["errors"]["component"]
+    from_slack(client, press)
+    wait_for(lambda: slack.private)
+    assert all("is now: The cause was mail" in each for each in (refused, words(slack.private[0])))
+    from_slack(client, slack.submission(open_form(slack, client), component="web"))
+    assert [cause for _, _, cause in verdicts(slack)] == ["mail", "web"]
+
+
 def test_a_verdict_is_not_acknowledged_until_it_is_stored(slack, client, monkeypatch):
     form, replied, real = open_form(slack, client), threading.Event(), reviewing.judge
     blank, mail = (slack.submission(form, component=each, explanation="A long story") for each in (" ", "mail"))

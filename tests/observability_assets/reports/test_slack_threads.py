@@ -74,11 +74,11 @@ def test_one_message_follows_the_incident_and_only_a_turn_of_events_is_a_reply(t
     update(tenant)
     act(tenant, incident, "undo", "v1")
     update(tenant)
-    assert (len(slack.threads), "· Resolved" in words(slack.threads[0])) == (1, True)
+    assert (len(slack.threads), "· Closed, still firing" in words(slack.threads[0])) == (1, True)
     assert slack.replies(first) == [
         "The answer has changed. The likeliest cause is web.",
         "The cause was the CDN (network), says on-call.",
-        "The incident is resolved.",
+        "The incident is closed, still firing.",
         "The answer has changed. The likeliest cause is mail.",
     ]
 
