@@ -10,12 +10,14 @@ from observability_assets import on_demand
 from observability_assets.feedback.acting import ActionRequest
 from observability_assets.feedback.listing import listed
 from observability_assets.feedback.standing import standing_of
+from observability_assets.graph import profile
 from observability_assets.incidents import register
 from observability_assets.interfaces.mcp.tools import Incidents
 from observability_assets.interfaces.web import incident_forms
 from observability_assets.remediation import reviews
 from observability_assets.reports.on_call.summary import summary_of
 from resources.config.clock import MINUTE, floor
+from resources.graph.named import graphs_of
 from tests import building
 from tests.alerts import fire
 from tests.cards import card_of, incident_with, judge
@@ -23,7 +25,7 @@ from tests.commands import run
 from tests.graph_pages import noisy_deploy
 from tests.knowledge import WORDS_ONLY
 from tests.model import with_settings
-from tests.telemetry import at, prepare_for_ranking
+from tests.telemetry import at, prepare_for_ranking, series
 from tests.web import failing_database, reported, served
 
 OWN_PAGE = {"Sec-Fetch-Site": "same-origin"}
@@ -159,7 +161,16 @@ def test_a_signal_says_what_period_its_numbers_cover_and_the_postmortem_has_the_
     assert f"70 of 100 failed, where 0 would be usual {window}" in page
     assert summary_of(tenant, register.find(tenant, incident), standing(tenant, incident)).period == window
     assert window in draft
-    assert f"## Impact\n\nUp to {at(38):%H:%M}: of 70 requests from users since {at(31):%H:%M}, 100% failed" in draft
+    assert f"## Impact\n\nUp to {at(38):%H:%M}: of 100 requests from users since {at(28):%H:%M}, 70% failed" in draft
+
+
+def test_a_signal_that_a_ranking_cites_is_not_said_to_cover_three_minutes(tenant, monkeypatch):
+    prepare_for_ranking(tenant, metrics=series("db", "cpu", [4] * 31 + [90] * 7))
+    building.refresh(tenant, "hypotheses_graph")
+    # As if the ranking alone had found it.
+    monkeypatch.setattr(profile, "all_graphs", lambda tenant, hours: graphs_of(tenant, "hypotheses", hours))
+    periods = {each.period.partition(",")[0] for each in profile.profile_of(tenant, "db", tenant.hours(), None).recent}
+    assert periods == {"Measured over an investigation's window"}
 
 
 def test_a_change_in_the_timeline_is_placed_by_its_time_alone(tenant):
