@@ -5,6 +5,7 @@ UV := $(or $(shell command -v uv),.tools/uv/bin/uv)
 
 setup: $(UV)
 	$(UV) sync --frozen --all-extras --python $(PYTHON)
+	.venv/bin/python -m compileall -q observability_assets ontology resources sensors
 
 setup-lab: setup
 	$(UV) sync --frozen --project tests/lab/shop --python $(PYTHON)

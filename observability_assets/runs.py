@@ -20,9 +20,8 @@ from resources.lake.tenant import Tenant
 from resources.orchestration import partitions
 from resources.orchestration.instance import open_instance
 
-# With more stretches than this, scattered hours share runs, which hold this many.
-FEW_STRETCHES = 4
-SCATTERED_HOURS_A_RUN = 200
+# Hours that are not one short stretch share runs, which hold this many. A run costs as much as dozens of small hours.
+SCATTERED_HOURS_A_RUN = 500
 _QUERY_INTERRUPTED = "RuntimeError: Query interrupted"
 _QUIET = {"loggers": {"console": {"config": {"log_level": "CRITICAL"}}}}
 
@@ -103,7 +102,7 @@ def run_fix(tenant: Tenant, incident_id: str) -> execution.Run:
 
 def _runs(tenant: Tenant, hours: Sequence[datetime]) -> list[dict[str, Any]]:
     stretches = list(partitions.runs_over(hours))
-    if len(stretches) > FEW_STRETCHES:
+    if len(stretches) > 1:
         return _scattered(tenant, hours)
     return [{"tags": partitions.range_tags(tenant.name, stretch)} for stretch in stretches]
 
@@ -134,8 +133,7 @@ def _execute(
     }
     options["tags"] = {**options.get("tags", {}), "tenant": tenant.name}
     selection = None if assets is None else [*map(dg.AssetKey, assets)]
-    # The output is the command's own, and the processes that would copy it print tracebacks on Ctrl-C.
-    with open_instance(tenant.home, capture_output=False) as instance:
+    with open_instance(tenant.home, for_command=True) as instance:
         result = defs.resolve_job_def(job).execute_in_process(
             config, instance, raise_on_error=False, asset_selection=selection, **options
         )

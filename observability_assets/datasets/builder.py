@@ -126,15 +126,18 @@ class Builder:
         with _timed(asset, is_check=True):
             return check.run(self._inputs(asset, place)) if self._exists(asset, place) else CheckResult(True)
 
-    def describe(self, result: Result) -> Metadata:
+    def describe(self, result: Result, in_full: bool = True) -> Metadata:
         """What Dagster shows of a materialization."""
         asset, inputs = result.asset, self._inputs(result.asset, result.place)
         if not isinstance(asset, Dataset):
-            return result.metadata
+            return {name: value for name, value in result.metadata.items() if in_full or name != "preview"}
         version, path = inputs.version(asset.stored_name, result.place), inputs.own_file()
-        about = {"dagster/partition_row_count": version.rows if version else 0, "data version": result.data_version}
-        if path and asset.schema:
-            about |= {"path": path, "preview": asset.schema.preview(path), **asset.describe(inputs)}
+        rows = version.rows if version else 0
+        about: dict[str, object] = {"dagster/partition_row_count": rows, "data version": result.data_version}
+        if path:
+            about["path"] = path
+        if path and asset.schema and in_full:
+            about |= {"preview": asset.schema.preview(path), **asset.describe(inputs)}
         return {**about, **result.metadata}
 
     def _inputs(self, asset: Asset, place: Place) -> Inputs:

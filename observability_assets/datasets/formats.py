@@ -47,7 +47,11 @@ class Parquet:
 
     def write(self, value: Iterable[pl.DataFrame | pa.Table], path: Path) -> int:
         parts = (part.to_arrow() if isinstance(part, pl.DataFrame) else part for part in value)
-        return write_parquet(arrow_schema(self.schema), parts, path)
+        return write_parquet(self._arrow_schema, parts, path)
+
+    @cached_property
+    def _arrow_schema(self) -> pa.Schema:
+        return arrow_schema(self.schema)
 
     def preview(self, path: Path) -> pl.DataFrame:
         rows = pl.scan_parquet(path, glob=False)

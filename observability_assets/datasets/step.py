@@ -1,17 +1,18 @@
 """One asset's step in a Dagster run: build each of the run's partitions, check each, and say what came of it."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
 from typing import Any
 
 import dagster as dg
 
-from observability_assets.datasets.builder import Builder, Result
+from observability_assets.datasets.builder import Builder, on_step_done
 from observability_assets.datasets.declaration import Asset, Check, CheckResult, Dataset, Scope
 from observability_assets.datasets.events import Events, dagster_metadata, partition_key, severity_of
 from observability_assets.datasets.graph import AssetGraph
 from observability_assets.datasets.inputs import Run
+from observability_assets.datasets.tasks import Outcome, Task, perform, performer
 from observability_assets.datasets.versions import hashed
 from resources.lake.partition import Place, incident_place
 from resources.orchestration.lake_resource import LakeResource
@@ -19,6 +20,8 @@ from resources.orchestration.partitions import parse_key
 
 # A run of checks that names no partition checks this many of each tenant's latest.
 LATEST_CHECKED = 24
+# A preview can take more time and space than a small hour does. So of a long run's partitions, only so many have one.
+LATEST_PREVIEWED = 24
 # In the metadata of a result that covers several partitions.
 FAILED = "partitions failed"
 
@@ -32,44 +35,69 @@ class AssetStep:
         self._own_keys = list(context.partition_keys) if is_partitioned else []
 
     def run(self) -> Iterator[dg.MaterializeResult[None] | dg.AssetCheckResult]:
-        results = self._build() if self._context.selected_asset_keys else {}
-        # Hours that only ride along are recorded only if there was something to do.
-        results = {key: each for key, each in results.items() if each.built or key in self._own_keys}
-        problems = [each.refusal for each in results.values() if each.refusal]
-        yield from self._materializations(results, together=not problems)
-        keys = list(results) if results else list(self._targets)
-        for check in self._asset.checks:
-            if dg.AssetCheckKey(dg.AssetKey(self._asset.name), check.name) in self._context.selected_asset_check_keys:
-                found = {key: self._builder(key).check(self._asset, check, self._targets[key][1]) for key in keys}
-                yield self._check_results(check, found)
-                problems += [
-                    f"{key}: {each.problem}" for key, each in found.items() if check.blocking and not each.passed
-                ]
+        outcomes = self._build() if self._context.selected_asset_keys else {}
+        problems = [each.refusal for each in outcomes.values() if each.refusal]
+        yield from self._own_materializations(outcomes, together=not problems)
+        for check in self._checks:
+            found = {key: each.checks[check.name] for key, each in outcomes.items()} or {
+                key: self._builder(key).check(self._asset, check, place) for key, (_, place) in self._targets.items()
+            }
+            yield self._check_results(check, found)
+            problems += [f"{key}: {each.problem}" for key, each in found.items() if check.blocking and not each.passed]
         if problems:
             self._fail(problems)
 
-    def _build(self) -> dict[str, Result]:
-        if self._asset.scope is Scope.HOUR:
-            hours = defaultdict(set)
-            for key in self._targets:
-                hours[self._builder(key)].add(parse_key(key)[1])
-            for builder, own in hours.items():
-                builder.refresh_earlier(self._asset, own)
-        return {key: self._builder(key).materialize(self._asset, place) for key, (_, place) in self._targets.items()}
+    def _build(self) -> dict[str, Outcome]:
+        """Partitions that ride along are reported as they are built."""
+        keys, outcomes = defaultdict(list), {}
+        for key in self._targets:
+            keys[self._builder(key)].append(key)
+        is_hourly = self._asset.scope is Scope.HOUR
+        is_shared = is_hourly and not (isinstance(self._asset, Dataset) and self._asset.uses_model)
+        for builder, own in keys.items():
+            if is_hourly:
+                builder.refresh_earlier(self._asset, {parse_key(key)[1] for key in own})
+            done = (performer.get() if is_shared else perform)(builder, self._tasks(own))
+            for key, outcome in zip(own, done, strict=True):
+                for step in outcome.steps:
+                    on_step_done.get()(step)
+                if outcome.is_reported:
+                    outcomes[key] = outcome
+                    if key not in self._own_keys:
+                        self._report(key, outcome)
+        return outcomes
 
-    def _materializations(self, results: Mapping[str, Result], together: bool) -> Iterator[dg.MaterializeResult[None]]:
+    def _tasks(self, keys: Sequence[str]) -> list[Task]:
+        checks, previewed = tuple(check.name for check in self._checks), keys[-LATEST_PREVIEWED:]
+        return [
+            Task(self._asset.name, self._targets[key][1], checks, key not in self._own_keys, key in previewed)
+            for key in keys
+        ]
+
+    def _report(self, key: str, outcome: Outcome) -> None:
+        if not outcome.refusal:
+            self._events.materialized(self._asset, key, outcome.metadata, outcome.data_version)
+
+    def _own_materializations(
+        self, outcomes: Mapping[str, Outcome], together: bool
+    ) -> Iterator[dg.MaterializeResult[None]]:
         """A step's own result covers all its partitions. So if one is refused, the others are reported one by one."""
-        own = [key for key in self._own_keys if together and key in results]
-        for key, result in results.items():
-            if key in own:
-                metadata = dagster_metadata(self._builder(key).describe(result))
+        own = {key: outcomes[key] for key in self._own_keys if key in outcomes}
+        for key, outcome in own.items():
+            if together:
+                metadata = dagster_metadata(outcome.metadata)
                 self._context.add_asset_metadata(metadata, self._asset.name, partition_key=key)
-            elif not result.refusal:
-                self._events.materialized(self._asset, key, self._builder(key).describe(result), result.data_version)
-        if own:
-            versions = [results[key].data_version for key in own]
+            else:
+                self._report(key, outcome)
+        if own and together:
+            versions = [each.data_version for each in own.values()]
             version = dg.DataVersion(versions[0] if len(own) == 1 else hashed(versions))
             yield dg.MaterializeResult(asset_key=self._asset.name, data_version=version)
+
+    @cached_property
+    def _checks(self) -> list[Check]:
+        selected, key = self._context.selected_asset_check_keys, dg.AssetKey(self._asset.name)
+        return [check for check in self._asset.checks if dg.AssetCheckKey(key, check.name) in selected]
 
     def _check_results(self, check: Check, found: Mapping[str, CheckResult]) -> dg.AssetCheckResult:
         """A step has one result for a check. Dagster puts that on a partition only if the run is not over a range."""

@@ -38,7 +38,9 @@ class Episode:
 
 
 def signals_of(reader: Reader, hours: Sequence[datetime], datasets: Sequence[str] = SIGNALS) -> pl.LazyFrame:
-    if not (files := [path for name in datasets for path in reader.files(name, hours)]):
+    # Most hours have none.
+    stored = (each for name in datasets for hour in hours for each in reader.matching(name, hour).values())
+    if not (files := [path for version, path in stored if version.rows]):
         return pl.LazyFrame(schema=sweep.STORED)
     # An hour that an earlier release built has no `stage` or `alarming`.
     return pl.scan_parquet(files, glob=False, schema=sweep.STORED, missing_columns="insert", extra_columns="ignore")
@@ -46,6 +48,8 @@ def signals_of(reader: Reader, hours: Sequence[datetime], datasets: Sequence[str
 
 def episodes(signals: pl.LazyFrame, are_linked: Callable[[Episode, Episode], bool] | None = None) -> list[Episode]:
     """`are_linked` says if two overlapping stretches can be one fault."""
+    if signals.head(1).collect().is_empty():
+        return []
     weight = pl.concat_str("detector", "family", separator=" ").replace_strict(weights_by_kind())
     weight = pl.when((weight == SYMPTOM) & ~pl.col("traced")).then(UNTRACED_SYMPTOM).otherwise(weight)
     worth = pl.col("worth")

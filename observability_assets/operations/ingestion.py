@@ -1,6 +1,7 @@
 """Lands files, then materializes the hours that they touch."""
 
 from collections.abc import Mapping, Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -11,12 +12,17 @@ from observability_assets.lake import compaction, landing
 from observability_assets.lake.landing import Landing
 from observability_assets.lake.tables import CATALOGUE_FILES
 from observability_assets.registry import GRAPH
+from observability_assets.workers import sharing_hours
 from resources import sources
 from resources.config.clock import HOUR, Window
 from resources.lake.partition import UNDATED
 from resources.lake.reader import SEGMENTS
 from resources.lake.tenant import Tenant
 from resources.sources.reading import ReadOptions
+
+# Fewer hours would not repay starting processes for them. A larger hour uses every core, and the memory, by itself.
+MIN_SHARED_HOURS = 12
+MAX_SHARED_ROWS = 1_000_000
 
 
 @dataclass(frozen=True)
@@ -34,13 +40,19 @@ def ingest(tenant: Tenant, paths: Mapping[str, Sequence[Path]], options: ReadOpt
     readings = [reading for name in paths for reading in sources.readings(name, paths[name], options)]
     task = progress.add_task("Landing files", total=len(readings))
     landed = landing.land(tenant, readings, options, lambda files, rows: progress.advance(task, files))
-    _materialize(tenant, landed, progress)
+    with sharing_hours(tenant) if _is_many_small_hours(landed) else nullcontext():
+        _materialize(tenant, landed, progress)
     rows = {
         table: sum(compaction.rows_kept_from(table, tenant.partition(hour), new) for hour, new in landed.added.items())
         for table in landed.tables
     }
     duplicates = landed.read - sum(rows.values()) - landed.rejected
     return Ingested(rows, duplicates, landed.rejected, len(landed.added.keys() - {UNDATED}), landed.first_reject)
+
+
+def _is_many_small_hours(landed: Landing) -> bool:
+    rows = [sum(segment.rows for segment in segments) for segments in landed.added.values() if segments]
+    return len(rows) >= MIN_SHARED_HOURS and max(rows) <= MAX_SHARED_ROWS
 
 
 def _materialize(tenant: Tenant, landed: Landing, progress: Progress) -> None:

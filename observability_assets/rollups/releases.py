@@ -1,6 +1,9 @@
 """Which version each service runs, and which variants its feature flags take, by minute."""
 
+from pathlib import Path
+
 import polars as pl
+import pyarrow.parquet as pq
 
 from observability_assets.datasets.declaration import Dataset, Input
 from observability_assets.datasets.formats import Parquet
@@ -47,7 +50,7 @@ _REPORTS = {"spans": _AT_ITS_END, "logs": _AT_ONCE, "metrics": _AT_ONCE}
 def build(inputs: Inputs) -> list[pl.DataFrame] | None:
     db, parts = inputs.db, []
     for table, columns in _REPORTS.items():
-        if not (files := inputs.files(table, [inputs.hour])):
+        if not any(map(_has_labels, files := inputs.files(table, [inputs.hour]))):
             continue
         db.bind_files("reported", files, TABLES[table].schema)
         rows = db.frame(
@@ -64,6 +67,14 @@ def build(inputs: Inputs) -> list[pl.DataFrame] | None:
         )
         parts.append(rows.with_columns(source=pl.lit(table)))
     return parts if any(map(len, parts)) else None
+
+
+def _has_labels(path: Path) -> bool:
+    """Planning the query takes longer than all else that a small hour needs, and plain tables have no use for it."""
+    file = pq.read_metadata(path)
+    columns = [number for number, name in enumerate(file.schema.names) if name in ("resource", "attributes", "events")]
+    chunks = (file.row_group(group).column(number) for group in range(file.num_row_groups) for number in columns)
+    return any(not each.statistics or each.statistics.null_count != each.num_values for each in chunks)
 
 
 ASSET = Dataset(

@@ -2,10 +2,11 @@
 
 import fnmatch
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from copy import copy
 from dataclasses import dataclass
 from datetime import UTC, datetime
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import Literal
 
@@ -103,6 +104,11 @@ class Manifest(BaseModel):
     rolled_back: list[str] = []
     pruned: list[str] = []
 
+    def editable(self) -> "Manifest":
+        """Its records are frozen, so only the lists and dictionaries that hold them are copied."""
+        fields = {name: copy(value) for name, value in self}
+        return self.model_copy(update={**fields, "versions": {name: [*each] for name, each in self.versions.items()}})
+
     def current(self, dataset: str) -> Version | None:
         return self.versions[dataset][-1] if dataset in self.versions else None
 
@@ -155,7 +161,7 @@ class Partition:
     def window(self) -> Window:
         return Window(self.hour, self.hour + HOUR)
 
-    @property
+    @cached_property
     def manifest_path(self) -> Path:
         return self.folder / "manifest.json"
 
@@ -174,14 +180,20 @@ class Partition:
         return self.path(version) if version else None
 
     def path(self, stored: Stored) -> Path:
-        if not self.is_whole(stored):
-            raise InputError(f"{self.folder / stored.file} is missing or cut short; {MEND}")
-        return self.folder / stored.file
+        if not self._is_whole(path := self.folder / stored.file, stored.size):
+            raise InputError(f"{path} is missing or cut short; {MEND}")
+        return path
 
     def is_whole(self, stored: Stored) -> bool:
+        return self._is_whole(self.folder / stored.file, stored.size)
+
+    def _is_whole(self, path: Path, size: int | None) -> bool:
         """On a cluster, a bad copy in the cache is fetched again."""
-        paths = (self.store.fetch(self.folder / stored.file, anew) for anew in (False, True))
-        return any(path.exists() and stored.size in (None, path.stat().st_size) for path in paths)
+        for anew in (False, True):
+            with suppress(FileNotFoundError):
+                if size in (self.store.fetch(path, anew).stat().st_size, None):
+                    return True
+        return False
 
     @contextmanager
     def locked(self, dataset: str = "") -> Iterator[None]:
@@ -196,7 +208,7 @@ class Partition:
     @contextmanager
     def editing(self) -> Iterator[Manifest]:
         with self.locked():
-            manifest = Manifest.model_validate(self.manifest().model_dump())
+            manifest = self.manifest().editable()
             yield manifest
             self.store.write(self.manifest_path, manifest.model_dump_json(exclude_defaults=True))
 

@@ -2,11 +2,11 @@
 
 import re
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import datetime
-from functools import cached_property
+from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -79,7 +79,12 @@ class Tenant(Reader):
     def incident(self, incident_id: str) -> Partition:
         return self.partition(incident_place(incident_id))
 
-    def partition(self, place: Place) -> Partition:
+    @cached_property
+    def partition(self) -> Callable[[Place], Partition]:
+        """A build looks at dozens of hours, and making their paths would take longer than reading them."""
+        return lru_cache(maxsize=1024)(self._partition)
+
+    def _partition(self, place: Place) -> Partition:
         store = self.home.store
         if isinstance(place, datetime):
             folder = "undated" if place == UNDATED else f"hours/{place:{HOUR_FOLDER}}"

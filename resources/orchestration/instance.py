@@ -68,15 +68,23 @@ def _joined(config: dict[str, Any], settings: Cluster) -> dict[str, Any]:
     return cluster.joined(config, settings)
 
 
-def open_instance(home: Home, capture_output: bool = True) -> dg.DagsterInstance:
-    """The instance, with a partition key for every tenant."""
+def open_instance(home: Home, for_command: bool = False) -> dg.DagsterInstance:
+    """The instance, with a partition key for every tenant. A command runs jobs in its own process."""
     folder = dagster_home(home)
     # Two processes that create Dagster's tables at once would trip over each other.
     with home.store.locked(home.store.root / "dagster" / ".lock"):
         # Despite its name, this opens the folder for good. It is the public way to override a setting.
-        instance = dg.DagsterInstance.local_temp(str(folder), None if capture_output else _NO_CAPTURE)
+        instance = dg.DagsterInstance.local_temp(str(folder), _for_command(folder) if for_command else None)
         instance.add_dynamic_partitions(TENANT_PARTITIONS, home.tenants())
     return instance
+
+
+def _for_command(folder: Path) -> dict[str, Any]:
+    """The output is the command's own, and the processes that would copy it print tracebacks on Ctrl-C."""
+    if {"storage", "event_log_storage"} & yaml.safe_load((folder / "dagster.yaml").read_bytes()).keys():
+        return _NO_CAPTURE
+    log = {"module": f"{__package__}.batching", "class": "BatchingEventLog"}
+    return {**_NO_CAPTURE, "event_log_storage": {**log, "config": {"base_dir": str(folder / "history" / "runs")}}}
 
 
 class HomeInstance(dg.DagsterInstance):

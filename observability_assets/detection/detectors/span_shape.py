@@ -20,6 +20,8 @@ from ontology.vocabulary import E2E
 
 
 def fewer_children(telemetry: Telemetry, comparison: ComparisonWindow) -> Iterator[Signal]:
+    if not telemetry.children.covers(comparison):
+        return
     calls = set(telemetry.outbound.keys.select("service", "operation").rows())
     for each in _short_spans(
         FEWER_CHILDREN.name, telemetry.children, comparison, ["operation"], "children", "child spans"

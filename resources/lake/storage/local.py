@@ -8,9 +8,8 @@ from contextlib import AbstractContextManager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from filelock import FileLock, Timeout
-
 from resources.lake.files import promote, replace_text
+from resources.lake.storage import locks
 
 # A file's time lags the clock by up to a tick.
 _TICK_SECONDS = 0.05
@@ -65,12 +64,10 @@ class LocalStore:
         return {path: _changed_at(path) for path in self.find(folder, pattern) if not path.is_dir()}
 
     def locked(self, name: Path) -> AbstractContextManager[object]:
-        return FileLock(name, is_singleton=True)
+        return locks.locked(name)
 
     def is_locked(self, name: Path) -> bool:
-        with suppress(Timeout), FileLock(name, blocking=False):
-            return False
-        return True
+        return locks.is_locked(name)
 
     def restore(self) -> None:
         """The records are files here, and need no index."""
