@@ -20,7 +20,8 @@ from resources.lake.tenant import Tenant
 from resources.orchestration import partitions
 from resources.orchestration.instance import open_instance
 
-# Hours that are not one short stretch share runs, which hold this many. A run costs as much as dozens of small hours.
+# A run costs as much as many small hours. So with more stretches than this, hours share runs, which hold this many.
+FEW_STRETCHES = 1
 SCATTERED_HOURS_A_RUN = 500
 _QUERY_INTERRUPTED = "RuntimeError: Query interrupted"
 _QUIET = {"loggers": {"console": {"config": {"log_level": "CRITICAL"}}}}
@@ -102,7 +103,7 @@ def run_fix(tenant: Tenant, incident_id: str) -> execution.Run:
 
 def _runs(tenant: Tenant, hours: Sequence[datetime]) -> list[dict[str, Any]]:
     stretches = list(partitions.runs_over(hours))
-    if len(stretches) > 1:
+    if len(stretches) > FEW_STRETCHES:
         return _scattered(tenant, hours)
     return [{"tags": partitions.range_tags(tenant.name, stretch)} for stretch in stretches]
 

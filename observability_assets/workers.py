@@ -93,8 +93,7 @@ def _perform(setup: _Setup, run: Run, tasks: Sequence[Task]) -> list[Outcome]:
 @cache
 def _opened(setup: _Setup) -> Tenant:
     home = open_home(setup.home)
-    db = _kept_open.enter_context(
-        connect(setup.spill / str(os.getpid()), home.settings.memory_limit_mb // setup.workers)
-    )
+    memory_mb = home.settings.memory_limit_mb // setup.workers
+    db = _kept_open.enter_context(connect(setup.spill / str(os.getpid()), memory_mb))
     db.run("SET threads = 1")
     return Tenant(setup.tenant, home, db)

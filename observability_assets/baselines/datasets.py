@@ -10,7 +10,7 @@ ASSETS = [
         version="2",
         inputs=profiles.DAY_INPUTS,
         schema=Parquet(profiles.DAYS_SCHEMA),
-        kinds=("duckdb", "parquet"),
+        kinds=("numpy", "parquet"),
         build=lambda inputs: profiles.build_day(inputs, inputs.hour),
     ),
     Dataset(
@@ -20,7 +20,7 @@ ASSETS = [
         version="2",
         inputs=profiles.PROFILE_INPUTS,
         schema=Parquet(profiles.SCHEMA),
-        kinds=("duckdb", "parquet"),
+        kinds=("numpy", "parquet"),
         build=lambda inputs: profiles.build(inputs, inputs.hour),
     ),
 ]

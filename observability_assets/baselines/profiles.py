@@ -3,21 +3,19 @@
 A series here is one metric of one service or node. Its pods share it, so a new pod has a history.
 """
 
-from collections.abc import Iterator
 from datetime import datetime
 
+import numpy as np
 import polars as pl
-import pyarrow as pa
 
-from observability_assets.baselines import thresholds
+from observability_assets.baselines import bands, matrices, thresholds
+from observability_assets.baselines.matrices import Summaries, count, quantile, table_of
 from observability_assets.datasets.declaration import Input
-from observability_assets.datasets.formats import arrow_schema
-from resources.lake.database import named_text
+from resources.config.clock import HOUR
 from resources.lake.reader import Reader
 
 HOURS, DAYS, PROFILES = "series_hours", "series_days", "profiles"
-# A counter is judged by its rate.
-KEYS = {"owner": pl.String(), "metric": pl.String(), "is_rate": pl.Boolean()}
+KEYS = matrices.KEYS
 # The extremes of its samples, and of its level.
 _RANGES = dict.fromkeys(("low", "high", "level_low", "level_high"), pl.Float32())
 # `traffic` is its service's mean rate of requests.
@@ -44,16 +42,25 @@ _LAST_HOURS = Input(HOURS, back=range(thresholds.DRIFT_HOURS)).snapshot()
 PROFILE_INPUTS = (Input(DAYS).main(), _EARLIER_DAYS, _SAME_TIME, _LAST_HOURS)
 
 
-def build_day(reader: Reader, hour: datetime) -> Iterator[pa.Table]:
-    _bind(reader, HOURS, HOURS_SCHEMA, hour, *DAY_INPUTS)
-    return _run(reader, "sql/days.sql")
+def build_day(reader: Reader, hour: datetime) -> list[pl.DataFrame]:
+    hours = _stored(reader, hour, *DAY_INPUTS)
+    series = hours.series().sort(*KEYS)
+    return [table_of(series, DAYS_SCHEMA, **bands.of_day(*hours.matrices(series, *_MEANS, *_RANGES)))]
 
 
-def build(reader: Reader, hour: datetime) -> list[pa.Table] | None:
-    _bind(reader, DAYS, DAYS_SCHEMA, hour, Input(DAYS), _EARLIER_DAYS)
-    _bind(reader, HOURS, HOURS_SCHEMA, hour, _SAME_TIME)
-    _bind(reader, "last_hours", HOURS_SCHEMA, hour, _LAST_HOURS)
-    return list(_run(reader, "sql/profiles.sql", hour=hour)) or None
+def build(reader: Reader, hour: datetime) -> list[pl.DataFrame] | None:
+    days, last_hours = _stored(reader, hour, Input(DAYS), _EARLIER_DAYS), _stored(reader, hour, _LAST_HOURS)
+    series = pl.concat([days.series(), last_hours.series()]).unique().sort(*KEYS)
+    if series.is_empty():
+        return None
+    hours, swing, idle, per_request, *reached = days.matrices(series, "hours", "swing", *_LINE, "mean", *_RANGES)
+    around = _stored(reader, hour, _SAME_TIME).matrices(series, "mean", *_RANGES)
+    now, is_weekly = bands.at_this_time(*(each.reshape(len(series), thresholds.DAYS, -1) for each in around))
+    ever, is_known = bands.reach_of(count(hours), *reached), np.nansum(hours, axis=1) >= thresholds.MIN_HOURS
+    band = bands.band(ever, quantile(swing, 0.5), now, is_weekly) | bands.traffic_line(ever.days, idle, per_request)
+    drift = bands.drift(last_hours.matrices(series, "high")[0], series["is_rate"].to_numpy())
+    rows = table_of(series, SCHEMA, **{name: np.where(is_known, each, np.nan) for name, each in band.items()}, **drift)
+    return [rows.filter(wanted)] if (wanted := is_known | np.isfinite(drift["slope"])).any() else None
 
 
 def read(reader: Reader, hour: datetime) -> pl.LazyFrame:
@@ -63,13 +70,7 @@ def read(reader: Reader, hour: datetime) -> pl.LazyFrame:
     return pl.scan_parquet(path, glob=False, schema=SCHEMA, missing_columns="insert", extra_columns="ignore")
 
 
-def _run(reader: Reader, file: str, **values: object) -> Iterator[pa.Table]:
-    """A query names each threshold in lower case."""
-    query = named_text(__package__, file)
-    numbers = {name.lower(): value for name, value in vars(thresholds).items() if f"${name.lower()}" in query}
-    return reader.db.stream(query, {**values, **numbers})
-
-
-def _bind(reader: Reader, name: str, schema: pl.Schema, hour: datetime, *inputs: Input) -> None:
-    files = [path for wanted in inputs for path in reader.files(wanted.asset, wanted.hours_for([hour]))]
-    reader.db.bind_files(name, files, arrow_schema(schema))
+def _stored(reader: Reader, hour: datetime, *inputs: Input) -> Summaries:
+    """A column for each hour that the inputs look back to, in their order."""
+    found = (reader.matching(each.asset, hour - back * HOUR) for each in inputs for back in each.back or ())
+    return Summaries([next(((path, version.rows) for version, path in each.values()), None) for each in found])

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from fnmatch import fnmatchcase
-from functools import cached_property
+from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, cast
 
@@ -79,7 +79,6 @@ class Inputs(Reader):
         self.name, self.db, self.place, self.run = snapshot.tenant.name, snapshot.tenant.db, place, run
         self._graph, self._asset, self._snapshot, self._tenant = graph, asset, snapshot, snapshot.tenant
         self._places: dict[Input, set[Place]] = {}
-        self._by_name: dict[str, list[Input]] = {}
         # What the builder has read and written so far.
         self.read: set[Input | str] = set()
         self.drafts: list[Draft] = []
@@ -152,8 +151,12 @@ class Inputs(Reader):
         """Where a declared input is read."""
         source = self._graph[wanted.asset]
         if source.scope is Scope.HOUR:
-            return self._snapshot.hours if wanted.back is None else wanted.hours_for(self.window.hours())
+            return self._snapshot.hours if wanted.back is None else wanted.hours_for(self._own_hours)
         return [source.folder if source.scope is Scope.TENANT else self.place]
+
+    @cached_property
+    def _own_hours(self) -> list[datetime]:
+        return self.window.hours()
 
     def _open(self, name: str, place: Place) -> tuple[Partition, Manifest]:
         if allowing := list(self._allowing(name, place)):
@@ -163,9 +166,7 @@ class Inputs(Reader):
         return self._snapshot.open(place)
 
     def _allowing(self, name: str, place: Place) -> Iterator[Input]:
-        if name not in self._by_name:
-            self._by_name[name] = [each for each in self._asset.inputs if _fits(name, self._graph.stored_names(each))]
-        for wanted in self._by_name[name]:
+        for wanted in _inputs_holding(self._graph, self._asset, name):
             if wanted not in self._places:
                 self._places[wanted] = set(self.places(wanted))
             # Watches span hours, so they are kept with the tenant.
@@ -185,6 +186,11 @@ class _DeclaredSettings:
             raise Undeclared(f"{self._asset.name} does not declare that it reads the setting {name}")
         self._read.add(name)
         return getattr(self._settings, name)
+
+
+@lru_cache(maxsize=4096)
+def _inputs_holding(graph: AssetGraph, asset: Asset, name: str) -> list[Input]:
+    return [each for each in asset.inputs if _fits(name, graph.stored_names(each))]
 
 
 def _fits(name: str, patterns: Sequence[str]) -> bool:

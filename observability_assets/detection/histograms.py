@@ -11,6 +11,8 @@ _BUCKET = r'^(?P<name>[^{]*)_bucket\{(?P<before>(?:.*,)?)le="(?P<bound>[^"]*)",?
 
 def with_means(minutes: pl.DataFrame) -> pl.DataFrame:
     """The metric minutes, with each `_sum` that has a `_count` replaced by the mean, under the histogram's own name."""
+    if not minutes["metric"].unique().cast(pl.String).str.contains_any(["_sum", "_bucket"]).any():
+        return minutes
     minutes = _with_estimated_parts(minutes)
     names = minutes["metric"].unique()
     is_part = pl.col("metric").is_in(names.filter(names.cast(pl.String).str.contains(_PART)).implode())

@@ -9,6 +9,8 @@ _LIMITS = {
     Family.MEMORY: r'(?i)^[^{]*mem(ory)?[._]?(limit|total)|^[^{]*resource_limits(_memory|\{.*resource="memory")',
     Family.DISK: r"(?i)^[^{]*(disk|fs|filesystem|volume)[^{]*[._](limit|capacity|size)([._]bytes)?($|\{)",
 }
+# Each of those has one of these, which are quicker to look for.
+_WORDS = ["limit", "total", "capacity", "size"]
 # These are how much of the whole is taken. A cache fills all that it may, and gives it back when asked.
 _TAKEN = r"(?i)^[^{]*(working.?set|rss|resident|us(ed|age)|mem(ory)?[._]bytes)"
 _NOT_TAKEN = r"(?i)^[^{]*(cache|virtual|inode|max|swap|kernel|heap|jvm|^container_memory_usage)"
@@ -19,6 +21,8 @@ _PART = pl.col("metric").str.extract(r'[{,](?:container|mountpoint|persistentvol
 def limits_for(keys: pl.DataFrame, minutes: pl.DataFrame) -> pl.Series:
     """For each series, or null. A limit's first value is used, so that no minute is judged by a later one."""
     names = minutes["metric"].unique().cast(pl.String)
+    if not names.str.contains_any(_WORDS, ascii_case_insensitive=True).any():
+        return pl.Series("limit", [None], pl.Float64).new_from_index(0, len(keys))
     tables = []
     for family, pattern in _LIMITS.items():
         is_limit = names.str.contains(pattern) & ~names.str.contains(r"(?i)util|ratio|perc|jvm|heap")

@@ -27,6 +27,8 @@ def totals(values: Matrix, groups: NDArray[np.intp]) -> Matrix:
 
 def _numbered(keys: pl.DataFrame) -> tuple[pl.DataFrame, NDArray[np.intp]]:
     """The distinct rows in order, and each row's place among them. A join would hash every row a second time."""
+    if keys.is_empty():
+        return as_text(keys), np.zeros(0, np.intp)
     indexed = keys.with_row_index("_first")
     firsts = indexed.select(pl.first("_first").over(keys.columns)).to_series().to_numpy()
     distinct = indexed.filter(firsts == np.arange(len(keys))).sort(keys.columns)

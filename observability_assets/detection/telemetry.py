@@ -33,13 +33,19 @@ class Telemetry:
         # These have a row for every series and minute, which as text would take three times the memory.
         metrics = scans[rollups.METRIC_MINUTES].drop("max").filter(which_metrics)
         scans[rollups.METRIC_MINUTES] = metrics.with_columns(pl.col(pl.String).cast(pl.Categorical))
-        rows = {rollup: scan.collect(engine="streaming") for rollup, scan in scans.items()}
+        rows = {rollup: scan.collect() for rollup, scan in scans.items()}
         self.namesakes = namesakes_among({rollup: sighted(rows[rollup]) for rollup in SIGHTINGS}, reader)
         self.rows = {rollup: renamed(rollup, each, self.namesakes) for rollup, each in rows.items()}
         operations, untraced = self.rows[rollups.OPERATION_MINUTES], (rollups.METRIC_MINUTES, rollups.LOG_MINUTES)
         self.peers = peering.peers_in(operations, [self.rows[rollup] for rollup in untraced], self.namesakes)
         self.rows |= {rollup: peering.under_peer_names(self.rows[rollup], self.peers) for rollup in untraced}
         self.rows[rollups.OPERATION_MINUTES] = peering.with_targets(operations, self.peers)
+
+    def may_show(self, source: str) -> bool:
+        """Whether detectors of that source have rows to judge. A line that a span lacks is counted with the spans."""
+        of_spans = [each for each in rollups.ROLLUPS if "spans" in each.tables]
+        needed = {"traces": of_spans, "logs": [*of_spans, rollups.LOG_MINUTES]}.get(source)
+        return not needed or any(len(self.rows[each]) for each in needed)
 
     @cached_property
     def reporters(self) -> dict[str, Panel]:
@@ -165,7 +171,8 @@ class Telemetry:
 
     @cached_property
     def _sightings(self) -> pl.DataFrame:
-        placed = (rows for rows in self.rows.values() if "node" in rows.columns)
+        placed = [rows for rows in self.rows.values() if "node" in rows.columns]
+        placed = [rows for rows in placed if len(rows)] or placed
         return pl.concat(
             as_text(rows.group_by("component", "service", "node").agg(pl.min("from_us"))) for rows in placed
         )

@@ -13,6 +13,8 @@ from resources.config.clock import HOUR, iso
 from resources.graph.named import GraphName
 from resources.lake.partition import Version
 
+_RELEASE = Literal(version("ontoscope"))
+
 
 def quads_of(name: GraphName, delta: Version, path: Path) -> Iterator[Quad]:
     graph, run, hours = name.iri, name.run_iri(delta.file), [name.hour] if name.hour else []
@@ -20,7 +22,7 @@ def quads_of(name: GraphName, delta: Version, path: Path) -> Iterator[Quad]:
         (RDF.type, HARVEST.Run),
         (RDF.type, PROV.Activity),
         (HARVEST.enricher, Literal(name.enricher)),
-        (HARVEST.version, Literal(version("ontoscope"))),
+        (HARVEST.version, _RELEASE),
         *((HARVEST.hour, moment(hour)) for hour in hours),
         (HARVEST.triples, Literal(delta.rows)),
         *((PROV.used, mint(name.tenant, "file", file)) for file in delta.inputs),

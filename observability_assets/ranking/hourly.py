@@ -19,6 +19,8 @@ ANSWERS = TypeAdapter(list[Answer])
 
 def build(reader: Reader, hour: datetime) -> list[Answer]:
     signals = signals_of(reader, [hour]).remove(is_muted(reader.settings.mutes))
+    if signals.head(1).collect().is_empty():
+        return []
     stretches = episodes(without_recurring(reader, signals, [hour]))
     # A finding's time need not be the end of a minute.
     ends = (max(ceil(each.peak, MINUTE), hour + MINUTE) for each in stretches)

@@ -15,6 +15,8 @@ _NAMED = dict.fromkeys([*_CALL, "target", "part", "role"], pl.String)
 
 def peers_in(operations: pl.DataFrame, others: Iterable[pl.DataFrame], namesakes: Namesakes) -> Peers:
     """`others` are the rollups of metrics and logs. All have their namesakes' names already."""
+    if operations.is_empty():
+        return Peers({}, set(), (), namesakes)
     calls = (
         operations.drop_nulls(["service", "peer"])
         .group_by(_CALL)
@@ -74,6 +76,8 @@ def message_flows(operations: pl.DataFrame) -> pl.DataFrame:
 
 def peer_edges(operations: pl.DataFrame) -> list[tuple[str, str, str, int]]:
     """Each service that `calls` a component or `feeds` a consumer, with the first minute in which it did."""
+    if operations.is_empty():
+        return []
     calls = operations.group_by("service", "target").agg(pl.min("minute"))
     feeds = message_flows(operations).group_by("producer", "consumer").agg(pl.min("minute"))
     return [

@@ -21,6 +21,8 @@ SIGHTINGS = (SPAN_MINUTES, LOG_MINUTES, METRIC_MINUTES, POD_MINUTES)
 
 
 def sighted(rows: pl.DataFrame | pl.LazyFrame) -> list[Sighting]:
+    if isinstance(rows, pl.DataFrame) and rows.is_empty():
+        return []
     return rows.lazy().select("component", "service", "location").unique().collect().rows()
 
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 import polars as pl
-from scipy.special import xlogy
+import scipy
 
 from observability_assets.slices.search import Attributes, Numbers, Pair, best_slices
 from observability_assets.slices.span_keys import OUTCOME, Keys, restating
@@ -126,4 +126,8 @@ def _support(inside: Numbers, total: Numbers) -> Numbers:
 
 
 def _fit(hurt: Numbers, well: Numbers) -> Numbers:
-    return np.asarray(xlogy(hurt, hurt) + xlogy(well, well) - xlogy(hurt + well, hurt + well))
+    return np.asarray(
+        scipy.special.xlogy(hurt, hurt)
+        + scipy.special.xlogy(well, well)
+        - scipy.special.xlogy(hurt + well, hurt + well)
+    )

@@ -25,7 +25,7 @@ def named_text(package: str, name: str) -> str:
 
 
 def as_text(rows: pl.DataFrame) -> pl.DataFrame:
-    return rows.with_columns(pl.col(pl.Categorical).cast(pl.String))
+    return rows.with_columns(pl.col(pl.Categorical).cast(pl.String)) if pl.Categorical in rows.dtypes else rows
 
 
 def write_parquet(schema: pa.Schema, parts: Iterable[pa.Table], target: Path) -> int:

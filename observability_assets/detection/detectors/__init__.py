@@ -50,7 +50,8 @@ def detect(telemetry: Telemetry, comparison: ComparisonWindow, calls: Iterable[t
     """The window's signals, the most severe first. `calls` are those between services that the graph knows of."""
     nodes = set(telemetry.nodes_at(comparison.window.end).values())
     found: dict[tuple[str, Component, str], Signal] = {}
-    signals = (signal for each in DETECTORS.values() if each.detect for signal in each.detect(telemetry, comparison))
+    detectors = (each.detect for each in DETECTORS.values() if each.detect and telemetry.may_show(each.source))
+    signals = (signal for each in detectors for signal in each(telemetry, comparison))
     for signal in sorted(signals, key=lambda signal: -signal.severity):
         if signal.component.name in nodes:
             signal = replace(signal, component=Component(signal.component.name, None))

@@ -20,14 +20,13 @@ from ontology.vocabulary import E2E
 
 
 def fewer_children(telemetry: Telemetry, comparison: ComparisonWindow) -> Iterator[Signal]:
-    if not telemetry.children.covers(comparison):
-        return
-    calls = set(telemetry.outbound.keys.select("service", "operation").rows())
     for each in _short_spans(
         FEWER_CHILDREN.name, telemetry.children, comparison, ["operation"], "children", "child spans"
     ):
         # A call has no child while the callee's spans are on their way. If it failed, that is a signal of its own.
-        yield replace(each, held=0) if (each.component.service, each.subject) in calls else each
+        is_call = telemetry.outbound.among("operation", each.subject)
+        is_own = telemetry.outbound.column("service") == each.component.service
+        yield replace(each, held=0) if (is_call & is_own).any() else each
 
 
 def fewer_lines(telemetry: Telemetry, comparison: ComparisonWindow) -> Iterator[Signal]:

@@ -6,7 +6,6 @@ import shutil
 from datetime import UTC, datetime
 
 import polars as pl
-import pyarrow as pa
 import pytest
 
 from observability_assets.baselines import profiles, thresholds
@@ -126,7 +125,7 @@ def test_a_daily_shape_narrows_the_band_and_stray_bursts_do_not(days, monkeypatc
     monkeypatch.setattr(thresholds, "SHAPE_DAYS", 3)
     # The shop's busiest hour. Its quietest has about 20 requests.
     hour = at(today(6))
-    rows = pl.from_arrow(pa.concat_tables(profiles.build(days, hour)))
+    rows = pl.concat(profiles.build(days, hour))
     shop, backup = (rows.filter(owner=name).row(0, named=True) for name in ("shop", "backup"))
     assert (shop["low"] < 20, 120 < shop["level_low"] < 170, shop["expected"]) == (
         True,
