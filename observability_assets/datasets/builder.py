@@ -213,7 +213,7 @@ class Builder:
     def _exists(self, asset: Asset, place: Place, may_poll: bool = False) -> bool:
         if asset.scope is not Scope.HOUR:
             return self._is_known
-        return place in self._snapshot.stored_hours or (
+        return self._snapshot.has(place) or (
             may_poll and isinstance(asset, Action) and bool(self.tenant.settings.sources)
         )
 

@@ -47,6 +47,7 @@ class Snapshot:
 
     def __init__(self, tenant: Tenant) -> None:
         self.tenant, self._opened = tenant, dict[Place, tuple[Partition, Manifest]]()
+        self._found: dict[Place, bool] = {}
 
     def open(self, place: Place) -> tuple[Partition, Manifest]:
         if place not in self._opened:
@@ -63,9 +64,11 @@ class Snapshot:
     def hours(self) -> list[datetime]:
         return self.tenant.hours()
 
-    @cached_property
-    def stored_hours(self) -> set[datetime]:
-        return set(self.hours)
+    def has(self, place: Place) -> bool:
+        """Listing the hours would cost each of a long history's builds as much as the history is long."""
+        if place not in self._found:
+            self._found[place] = self.tenant.partition(place).exists()
+        return self._found[place]
 
     @cached_property
     def changed_at(self) -> dict[datetime, float]:

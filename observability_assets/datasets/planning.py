@@ -39,8 +39,8 @@ class Planner:
                 if not isinstance(asset, Dataset):
                     continue
                 state = PartitionState(self.graph, asset, hour, snapshot, run)
-                relevant = [each for each in asset.inputs if each.is_main or not state.is_empty]
-                if any(is_changing(each, hour) for each in relevant) or state.is_stale:
+                changed = (each for each in asset.inputs if is_changing(each, hour))
+                if any(each.is_main or not state.is_empty for each in changed) or state.is_stale:
                     plan.add(hour, asset.name)
                     changing.add((asset.name, hour))
                     names.add(asset.name)

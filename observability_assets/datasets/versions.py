@@ -66,13 +66,15 @@ class PartitionState:
     @cached_property
     def main_files(self) -> list[str]:
         """The names of the files that it is made from."""
+        return [file.rpartition("/")[2] for file in self._main_files()]
+
+    def _main_files(self) -> Iterator[str]:
         mains = (each for each in self.dataset.inputs if each.is_main)
-        found = (file for each in mains for place in self._inputs.places(each) for file in self._files(each, place))
-        return [file.rpartition("/")[2] for file in found]
+        return (file for each in mains for place in self._inputs.places(each) for file in self._files(each, place))
 
     @cached_property
     def is_empty(self) -> bool:
-        return any(each.is_main for each in self.dataset.inputs) and not self.main_files
+        return any(each.is_main for each in self.dataset.inputs) and not any(self._main_files())
 
     @cached_property
     def data_version(self) -> str:

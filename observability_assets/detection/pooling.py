@@ -1,6 +1,6 @@
 """Counts of events, added up over a service's pods. Ten pods with three failures each are thirty failures."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from datetime import datetime
 
@@ -59,13 +59,16 @@ def rises(
     extra = (counts - expected).sum(axis=1)
     # An operation that fails all the time, and no more than usual now, would only blur the count.
     rose = sizes[:2].max(axis=0) >= thresholds.MIN_DEVIATION / 6
-    for group in np.unique(groups[sizes.max(axis=0) >= thresholds.MIN_DEVIATION]):
-        inside = np.flatnonzero(groups == group)
+    if not len(unusual := np.unique(groups[sizes.max(axis=0) >= thresholds.MIN_DEVIATION])):
+        return
+    # Thousands of log lines may rise at once, so a rise must not cost a look at every series.
+    members_of, shared_extra = [*map(_index, ways)], panel.among_replicas(extra)
+    for inside in map(members_of[-1], unusual):
         way, best = np.unravel_index(sizes[:, inside].argmax(), (len(ways), len(inside)))
         members = inside[np.isin(panel.kin[inside], panel.kin[inside[rose[inside]]])] if rose[inside].any() else inside
-        members = members[np.lexsort((-extra[members], -panel.among_replicas(extra)[members]))]
+        members = members[np.lexsort((-extra[members], -shared_extra[members]))]
         pods, gains = panel.column("component")[members], np.maximum(extra[members], 0)
-        component, clearest = panel.component(members[0]), ways[way] == ways[way][inside[best]]
+        component, clearest = panel.component(members[0]), members_of[way](ways[way][inside[best]])
         seen, due = (np.stack([each[clearest].sum(axis=0), each[members].sum(axis=0)]) for each in (counts, expected))
         earlier = None if before is None else np.nansum(before[clearest], axis=0)
         yield Rise(
@@ -77,3 +80,10 @@ def rises(
             float(expected[members].sum()),
             share_of_severity(lasting_excess(seen, due, comparison, earlier), sizes[way, inside[best]]),
         )
+
+
+def _index(groups: NDArray[np.intp]) -> Callable[[int], NDArray[np.intp]]:
+    """From a group's number to its series, in order."""
+    order = np.argsort(groups, kind="stable")
+    starts = np.concatenate([[0], np.bincount(groups).cumsum()])
+    return lambda group: order[starts[group] : starts[group + 1]]

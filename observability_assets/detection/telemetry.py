@@ -29,6 +29,7 @@ class Telemetry:
     def __init__(self, reader: Reader, windows: Sequence[Window], which_metrics: pl.Expr | bool = True) -> None:
         self._reader, self._metric_families = reader, reader.settings.metric_families
         self._bands: dict[tuple[datetime, bytes], Bands] = {}
+        self._commonest: dict[Window, dict[tuple[str, str], str]] = {}
         scans = {each: pl.concat(rollups.scan(each, reader, window) for window in windows) for each in rollups.ROLLUPS}
         # These have a row for every series and minute, which as text would take three times the memory.
         metrics = scans[rollups.METRIC_MINUTES].drop("max").filter(which_metrics)
@@ -113,9 +114,12 @@ class Telemetry:
 
     def commonest_line(self, component: str, template: str, window: Window) -> str:
         """A template's first line may differ from today's in the very word that matters."""
-        inside = pl.col("from_us").is_between(microseconds(window.start), microseconds(window.end), closed="left")
-        rows = self._templated.filter(inside, component=component, template=template)
-        return str(rows.group_by("pattern").agg(pl.sum("lines")).sort("lines", "pattern")["pattern"][-1])
+        if window not in self._commonest:
+            start, end = microseconds(window.start), microseconds(window.end)
+            rows = self._templated.filter(pl.col("from_us").is_between(start, end, closed="left"))
+            counted = rows.group_by("component", "template", "pattern").agg(pl.sum("lines")).sort("lines", "pattern")
+            self._commonest = {window: {(each[0], each[1]): each[2] for each in counted.rows()}}
+        return self._commonest[window].get((component, template), template)
 
     def patterns_of(self, template: str) -> list[str]:
         return self._templated.filter(template=template)["pattern"].unique().sort().to_list()

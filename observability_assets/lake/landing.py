@@ -36,8 +36,12 @@ def land(
     readings: Sequence[Reading],
     options: ReadOptions,
     on_progress: Callable[[int, int], None] = lambda files, rows: None,
+    on_staged: Callable[[Sequence[StagedFile]], None] = lambda files: None,
 ) -> Landing:
-    """Land every file, or none if one cannot be read. `on_progress` hears of files and rows newly done."""
+    """Land every file, or none if one cannot be read.
+
+    `on_progress` hears of files and rows newly done, and `on_staged` of all the files before anything is stored.
+    """
     staging.prepare(tenant.db)
     with scratch_folder(tenant.home) as folder, ThreadPoolExecutor(1) as thread:
         staged = []
@@ -49,6 +53,7 @@ def land(
             raise InputError(
                 f"every row was rejected; {first_reject}" if first_reject else f"{readings[0].path} has no rows"
             )
+        on_staged(staged)
         return Landing(
             tables=sorted({file.reading.table for file in staged if file.read}),
             read=sum(file.read for file in staged),

@@ -10,7 +10,9 @@ from rich.progress import Progress
 from observability_assets.datasets.planning import Planner
 from observability_assets.lake import compaction, landing
 from observability_assets.lake.landing import Landing
+from observability_assets.lake.staging import StagedFile
 from observability_assets.lake.tables import CATALOGUE_FILES
+from observability_assets.operations.ingest_cost import cost_notice
 from observability_assets.registry import GRAPH
 from observability_assets.workers import sharing_hours
 from resources import sources
@@ -39,7 +41,12 @@ def ingest(tenant: Tenant, paths: Mapping[str, Sequence[Path]], options: ReadOpt
     """`paths` are by format."""
     readings = [reading for name in paths for reading in sources.readings(name, paths[name], options)]
     task = progress.add_task("Landing files", total=len(readings))
-    landed = landing.land(tenant, readings, options, lambda files, rows: progress.advance(task, files))
+
+    def foretell(staged: Sequence[StagedFile]) -> None:
+        if notice := cost_notice(staged):
+            progress.console.print(notice, soft_wrap=True)
+
+    landed = landing.land(tenant, readings, options, lambda files, rows: progress.advance(task, files), foretell)
     with sharing_hours(tenant) if _is_many_small_hours(landed) else nullcontext():
         _materialize(tenant, landed, progress)
     rows = {

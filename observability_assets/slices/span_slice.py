@@ -126,8 +126,5 @@ def _support(inside: Numbers, total: Numbers) -> Numbers:
 
 
 def _fit(hurt: Numbers, well: Numbers) -> Numbers:
-    return np.asarray(
-        scipy.special.xlogy(hurt, hurt)
-        + scipy.special.xlogy(well, well)
-        - scipy.special.xlogy(hurt + well, hurt + well)
-    )
+    xlogy = scipy.special.xlogy
+    return np.asarray(xlogy(hurt, hurt) + xlogy(well, well) - xlogy(hurt + well, hurt + well))

@@ -21,7 +21,7 @@ MAX_BATCH = 200
 BUSY_SECONDS = 30
 
 
-class BatchingEventLog(EventLog):  # type: ignore[misc, valid-type]
+class BatchingEventLog(EventLog):  # type: ignore[misc]
     def __init__(self, base_dir: str, inst_data: object = None) -> None:
         self._lock = threading.RLock()
         self._connections: dict[str, Connection] = {}

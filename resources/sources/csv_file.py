@@ -84,9 +84,11 @@ def find_header(path: Path, encoding: str, required: Collection[str]) -> Header:
         ]
 
     def lacks(header: Header) -> list[str]:
-        return [name for name in required if plain(name) not in map(plain, header.names)]
+        has = set(map(plain, header.names))
+        return [name for name in required if plain(name) not in has]
 
-    best = min(candidates, key=lambda header: len(lacks(header)))
+    complete = (header for header in candidates if not lacks(header))
+    best = next(complete, None) or min(candidates, key=lambda header: len(lacks(header)))
     if lacks(best):
         raise InputError(missing_columns(path, lacks(best), best.names))
     names = [plain(name) for name in best.names]

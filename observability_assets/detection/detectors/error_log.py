@@ -1,6 +1,7 @@
 """An error template that is new, or much more frequent. Healthy systems log errors all the time."""
 
 from collections.abc import Iterator
+from functools import cache, partial
 
 import numpy as np
 import polars as pl
@@ -29,13 +30,14 @@ def detect(telemetry: Telemetry, comparison: ComparisonWindow) -> Iterator[Signa
     writers = np.maximum(panel.among_replicas(np.isfinite(window).max(axis=1) * 1.0), 1)
     a_minute = (before + 0.5) / writers / panel.minutes(comparison.baseline).sum()
     expected = np.outer(a_minute * np.isfinite(window).max(axis=1), panel.minutes(comparison.window))
+    load_on = cache(partial(_load_on, telemetry, comparison))
     for rise in rises(panel, comparison, window * panel.column("is_error")[:, None], expected, panel.kin, baseline):
         template, end = panel.key(rise.worst, "template"), comparison.window.end
         example = telemetry.commonest_line(panel.key(rise.worst, "component"), template, comparison.window)
         summary = f"{number(rise.seen)} error lines, where {number(round(rise.usual))} would be usual: {example}"
         told = template, rise.onset, end, rise.severity, summary
         # More requests bring more of the usual errors.
-        due = rise.usual * max(_load_on(telemetry, comparison, rise.component), 1)
+        due = rise.usual * max(load_on(rise.component.owner), 1)
         as_is, under_load = excess(np.full((2, 1), rise.seen), np.array([[rise.usual], [due]])).size
         held = rise.held * (share_of_severity(under_load, as_is) if as_is else 1)
         growth, measured = rise.seen / rise.usual, Measured(tuple(rise.series))
