@@ -8,12 +8,12 @@ import subprocess
 import sys
 import tempfile
 import time
-from datetime import datetime, timedelta
+from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 from tests.commands import DATA
 
-START = datetime(2024, 1, 1)
+START = datetime(2024, 1, 1, tzinfo=UTC)
 LEVELS = {"cpu_percent": 30, "memory_bytes": 2e9, "latency_ms": 80, "requests": 200}
 SERVICES = 5
 # Run in a checkout's folder, this imports that checkout.
