@@ -134,7 +134,8 @@ def _execute(
     }
     options["tags"] = {**options.get("tags", {}), "tenant": tenant.name}
     selection = None if assets is None else [*map(dg.AssetKey, assets)]
-    with open_instance(tenant.home, for_command=True) as instance:
+    # The output is the command's own, and the processes that would copy it print tracebacks on Ctrl-C.
+    with open_instance(tenant.home, capture_output=False, batched=True) as instance:
         result = defs.resolve_job_def(job).execute_in_process(
             config, instance, raise_on_error=False, asset_selection=selection, **options
         )

@@ -68,23 +68,24 @@ def _joined(config: dict[str, Any], settings: Cluster) -> dict[str, Any]:
     return cluster.joined(config, settings)
 
 
-def open_instance(home: Home, for_command: bool = False) -> dg.DagsterInstance:
-    """The instance, with a partition key for every tenant. A command runs jobs in its own process."""
+def open_instance(home: Home, capture_output: bool = True, batched: bool = False) -> dg.DagsterInstance:
+    """The instance, with a partition key for every tenant. `batched` is for a command's own runs."""
     folder = dagster_home(home)
+    overrides = {**({} if capture_output else _NO_CAPTURE), **(_batching(folder) if batched else {})}
     # Two processes that create Dagster's tables at once would trip over each other.
     with home.store.locked(home.store.root / "dagster" / ".lock"):
         # Despite its name, this opens the folder for good. It is the public way to override a setting.
-        instance = dg.DagsterInstance.local_temp(str(folder), _for_command(folder) if for_command else None)
+        instance = dg.DagsterInstance.local_temp(str(folder), overrides)
         instance.add_dynamic_partitions(TENANT_PARTITIONS, home.tenants())
     return instance
 
 
-def _for_command(folder: Path) -> dict[str, Any]:
-    """The output is the command's own, and the processes that would copy it print tracebacks on Ctrl-C."""
+def _batching(folder: Path) -> dict[str, Any]:
+    """Nothing, if the events are kept elsewhere than in Dagster's default files."""
     if {"storage", "event_log_storage"} & yaml.safe_load((folder / "dagster.yaml").read_bytes()).keys():
-        return _NO_CAPTURE
+        return {}
     log = {"module": f"{__package__}.batching", "class": "BatchingEventLog"}
-    return {**_NO_CAPTURE, "event_log_storage": {**log, "config": {"base_dir": str(folder / "history" / "runs")}}}
+    return {"event_log_storage": {**log, "config": {"base_dir": str(folder / "history" / "runs")}}}
 
 
 class HomeInstance(dg.DagsterInstance):
