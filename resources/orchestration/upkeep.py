@@ -106,7 +106,9 @@ def _materialized(instance: dg.DagsterInstance, run_id: str) -> Iterator[tuple[d
 
 
 def _has_expired(home: Home, key: str) -> bool:
-    """Whether it is an hour that retention has deleted."""
-    hour, _, tenant = key.rpartition("|")
-    days = settings.retention_days if hour and (settings := home.settings.tenants.get(tenant)) else None
-    return bool(days and hour[:10] < f"{datetime.now(UTC) - timedelta(days=days):%Y-%m-%d}")
+    """Whether it is an hour that retention has deleted, or an incident of one, whose id begins with its day."""
+    hour, _, rest = key.rpartition("|")
+    tenant, _, incident = rest.partition(":")
+    day = (hour.replace("-", "") or incident)[:8]
+    days = settings.retention_days if day and (settings := home.settings.tenants.get(tenant)) else None
+    return bool(days and day < f"{datetime.now(UTC) - timedelta(days=days):%Y%m%d}")

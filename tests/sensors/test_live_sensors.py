@@ -38,9 +38,13 @@ def launch(instance, job, request=None, status=STATUS.STARTED):
 
 
 def run_over(instance, hours, tags=None):
+    return run_building(instance, [key_of("shop", hour) for hour in hours], tags)
+
+
+def run_building(instance, keys, tags=None):
     run = instance.add_run(dg.DagsterRun(HARVEST_JOB, tags=tags, status=STATUS.SUCCESS))
-    for hour in hours:
-        data = StepMaterializationData(dg.AssetMaterialization("spans", partition=key_of("shop", hour)))
+    for key in keys:
+        data = StepMaterializationData(dg.AssetMaterialization("spans", partition=key))
         event = dg.DagsterEvent("ASSET_MATERIALIZATION", "job", event_specific_data=data)
         instance.report_dagster_event(event, run.run_id)
     return run.run_id
@@ -126,6 +130,16 @@ def test_any_old_run_is_deleted_with_its_files_unless_it_last_built_an_hour_that
     assert set(instance.get_run_ids()) == {latest, running.run_id}
     assert list(home.path.rglob(f"{expired}*")) == []
     assert not instance.event_log_storage.get_asset_check_execution_history(check.asset_check_key, 9)
+
+
+def test_an_incidents_run_is_kept_only_as_long_as_its_hours(home, instance, monkeypatch):
+    home.settings_file.write_text("tenants.shop.retention_days = 5")
+    monkeypatch.setattr(upkeep, "RUNS_KEPT", -HOUR)
+
+    old, new = (f"{datetime.now(UTC) - days * 24 * HOUR:%Y%m%d}-0900-abcdef" for days in (7, 4))
+    _, *kept = (run_building(instance, [key]) for key in (f"shop:{old}", f"shop:{new}", f"bank:{old}", "shop"))
+    assert upkeep.forget_old_runs(open_home(), instance, seconds=60) == 1
+    assert set(instance.get_run_ids()) == set(kept)
 
 
 def test_old_materializations_outside_runs_are_deleted_but_for_each_partitions_latest(instance, monkeypatch):
