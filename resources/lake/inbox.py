@@ -27,9 +27,10 @@ def put(tenant: Tenant, batch: InboxBatch, number: int) -> None:
 
 
 def waiting(tenant: Tenant, hour: datetime | None = None, table: str = "*") -> list[InboxBatch]:
-    """On a cluster their files are not fetched."""
+    """In the order that they came, which keeps a segment near time order. On a cluster they are not fetched."""
     pattern = f"{hour.strftime(HOUR_FOLDER) if hour else '*'}.{table}.*.parquet"
-    paths = tenant.home.store.files(_folder(tenant), pattern)
+    put_at = tenant.home.store.files(_folder(tenant), pattern)
+    paths = sorted(put_at, key=put_at.__getitem__)
     return [InboxBatch(_hour_of(path), *path.name.split(".")[1:4], path=path) for path in paths]  # type: ignore[misc,arg-type]
 
 

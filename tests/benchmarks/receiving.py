@@ -31,7 +31,7 @@ from tests.servers import free_port, wait_for
 from tests.services import stack
 
 EXPORT = "/opentelemetry.proto.collector.trace.v1.TraceService/Export"
-WARM_UP_SECONDS = 5
+WARM_UP_SPANS = 200_000
 
 
 def serve_alone(port):
@@ -82,7 +82,9 @@ def spread(seconds):
 
 async def capacity(name, client, templates, processes, seconds, loads):
     loads += [warm_up := Load(templates), load := Load(templates)]
-    await warm_up.flat_out(client, WARM_UP_SECONDS)
+    # The writers start when they are needed.
+    while warm_up.spans < WARM_UP_SPANS:
+        await warm_up.flat_out(client, 2)
     began, cpu = time.monotonic(), cpu_seconds(processes())
     await load.flat_out(client, seconds)
     rate, cpu = load.spans / (time.monotonic() - began), cpu_seconds(processes()) - cpu

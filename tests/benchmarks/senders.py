@@ -11,7 +11,7 @@ from tests.benchmarks.otlp_load import SPANS, Template
 
 # More than are ever stored together, so that a group's values repeat no more than real ones would.
 TEMPLATES = 60
-SENDERS = 32
+SENDERS = 64
 _numbers = itertools.count(1)
 
 

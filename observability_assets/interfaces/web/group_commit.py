@@ -22,6 +22,8 @@ GROUP_BYTES = 6 << 20
 BACKLOG_BYTES = 1 << 20
 # A writer with nothing to do for this long gives its memory back.
 IDLE_SECONDS = 300
+# A writer that is stuck on its storage must not keep the server from stopping.
+CLOSE_SECONDS = 5
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,7 +64,7 @@ class GroupCommit:
             self._is_closed = True
             self._changed.notify_all()
         for thread in self._threads:
-            thread.join()
+            thread.join(CLOSE_SECONDS)
 
     def _run(self) -> None:
         while True:

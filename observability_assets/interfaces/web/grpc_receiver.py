@@ -122,7 +122,11 @@ def _tenant_of(request: Request, home: Home) -> str:
     token = tokens.bearer(request)
     if owner := next((name for name in home.settings.tenants if token and tokens.find(home, name, token)), None):
         return owner
-    if len(names := home.tenants()) == 1:
+    try:
+        names = home.tenants()
+    except (InputError, OSError):
+        raise HTTPException(503, "the tenants cannot be listed") from None
+    if len(names) == 1:
         return names[0]
     raise HTTPException(401, f"send a token as 'Authorization: Bearer <token>', or a tenant as {TENANT_HEADER}")
 

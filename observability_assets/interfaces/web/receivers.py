@@ -23,11 +23,11 @@ from observability_assets.interfaces.web.access import program_grant, require, s
 from observability_assets.interfaces.web.bodies import MAX_BODY, read_body
 from observability_assets.interfaces.web.budget import Budget, Reserve
 from observability_assets.interfaces.web.group_commit import GroupCommit
+from observability_assets.interfaces.web.warm_lakes import WarmLakes
 from observability_assets.interfaces.web.writer import Kind
 from observability_assets.lake.deliveries import Receipt, deliver_body
 from resources.config.errors import InputError
 from resources.lake.home import Home, latest_home
-from resources.lake.tenant import open_lake
 from resources.sources import alertmanager, github, own_table
 from resources.sources.reading import Format, Reading, ReadOptions
 from resources.sources.records import json_documents
@@ -85,9 +85,11 @@ class Receivers:
         self._path, self._on_loopback, self._on_rows = home.path, on_loopback, on_rows
         self._budget, self._commit = Budget("telemetry", TELEMETRY_BYTES), GroupCommit(home.path)
         self._lanes = {each.table: _Lane(each.table) for each in WEBHOOKS.values()}
+        self._lakes = WarmLakes()
 
     def close(self) -> None:
         self._commit.close()
+        self._lakes.close()
 
     def home(self) -> Home:
         try:
@@ -156,7 +158,7 @@ class Receivers:
         # Only an alert starts a trace. A span for each batch of spans might be sent back to us without end.
         trace = tracing.span(home, "webhook alertmanager", {"ontoscope.tenant": name}, parent)
         with trace if webhook.table == "alerts" else nullcontext():
-            with open_lake(home) as lake:
+            with self._lakes.lend(home) as lake:
                 try:
                     receipt = deliver_body(lake.tenant_to_fill(name), webhook.origin, webhook.read, body, True)
                 except InputError as error:

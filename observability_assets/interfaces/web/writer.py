@@ -7,15 +7,15 @@ import socket
 import subprocess
 import sys
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import BinaryIO, cast
 
+from observability_assets.interfaces.web.warm_lakes import WarmLakes
 from observability_assets.lake.exports import Exports, Outcome
 from resources.config.errors import InputError
-from resources.lake.home import latest_home
-from resources.lake.tenant import Lake, open_lake
+from resources.lake.home import Home, latest_home
 
 # There is a writer for each core.
 _ONE_THREAD = {"POLARS_MAX_THREADS": "1", "OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
@@ -86,13 +86,23 @@ def main() -> None:
     # A service manager signals every process, and the server still needs this one to finish what it has let in.
     signal.signal(signal.SIGTERM, signal.SIG_IGN)
     path, channel = Path(sys.argv[1]), cast(BinaryIO, socket.socket(fileno=0).makefile("rwb"))
-    with open_lake(latest_home(path)) as lake, suppress(EOFError, ConnectionError, pickle.UnpicklingError):
-        lake.db.run("SET threads = 1")
+    home = latest_home(path)
+    with closing(WarmLakes()) as lakes, suppress(EOFError, ConnectionError, pickle.UnpicklingError):
         _send(channel, None)
         while True:
             kind, bodies = pickle.load(channel)
             # The server has just read the settings. If they have been broken since, the last good ones will do.
             with suppress(InputError):
-                lake = Lake(latest_home(path), lake.db)
-            tenant = lake.tenant_to_fill(kind.tenant)
-            _send(channel, Exports(tenant, kind.table, kind.is_json).store(bodies))
+                home = latest_home(path)
+            outcomes = _store(lakes, home, kind, bodies)
+            _send(channel, outcomes)
+            if any(isinstance(each, OSError) for each in outcomes):
+                lakes.close()
+
+
+def _store(lakes: WarmLakes, home: Home, kind: Kind, bodies: Sequence[bytes]) -> list[Outcome]:
+    try:
+        with lakes.lend(home) as lake:
+            return Exports(lake.tenant_to_fill(kind.tenant), kind.table, kind.is_json).store(bodies)
+    except OSError as error:
+        return [error] * len(bodies)
