@@ -9,7 +9,9 @@ from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTrace
 
 SPANS = 512
 _SPANS_A_TRACE = 8
-_TRACE, _SPAN, _PARENT, _START, _END = (bytes([0xF0 + n]) * size for n, size in enumerate((16, 8, 8, 8, 8)))
+# Stand-ins for what differs between copies.
+_MARKS = [bytes([0xF0 + n]) * size for n, size in enumerate((16, 16, 8, 8, 8, 8))]
+_TRACE, _PARENT_TRACE, _SPAN, _PARENT, _START, _END = _MARKS
 
 
 def _attributes(chance):
@@ -78,7 +80,7 @@ def _jaeger(resource, spans):
         return [(number, _message((1, key), (2, kind), (3 + kind, attributes[key]))) for key, kind in kinds.items()]
 
     def span(n, attributes, is_root):
-        parent = [] if is_root else [(4, _message((1, _TRACE), (2, _PARENT)))]
+        parent = [] if is_root else [(4, _message((1, _PARENT_TRACE), (2, _PARENT)))]
         times = (6, _message((1, int(time.time())), (2, n * 10**6))), (7, _message((2, (n % 99 + 1) * 10**6)))
         name = f"GET {attributes['http.route']}"
         return _message((1, _TRACE), (2, _SPAN), (3, name), *parent, *times, *tags(8, attributes))
@@ -96,8 +98,7 @@ class Template:
         resource = {"service.name": service, "k8s.pod.name": f"{service}-{number // 20}"}
         encoded = (_jaeger if for_jaeger else _otlp)(resource, spans)
         self._bytes = np.frombuffer(encoded, np.uint8).copy()
-        marks = (_TRACE, _SPAN, _PARENT) if for_jaeger else (_TRACE, _SPAN, _PARENT, _START, _END)
-        self._places = {mark: _places(encoded, mark) for mark in marks}
+        self._places = {mark: _places(encoded, mark) for mark in _MARKS if mark in encoded}
 
     def copy(self, number):
         """A trace's id ends with `number`, so a batch can be found in the lake."""
@@ -105,10 +106,13 @@ class Template:
         ids = chance.integers(1, 2**63, SPANS, np.uint64)
         roots = ids[::_SPANS_A_TRACE].repeat(_SPANS_A_TRACE)
         starts = time.time_ns() - chance.integers(10**9, 2 * 10**9, SPANS)
+        traces = np.column_stack([roots, np.full(SPANS, number, ">u8").view(np.uint64)])
+        has_parent = np.arange(SPANS) % _SPANS_A_TRACE > 0
         values = {
-            _TRACE: np.column_stack([roots, np.full(SPANS, number, ">u8").view(np.uint64)]),
+            _TRACE: traces,
+            _PARENT_TRACE: traces[has_parent],
             _SPAN: ids,
-            _PARENT: roots[np.arange(SPANS) % _SPANS_A_TRACE > 0],
+            _PARENT: roots[has_parent],
             _START: starts,
             _END: starts + chance.integers(10**5, 10**8, SPANS),
         }

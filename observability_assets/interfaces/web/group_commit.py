@@ -11,8 +11,9 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from observability_assets.interfaces.web.writer import Kind, Writer, WriterLost
+from observability_assets.interfaces.web.writer import Kind, Writer, WriterLost, WriterTooLarge
 from observability_assets.lake.exports import Outcome
+from resources.config.errors import InputError
 
 # The one process that reads the requests cannot feed more.
 MAX_WRITERS = 4
@@ -89,7 +90,13 @@ class GroupCommit:
             if self._is_closed or not (kind := self._next()):
                 return False
             group = self._take(kind)
-        outcomes = _stored(writer, kind, [request.body for request in group]) if group else []
+        try:
+            outcomes = _stored(writer, kind, [request.body for request in group]) if group else []
+        # If this thread died, its senders would wait for ever.
+        except Exception as error:
+            logging.getLogger(__name__).exception("received telemetry could not be stored")
+            writer.stop()
+            outcomes = [OSError(error)] * len(group)
         with self._changed:
             self._under_way.remove(kind)
             self._available += 1
@@ -129,6 +136,8 @@ def _stored(writer: Writer, kind: Kind, bodies: list[bytes]) -> list[Outcome]:
     for body in bodies:
         try:
             outcomes += writer.store(kind, [body])
+        except WriterTooLarge:
+            outcomes.append(InputError("the request takes too much memory to store; send less at a time"))
         except WriterLost:
             if outcomes and isinstance(outcomes[-1], OSError):
                 break

@@ -2,6 +2,7 @@
 
 import os
 import pickle
+import selectors
 import signal
 import socket
 import subprocess
@@ -12,11 +13,15 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import BinaryIO, cast
 
+import psutil
+
 from observability_assets.interfaces.web.warm_lakes import WarmLakes
 from observability_assets.lake.exports import Exports, Outcome
 from resources.config.errors import InputError
 from resources.lake.home import Home, latest_home
 
+MAX_MEMORY = 2 << 30
+_MEMORY_CHECK_SECONDS = 0.1
 # There is a writer for each core.
 _ONE_THREAD = {"POLARS_MAX_THREADS": "1", "OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
 
@@ -31,6 +36,10 @@ class Kind:
 
 
 class WriterLost(Exception):
+    pass
+
+
+class WriterTooLarge(WriterLost):
     pass
 
 
@@ -52,6 +61,7 @@ class Writer:
                     command, stdin=theirs.fileno(), env=os.environ | _ONE_THREAD, process_group=0
                 )
                 self._channel = cast(BinaryIO, ours.makefile("rwb"))
+                self._descriptor = ours.fileno()
             pickle.load(self._channel)
 
     def store(self, kind: Kind, bodies: Sequence[bytes]) -> list[Outcome]:
@@ -59,13 +69,25 @@ class Writer:
             self.start()
         with self._watched():
             _send(self._channel, (kind, bodies))
+            self._await_answer()
             return cast(list[Outcome], pickle.load(self._channel))
+
+    def _await_answer(self) -> None:
+        """A small request can hold millions of empty records, or a large resource that each row repeats."""
+        assert self._process
+        with selectors.PollSelector() as answer:
+            answer.register(self._descriptor, selectors.EVENT_READ)
+            while not answer.select(_MEMORY_CHECK_SECONDS):
+                if psutil.Process(self._process.pid).memory_info().rss > MAX_MEMORY:
+                    self._process.kill()
+                    self.stop()
+                    raise WriterTooLarge
 
     @contextmanager
     def _watched(self) -> Iterator[None]:
         try:
             yield
-        except (OSError, EOFError, pickle.UnpicklingError) as error:
+        except (OSError, EOFError, pickle.UnpicklingError, psutil.Error) as error:
             self.stop()
             raise WriterLost from error
 

@@ -24,6 +24,7 @@ from opentelemetry.exporter.otlp.proto.grpc.metric_exporter import OTLPMetricExp
 from opentelemetry.exporter.otlp.proto.grpc.trace_exporter import OTLPSpanExporter
 from opentelemetry.exporter.otlp.proto.http import trace_exporter as over_http
 from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceResponse
+from opentelemetry.proto.trace.v1.trace_pb2 import ScopeSpans, TracesData
 from opentelemetry.sdk.logs import LoggerProvider
 from opentelemetry.sdk.logs.export import SimpleLogRecordProcessor
 from opentelemetry.sdk.metrics import MeterProvider
@@ -33,6 +34,7 @@ from opentelemetry.sdk.trace.export import SpanExportResult
 from starlette.exceptions import HTTPException
 
 from observability_assets.interfaces.web import app, budget, group_commit, receivers
+from observability_assets.interfaces.web import writer as writer_module
 from observability_assets.interfaces.web.bodies import MAX_BODY, zstd
 from observability_assets.lake import deliveries
 from resources.config.errors import InputError
@@ -251,3 +253,13 @@ def test_a_writer_that_is_killed_is_replaced_and_an_idle_one_ends(serve, tenant,
     post(web, "shop/v1/traces", span(3)).raise_for_status()
     wait_for(lambda: not second.is_running())
     assert list(map(int, landed(tenant, "spans", "span_id"))) == [1, 2, 3]
+
+
+def test_a_request_that_takes_too_much_memory_is_refused(serve, monkeypatch):
+    web, _ = serve()
+    post(web, "shop/v1/traces", span(1)).raise_for_status()
+    monkeypatch.setattr(writer_module, "MAX_MEMORY", writer().memory_info().rss + (150 << 20))
+    empty_spans = ScopeSpans.FromString(b"\x12\x00" * 2_000_000)
+    body = TracesData(resource_spans=[{"scope_spans": [empty_spans]}]).SerializeToString()
+    reply = post(web, "shop/v1/traces", body)
+    assert (reply.status_code, "too much memory" in reply.text) == (400, True)
