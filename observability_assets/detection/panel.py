@@ -52,6 +52,7 @@ class Panel:
         """
         self.keys, series = _numbered(rows.select(keys))
         self._arrays: dict[object, NDArray[Any]] = {}
+        self._slices: dict[Window, slice] = {}
         self.kin = self.groups(*kin)
         starts = (rows if times is None else times).select("from_us", "to_us").unique().sort("from_us")
         self._from_us, self._to_us = starts["from_us"].to_numpy(), starts["to_us"].to_numpy()
@@ -143,11 +144,20 @@ class Panel:
             self._arrays[name, values] = self.keys[name].is_in(list(map(str, values))).fill_null(False).to_numpy()
         return self._arrays[name, values]
 
+    def matching(self, name: str, pattern: str) -> NDArray[np.bool_]:
+        """Which series have a key in which the regular expression is found."""
+        if (key := ("matching", name, pattern)) not in self._arrays:
+            self._arrays[key] = self.keys[name].str.contains(pattern).fill_null(False).to_numpy()
+        return self._arrays[key]
+
     def key(self, series: int, name: str) -> str:
-        return str(self.keys[name][int(series)])
+        return str(self.column(name)[series])
 
     def component(self, series: int, name: str = "component", service: str = "service") -> Component:
-        return Component(self.key(series, name), self.keys[service][int(series)])
+        return Component(self.key(series, name), self.column(service)[series])
 
     def _columns(self, window: Window) -> slice:
-        return slice(*np.searchsorted(self._from_us, [microseconds(window.start), microseconds(window.end)]))
+        if window not in self._slices:
+            bounds = [microseconds(window.start), microseconds(window.end)]
+            self._slices[window] = slice(*np.searchsorted(self._from_us, bounds).tolist())
+        return self._slices[window]

@@ -4,7 +4,6 @@ import math
 from datetime import timedelta
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 
 from observability_assets.detection import thresholds
 from observability_assets.detection.panel import Matrix, Panel
@@ -32,8 +31,8 @@ def held(panel: Panel, comparison: ComparisonWindow, series: int, baselines: Mat
     sizes, in_window = sizes[is_counted], int(is_counted[len(before) :].sum())
 
     def worst_run(length: int) -> float:
-        recent = sizes[-(in_window + length - 1) :] if in_window else sizes[:0]
-        return float(sliding_window_view(recent, length).min(axis=1).max()) if len(recent) >= length else 0.0
+        recent: list[float] = sizes[-(in_window + length - 1) :].tolist() if in_window else []
+        return max((min(recent[first : first + length]) for first in range(len(recent) - length + 1)), default=0.0)
 
     length = 2 if is_seldom else thresholds.HELD
     if comparison.window.length < thresholds.HELD * MINUTE:

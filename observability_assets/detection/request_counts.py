@@ -28,8 +28,8 @@ def traffic_of(panel: Panel, values: Matrix) -> Matrix:
 
 
 def _request_series(panel: Panel) -> NDArray[np.intp]:
-    traffic, name = np.flatnonzero(panel.among("family", Family.TRAFFIC)), panel.keys["metric"]
-    return np.asarray(traffic[(name[traffic].str.contains(_REQUESTS) & ~name[traffic].str.contains(_SIZES)).to_numpy()])
+    is_count = panel.matching("metric", _REQUESTS) & ~panel.matching("metric", _SIZES)
+    return np.flatnonzero(panel.among("family", Family.TRAFFIC) & is_count)
 
 
 class Counts:

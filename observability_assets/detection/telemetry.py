@@ -165,7 +165,8 @@ class Telemetry:
 
     def nodes_at(self, time: datetime) -> dict[str, str]:
         """Each component's latest node, as known by then."""
-        return {component: node for component, node, since in self._placements if since < microseconds(time)}
+        now = microseconds(time)
+        return {component: node for component, node, since in self._placements if since < now}
 
     @cached_property
     def _placements(self) -> list[tuple[str, str, int]]:

@@ -1,6 +1,6 @@
 """A metric that leaves its usual level, in the direction that is bad for its family."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
 from functools import cache, partial
 
@@ -47,17 +47,36 @@ def detect(telemetry: Telemetry, comparison: ComparisonWindow) -> Iterator[Signa
     panel = telemetry.metrics
     if not panel.covers(comparison):
         return
-    node_of = telemetry.nodes_at(comparison.window.end)
-    for series, signal in (*_shifts(telemetry, comparison), *_endings(panel, comparison)):
-        signal = replace(signal, measured=replace(signal.measured, series=(series,)))
-        # Some collectors repeat a node's metrics on each of its pods.
-        if panel.column("about_node")[series] and signal.component.name in node_of:
-            yield replace(signal, component=Component(node_of[signal.component.name], None))
-        elif not (panel.column("about_node")[series] and signal.component.level == "pod"):
-            yield signal
+    owner = cache(partial(_owner, panel, telemetry.nodes_at(comparison.window.end)))
+    for series, signal in (*_shifts(telemetry, comparison, owner), *_endings(panel, comparison)):
+        if component := owner(series):
+            yield replace(signal, component=component, measured=replace(signal.measured, series=(series,)))
 
 
-def _shifts(telemetry: Telemetry, comparison: ComparisonWindow) -> Iterator[tuple[int, Signal]]:
+def _owner(panel: Panel, node_of: Mapping[str, str], series: int) -> Component | None:
+    """Some collectors repeat a node's metrics on each of its pods."""
+    component = panel.component(series)
+    if not panel.column("about_node")[series]:
+        return component
+    if component.name in node_of:
+        return Component(node_of[component.name], None)
+    return None if component.level == "pod" else component
+
+
+def _worth_telling(
+    panel: Panel, severities: Mapping[int, float], owner: Callable[[int], Component | None]
+) -> list[int]:
+    """Only the most severe of a component's series with one name is reported, and describing a shift is slow."""
+    worst: dict[object, int] = {}
+    for series in sorted(severities, key=lambda series: -severities[series]):
+        if severities[series] >= thresholds.MIN_SEVERITY and (component := owner(series)):
+            worst.setdefault((component, panel.key(series, "family"), panel.key(series, "metric")), series)
+    return sorted(worst.values())
+
+
+def _shifts(
+    telemetry: Telemetry, comparison: ComparisonWindow, owner: Callable[[int], Component | None]
+) -> Iterator[tuple[int, Signal]]:
     panel = telemetry.metrics
     counter, baseline, window = levels(panel, comparison)
     usual, scale = usual_and_scale(panel, comparison, counter, baseline, window)
@@ -90,11 +109,14 @@ def _shifts(telemetry: Telemetry, comparison: ComparisonWindow) -> Iterator[tupl
         return replace(told, at_limit=_is_at_limit(family, full[series], found.observed[series], told.rose))
 
     ceiling = ceilings(panel, bands, window) if bands else np.full_like(usual, np.nan)
+    severities, endings = {}, {}
     for series in (each for each in shift.unusual() if not panel.among("family", Family.EXPIRY)[each]):
         change = usual[series], shift.observed[series], ceiling[series]
-        share, ending = familiarity(bands, series, *change) if bands and not once[series] else (1, "")
-        found = signal(series, shift, precedents(names[series]), ending)
-        yield series, replace(found, severity=round(found.severity * share, 4))
+        share, endings[series] = familiarity(bands, series, *change) if bands and not once[series] else (1, "")
+        severities[series] = round(shift.severity(series, precedents(names[series])) * share, 4)
+    for series in _worth_telling(panel, severities, owner):
+        found = signal(series, shift, precedents(names[series]), endings[series])
+        yield series, replace(found, severity=severities[series])
     if bands and (bands.days >= MIN_DAYS).any():
         lasting = _lasting(panel, bands, baseline, window, running_level(panel, comparison, baseline, window))
         is_news = (shift.size < lasting.size) & ~(lasting.observed <= ceiling)
