@@ -10,9 +10,9 @@ from typing import Any
 
 from observability_assets.bench import projection, replay
 from observability_assets.bench.load import TABLES, Load, build_unrecorded, land, trial_lake
-from observability_assets.rollups.streaming import RowGroup, row_groups
 from resources.config.errors import InputError
 from resources.lake.home import Home
+from resources.lake.row_groups import RowGroup, row_groups
 from resources.lake.tenant import Tenant
 
 SIMULATED = Load(spans=1_000_000)

@@ -46,4 +46,4 @@ def condense(tenant: Tenant) -> None:
 
 def _rows(tenant: Tenant, datasets: list[str]) -> int:
     manifests = [tenant.partition(hour).manifest() for hour in tenant.hours()]
-    return sum(version.rows for each in manifests for name in datasets if (version := each.current(name)))
+    return sum(version.rows for each in manifests for name in datasets for version in each.pieces(name))

@@ -14,9 +14,10 @@ import pyarrow as pa
 from polars.testing import assert_frame_equal
 
 from observability_assets.rollups import log_lines, tallies
-from observability_assets.rollups.streaming import RowGroup, tallied
+from observability_assets.rollups.streaming import tallied
 from resources.config.errors import InputError
 from resources.lake.database import as_text
+from resources.lake.row_groups import RowGroup
 
 Work = Callable[[RowGroup], pa.Table]
 

@@ -131,8 +131,7 @@ class Builder:
         asset, inputs = result.asset, self._inputs(result.asset, result.place)
         if not isinstance(asset, Dataset):
             return {name: value for name, value in result.metadata.items() if in_full or name != "preview"}
-        version, path = inputs.version(asset.stored_name, result.place), inputs.own_file()
-        rows = version.rows if version else 0
+        rows, path = sum(each.rows for each in inputs.pieces(asset.stored_name, result.place)), inputs.own_file()
         about: dict[str, object] = {"dagster/partition_row_count": rows, "data version": result.data_version}
         if path:
             about["path"] = path
@@ -191,6 +190,7 @@ class Builder:
                 return _unchanged(state)
             # Before the build, which may take long: it is the version of what the build reads.
             version, inputs = state.data_version, Inputs(self.graph, dataset, place, state.snapshot, self.run)
+            inputs.may_extend = not force and bool(state.last_build and state.last_build.basis == state.basis)
             if any(each.back is None for each in dataset.inputs):
                 inputs.changed_hours = state.changed_hours
             output = Output() if state.is_empty else _output(dataset, inputs, state.main_files)

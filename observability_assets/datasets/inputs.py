@@ -87,6 +87,8 @@ class Inputs(Reader):
         self.drafts: list[Draft] = []
         # Those of its files that stay as they are. Any other that it does not write is dropped.
         self.kept: set[str] = set()
+        # Whether what is stored was built by the same code and settings, so that it may be added to.
+        self.may_extend = False
         # The hours that have changed since the last build. It is all of them if anything else has.
         self.changed_hours: Sequence[datetime] = ()
 

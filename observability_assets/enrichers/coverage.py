@@ -136,8 +136,9 @@ def _watched(reader: Reader, table: str, window: Window) -> Coverage:
 
 
 def _holds_all_rows(reader: Reader, product: str, table: str, hour: datetime) -> bool:
-    built, made, segments = reader.version(table, hour), reader.version(product, hour), reader.segments(table, hour)
-    return not segments or bool(built and len(built.inputs) == len(segments) and made and built.file in made.inputs)
+    built, made, segments = reader.pieces(table, hour), reader.version(product, hour), reader.segments(table, hour)
+    is_compacted = bool(built) and len(built[-1].inputs) == len(segments)
+    return not segments or bool(is_compacted and made and {each.file for each in built} <= set(made.inputs))
 
 
 def _of_table(table: str, reader: Reader, window: Window, baseline: Window | None) -> Coverage:

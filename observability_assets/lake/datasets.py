@@ -4,13 +4,12 @@ from dataclasses import asdict
 import polars as pl
 
 from observability_assets.datasets.declaration import Action, Asset, Check, CheckResult, Dataset, Flag, Metadata, Scope
-from observability_assets.datasets.formats import Parquet
 from observability_assets.datasets.inputs import Inputs
 from observability_assets.lake import compaction, deliveries
 from observability_assets.lake.placing import PLACING
 from observability_assets.lake.tables import ARRIVALS, CATALOGUE_FILES, TABLES, landed
 from resources.lake import inbox
-from resources.lake.partition import Place
+from resources.lake.partition import PIECE, Place
 from resources.lake.reader import POLLS, SEGMENTS, WATCHES
 from resources.lake.tenant import Tenant
 
@@ -51,16 +50,17 @@ def _table(name: str) -> Dataset:
 
     return Dataset(
         name,
-        f"The landed {name}, typed and without duplicates, as one Parquet file."
+        f"The landed {name}, typed and without duplicates."
         + (" What each row is about is worked out from its labels." if table.is_placed else ""),
         group="lake",
         scope=Scope.HOUR if table.hourly else Scope.TENANT,
         inputs=(landed(name).main(),),
         settings=PLACING if table.is_placed else (),
         version="4" if name in ("spans", "metrics") else "3" if table.is_placed else "1",
-        schema=Parquet({**pl.DataFrame(table.schema.empty_table()).schema, "segment": pl.Int32}),
+        schema=compaction.schema_of(name),
+        parts=(name + PIECE + "*", name + compaction.CENSUS) if table.is_telemetry else (),
         kinds=("duckdb", "parquet"),
-        build=lambda inputs: compaction.compact(name, inputs, inputs.place),
+        build=lambda inputs: compaction.compact(name, inputs),
         checks=(Check("rows_balance", "Rows read = rows kept + duplicates + rows rejected.", rows_balance),),
     )
 

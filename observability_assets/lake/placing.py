@@ -2,7 +2,6 @@
 
 import json
 from collections.abc import Sequence
-from pathlib import Path
 
 import polars as pl
 
@@ -13,52 +12,47 @@ from resources.config.settings import TenantSettings
 from resources.lake.database import named_text
 from resources.lake.reader import Reader
 
-# The settings that `placed_rows` reads.
+# The settings that placing reads.
 PLACING = (*POD_NAMING, "labels")
 # In an hour: the series of one metric that are judged, a service's operations, and the senders told apart.
 MAX_SERIES = 10_000
 MAX_OPERATIONS = 500
 MAX_SENDERS = 50_000
+# What `dropped` says of a row that one of those limits has cut.
+LIMITS = ("series", "operation", "replicas")
 # What a row's subject depends on, beside the component that it may name itself: a resource, labels and a metric.
 _NONE = "NULL::VARCHAR"
 _ORIGINS = {
-    **dict.fromkeys(("spans", "logs"), ("resource", _NONE, _NONE)),
-    "metrics": ("resource", "attributes", "metric"),
+    **dict.fromkeys(("spans", "logs", "metrics"), ("resource", "attributes", "metric")),
     "alerts": (_NONE, "labels", _NONE),
 }
-_OWN_LABELS = "array_to_string(regexp_extract_all(attributes, getvariable('own_labels')), ',')"
 _CLUES = ("component", "service", "node", "resource", "attributes", "prefix")
 _SUBJECTS = pl.Schema(
     {**dict.fromkeys(("component", "service", "node", "location"), pl.String()), "spent": pl.List(pl.String)}
 )
 
 
-def placed_rows(table: str, reader: Reader, landed: str, segments: Sequence[Path]) -> str:
-    """Makes the temporary tables, and returns the query that adds them to the `landed` rows."""
-    db, files = reader.db, {"segments": list(map(str, segments))}
-    landed = find_subjects(table, reader, landed, segments)
+def placed_rows(table: str, reader: Reader, landed: pl.DataFrame) -> str:
+    """Makes the temporary tables, and returns the query that adds them to a census, or to the rows of alerts."""
+    db, rows = reader.db, find_subjects(table, reader, landed)
     if table == "spans":
         db.run(_sql("template_of") + _sql("peer_of"))
-        db.run(_sql("operations").format(landed=landed), {**files, "most": MAX_OPERATIONS})
+        db.run(_sql("operations").format(landed=rows), {"most": MAX_OPERATIONS})
     if table == "metrics":
         db.run(_sql("series"), {"separator": labels.SEPARATOR})
-    return _sql(f"place_{table}").format(landed=landed)
+    return _sql(f"place_{table}").format(landed=rows)
 
 
-def find_subjects(table: str, reader: Reader, landed: str, segments: Sequence[Path]) -> str:
-    """Makes the tables `origins` and `subjects`, and returns the `landed` query with `origin`, which joins them."""
-    db, files = reader.db, {"segments": list(map(str, segments))}
-    resource, attributes, metric = _ORIGINS[table]
-    if attributes == _NONE and (own := labels.own_names(reader.settings)):
-        # Searching every span's attributes costs, so it is done only for labels that the settings name.
-        db.run("SET VARIABLE own_labels = $pattern", {"pattern": labels.pattern_of(*own)})
-        attributes = f"'{{' || {_OWN_LABELS} || '}}'"
-    landed = f"SELECT *, hash(component, service, node, {resource}, {attributes}, {metric}) AS origin FROM ({landed})"
-    origins_sql = _sql("origins").format(resource=resource, attributes=attributes, metric=metric, landed=landed)
-    db.run(origins_sql, {**files, "most": MAX_SERIES})
+def find_subjects(table: str, reader: Reader, landed: pl.DataFrame) -> str:
+    """Makes the tables `origins` and `subjects`, and returns a query for `landed` with `origin`, which joins them."""
+    db, (resource, attributes, metric) = reader.db, (name if name in landed else _NONE for name in _ORIGINS[table])
+    db.bind("landed_rows", landed if "count" in landed else landed.with_columns(count=1))
+    rows = f"SELECT *, hash(component, service, node, {resource}, {attributes}, {metric}) AS origin FROM landed_rows"
+    origins_sql = _sql("origins").format(resource=resource, attributes=attributes, metric=metric, landed=rows)
+    db.run(origins_sql, {"most": MAX_SERIES})
     origins = db.frame("SELECT * EXCLUDE (metric), lower(metric) AS prefix FROM origins")
     db.bind("subjects", _subjects(table, origins, reader.settings))
-    return landed
+    return rows
 
 
 def _sql(name: str) -> str:

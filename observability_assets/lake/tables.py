@@ -20,8 +20,8 @@ class Table:
     identity: str
     # Part of the operations record: written by or about people, and silent when nothing happens.
     record: bool = False
-    # It begins with the time, and leaves no ties.
-    order: str = "ALL"
+    # What orders telemetry's rows of one time and subject, leaving no ties. With none, it is every column.
+    order: tuple[str, ...] = ()
 
     @property
     def hourly(self) -> bool:
@@ -31,6 +31,11 @@ class Table:
     def is_placed(self) -> bool:
         """What its rows are about is worked out from their labels."""
         return "location" in self.schema.names
+
+    @property
+    def is_telemetry(self) -> bool:
+        """It may have very many rows."""
+        return self.is_placed and not self.record
 
     @property
     def keeps_lines(self) -> bool:
@@ -58,13 +63,13 @@ TABLES = {
             "spans", "trace_id span_id parent_id operation kind peer", duration_us=pa.int64(), failed=pa.bool_()
         ),
         "trace_id, span_id, kind, service",
-        order="time, span_id, trace_id, kind, service",
+        order=("span_id", "trace_id", "kind"),
     ),
     "logs": Table(_telemetry("logs", "level message trace_id span_id"), "time, component, message, repeat"),
     "metrics": Table(
         _telemetry("metrics", "metric series", value=pa.float64()),
         f"time, component, metric, series, value, CASE WHEN series = '{OVERFLOW}' THEN origin END",
-        order="time, component, service, node, location, metric, series, value, attributes, resource",
+        order=("value",),
     ),
     "changes": Table(
         _schema("time known_at", "component kind summary author commit files tickets"),

@@ -9,10 +9,12 @@ import polars as pl
 
 from observability_assets.identity import labels
 from observability_assets.identity.subjects import UNKNOWN
+from observability_assets.lake.census import Census
 from observability_assets.lake.compaction import landed_rows
 from observability_assets.lake.placing import find_subjects
 from observability_assets.lake.tables import TABLES
 from resources.lake.database import named_text
+from resources.lake.row_groups import row_groups
 from resources.lake.tenant import Tenant
 
 # What the last words of a label's name suggest that it holds.
@@ -69,5 +71,8 @@ def _role_of(label: str) -> str | None:
 
 
 def _summary(tenant: Tenant, table: str, paths: Sequence[Path]) -> pl.DataFrame:
-    find_subjects(table, tenant, landed_rows(table, paths), paths)
+    if TABLES[table].is_telemetry:
+        find_subjects(table, tenant, Census(table, tenant.settings).of(row_groups(paths)))
+    else:
+        find_subjects(table, tenant, tenant.db.frame(landed_rows(table, paths), {"segments": list(map(str, paths))}))
     return tenant.db.frame(named_text(__package__, "placement.sql"))

@@ -1,14 +1,16 @@
 """Which version each service runs, and which variants its feature flags take, by minute."""
 
-from pathlib import Path
+from collections.abc import Iterator
 
 import polars as pl
-import pyarrow.parquet as pq
 
 from observability_assets.datasets.declaration import Dataset, Input
 from observability_assets.datasets.formats import Parquet
 from observability_assets.datasets.inputs import Inputs
 from observability_assets.lake.tables import TABLES
+from observability_assets.rollups.extending import minutes_before, unchanged_until
+from observability_assets.rollups.streaming import reaching
+from resources.config.clock import MINUTE, floor, microseconds
 from resources.lake.database import named_text
 
 DATASET = "release_minutes"
@@ -48,33 +50,34 @@ _REPORTS = {"spans": _AT_ITS_END, "logs": _AT_ONCE, "metrics": _AT_ONCE}
 
 
 def build(inputs: Inputs) -> list[pl.DataFrame] | None:
-    db, parts = inputs.db, []
-    for table, columns in _REPORTS.items():
-        if not any(map(_has_labels, files := inputs.files(table, [inputs.hour]))):
-            continue
-        db.bind_files("reported", files, TABLES[table].schema)
-        rows = db.frame(
-            f"WITH reports AS (SELECT *, {columns} FROM reported) "
-            f"FROM ({named_text(__package__, 'sql/release_minutes.sql')}) ORDER BY ALL",
-            {
-                **_PATTERNS,
-                "versions": _VERSIONS,
-                "variants": _VARIANTS,
-                "relayed": table == "metrics",
-                "max_length": MAX_LENGTH,
-                "max_values": MAX_VALUES + 1,
-            },
-        )
-        parts.append(rows.with_columns(source=pl.lit(table)))
+    parts = [part for table in _REPORTS for part in _of_table(inputs, table)]
     return parts if any(map(len, parts)) else None
 
 
-def _has_labels(path: Path) -> bool:
-    """Planning the query takes longer than all else that a small hour needs, and plain tables have no use for it."""
-    file = pq.read_metadata(path)
-    columns = [number for number, name in enumerate(file.schema.names) if name in ("resource", "attributes", "events")]
-    chunks = (file.row_group(group).column(number) for group in range(file.num_row_groups) for number in columns)
-    return any(not each.statistics or each.statistics.null_count != each.num_values for each in chunks)
+def _of_table(inputs: Inputs, table: str) -> Iterator[pl.DataFrame]:
+    since, made = inputs.hour, inputs.version(DATASET, inputs.hour)
+    if inputs.may_extend and made:
+        since = max(since, floor(unchanged_until(inputs, table, [inputs.hour], made.inputs), MINUTE))
+    yield from (pl.DataFrame(each).filter(source=table) for each in minutes_before(inputs, since))
+    groups = reaching(inputs.files(table, [inputs.hour]), (microseconds(since), microseconds(inputs.window.end)))
+    files = sorted({each.path for each in groups if each.has_any("resource", "attributes", "events")})
+    if not files:
+        return
+    inputs.db.bind_files("reported", files, TABLES[table].schema)
+    rows = inputs.db.frame(
+        f"WITH reports AS (SELECT *, {_REPORTS[table]} FROM reported WHERE known_us >= $from_us) "
+        f"FROM ({named_text(__package__, 'sql/release_minutes.sql')}) ORDER BY ALL",
+        {
+            **_PATTERNS,
+            "from_us": microseconds(since),
+            "versions": _VERSIONS,
+            "variants": _VARIANTS,
+            "relayed": table == "metrics",
+            "max_length": MAX_LENGTH,
+            "max_values": MAX_VALUES + 1,
+        },
+    )
+    yield rows.with_columns(source=pl.lit(table))
 
 
 ASSET = Dataset(

@@ -21,7 +21,6 @@ class Rollup:
     description: str
     # Its columns after `minute`, which counts from 1970.
     columns: Mapping[str, Any] = field(compare=False)
-    # With none, it is the query in sql/ that has its name.
     tally: tallies.Tally | None = None
 
     @property
@@ -35,6 +34,8 @@ class Rollup:
 
 
 _PLACE = dict.fromkeys(tallies.PLACE, pl.String)
+# Three rollups are made together, so each of them reads both.
+_LINKED = ("spans", "logs")
 _OPERATION = dict.fromkeys(("component", "service", "location", "operation"), pl.String)
 SPAN_MINUTES = Rollup(
     "span_minutes",
@@ -45,7 +46,7 @@ SPAN_MINUTES = Rollup(
 )
 OPERATION_MINUTES = Rollup(
     "operation_minutes",
-    ("spans",),
+    _LINKED,
     "Each operation's self time, first failures and peer, by minute.",
     {
         **_OPERATION,
@@ -61,13 +62,13 @@ OPERATION_MINUTES = Rollup(
 )
 SPAN_SHAPES = Rollup(
     "span_shapes",
-    ("spans", "logs"),
+    _LINKED,
     "Each operation's spans by their children and log lines.",
     {**_OPERATION, "children": pl.Int32, "log_lines": pl.Int32, "spans": pl.Int64},
 )
 CALL_EDGES = Rollup(
     "call_edges",
-    ("spans",),
+    _LINKED,
     "Who calls whom each minute, and the time lost between them.",
     dict.fromkeys(
         ("caller", "caller_service", "caller_location", "callee", "callee_service", "callee_location"), pl.String
@@ -103,8 +104,8 @@ POD_MINUTES = Rollup(
 ROLLUPS = (SPAN_MINUTES, OPERATION_MINUTES, SPAN_SHAPES, CALL_EDGES, LOG_MINUTES, METRIC_MINUTES, POD_MINUTES)
 
 
-def build(rollup: Rollup, reader: Reader, hour: Window) -> Iterator[pl.DataFrame]:
-    return _parts(rollup, reader, _lake_files(rollup, reader, hour), hour)
+def build(rollup: Rollup, reader: Reader, window: Window) -> Iterator[pl.DataFrame]:
+    return _parts(rollup, reader, _lake_files(rollup, reader, window), window)
 
 
 def read(rollup: Rollup, reader: Reader, window: Window) -> pl.DataFrame:
@@ -142,7 +143,7 @@ def _minutes(rollup: Rollup, reader: Reader, window: Window) -> pl.LazyFrame:
 
 
 def _from_lake(rollup: Rollup, reader: Reader, window: Window) -> pl.LazyFrame:
-    return pl.concat(_parts(rollup, reader, _lake_files(rollup, reader, window), window)).lazy()
+    return pl.concat(build(rollup, reader, window)).lazy()
 
 
 def _lake_files(rollup: Rollup, reader: Reader, window: Window) -> dict[str, list[Path]]:
@@ -156,7 +157,9 @@ def _parts(rollup: Rollup, reader: Reader, inputs: dict[str, list[Path]], window
         return streaming.minutes(rollup.tally, inputs.get(table, []), TABLES[table].schema, bounds)
     if rollup is POD_MINUTES:
         return iter([_pod_minutes(reader, inputs[table], bounds)])
-    return joining.minutes(rollup.name, reader.db, inputs, bounds)
+    parts = joining.minutes(rollup.name, inputs, bounds) or [pl.DataFrame(schema=rollup.schema)]
+    rows = (part.select(list(rollup.schema)).cast(pl.Schema(rollup.schema)) for part in parts)
+    return (each.sort(pl.exclude("self_times"), nulls_last=True) for each in rows)
 
 
 def _pod_minutes(reader: Reader, paths: Sequence[Path], bounds: tuple[int, int]) -> pl.DataFrame:

@@ -3,7 +3,6 @@
 import os
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -11,39 +10,13 @@ import numpy as np
 import polars as pl
 import pyarrow as pa
 import pyarrow.compute as pc
-import pyarrow.parquet as pq
 
 from observability_assets.rollups.grouping import Groups
 from observability_assets.rollups.tallies import MINUTE_US, PLACE, Bounds, Tally
 from resources.lake.database import as_text
+from resources.lake.row_groups import RowGroup, row_groups
 
 GROUPS_A_BATCH = 8
-
-
-@dataclass(frozen=True)
-class RowGroup:
-    path: Path
-    # The whole file's, so that its footer is parsed once.
-    metadata: pq.FileMetaData
-    number: int
-
-    @property
-    def rows(self) -> int:
-        return self.metadata.row_group(self.number).num_rows
-
-    def extent(self, column: str) -> tuple[int, int]:
-        chunk = self.metadata.row_group(self.number).column(self.metadata.schema.names.index(column))
-        found: Any = chunk.statistics
-        return (found.min_raw, found.max_raw) if found and found.has_min_max else (0, 0)
-
-    def read(self, columns: Sequence[str], coded: Sequence[str] = ()) -> pa.Table:
-        with pq.ParquetFile(self.path, metadata=self.metadata, read_dictionary=list(coded), pre_buffer=False) as file:
-            return file.read_row_group(self.number, [*coded, *columns], use_threads=False)
-
-
-def row_groups(paths: Sequence[Path]) -> list[RowGroup]:
-    footers = {path: pq.read_metadata(path) for path in paths}
-    return [RowGroup(path, each, number) for path, each in footers.items() for number in range(each.num_row_groups)]
 
 
 def reaching(paths: Sequence[Path], bounds: tuple[int, int]) -> list[RowGroup]:

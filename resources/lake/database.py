@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import cache
 from importlib.resources import files
+from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +16,8 @@ import pyarrow.parquet as pq
 
 ROWS_A_GROUP = 122_880
 _WHOLE_NUMBERS = (pa.int64(), pa.timestamp("us", "UTC"))
+_TEXTS = (pa.large_string(), pa.dictionary(pa.int32(), pa.large_string()))
+_OPTIONAL = ("resource", "attributes", "events", "dropped")
 _MOSTLY_DISTINCT = ("trace_id", "span_id", "parent_id", "message", "events", "links")
 
 
@@ -34,9 +37,15 @@ def write_parquet(schema: pa.Schema, parts: Iterable[pa.Table], target: Path) ->
     differences = {each.name: "DELTA_BINARY_PACKED" for each in schema if each.type in _WHOLE_NUMBERS}
     coded = [each.name for each in schema if each.name not in (*differences, *_MOSTLY_DISTINCT)]
     options: dict[str, Any] = {"use_dictionary": coded, "column_encoding": differences, "compression": "zstd"}
-    rows = 0
-    with pq.ParquetWriter(target, schema, **options) as writer:
-        for part in filter(len, parts):
+    # They cost time, and no reader skips row groups by a name or an id.
+    options["write_statistics"] = [each.name for each in schema if each.type != pa.string() or each.name in _OPTIONAL]
+    rows, filled = 0, filter(len, parts)
+    first = list(islice(filled, 1))
+    # Any form of text is stored alike, so it is not converted.
+    texts = {each.name: each for part in first for each in part.schema if each.type in _TEXTS}
+    schema = pa.schema(texts.get(each.name, each) if each.type == pa.string() else each for each in schema)
+    with pq.ParquetWriter(target, schema, store_schema=False, **options) as writer:
+        for part in chain(first, filled):
             writer.write_table(part.cast(schema), ROWS_A_GROUP)
             rows += len(part)
     return rows
@@ -61,7 +70,11 @@ class Database:
         self._connection.execute(sql, parameters)
 
     def frame(self, sql: str, parameters: Mapping[str, object] | None = None) -> pl.DataFrame:
-        return pl.DataFrame(self._connection.sql(sql, params=parameters).to_arrow_table())
+        return pl.DataFrame(self.arrow(sql, parameters))
+
+    def arrow(self, sql: str, parameters: Mapping[str, object] | None = None) -> pa.Table:
+        rows: pa.Table = self._connection.sql(sql, params=parameters).to_arrow_table()
+        return rows
 
     def count(self, sql: str, parameters: Mapping[str, object] | None = None) -> int:
         return int(self._connection.execute(sql, parameters).fetchall()[0][0])
@@ -81,8 +94,8 @@ class Database:
         with self.scratch() as spill, connect(spill, self.memory_limit_mb) as other:
             yield other
 
-    def bind(self, name: str, rows: pl.DataFrame) -> None:
-        self._connection.register(name, rows.to_arrow())
+    def bind(self, name: str, rows: pl.DataFrame | pa.Table) -> None:
+        self._connection.register(name, rows.to_arrow() if isinstance(rows, pl.DataFrame) else rows)
 
     def bind_files(self, name: str, paths: Sequence[Path], schema: pa.Schema) -> None:
         """Make Parquet files readable as one table, which is empty if there are none."""

@@ -23,6 +23,8 @@ VERSIONS_KEPT = 3
 UNDATED = EPOCH
 # The other partitions that a tenant has one of.
 KNOWLEDGE, EXAMS = "knowledge", "exams"
+# In the name of each file of a large table but the last, before the second at which its stretch of time begins.
+PIECE = "+"
 MEND = "run `ontoscope verify --mend`"
 # Names a partition of a tenant: an hour, UNDATED, KNOWLEDGE, EXAMS, or an incident's folder.
 Place = datetime | str
@@ -116,6 +118,11 @@ class Manifest(BaseModel):
         """The current version of each dataset whose name fits, where `*` is any text."""
         names = fnmatch.filter(self.versions, pattern) if "*" in pattern else self.versions.keys() & {pattern}
         return {name: self.versions[name][-1] for name in sorted(names)}
+
+    def pieces(self, dataset: str) -> list[Version]:
+        """A dataset's current files, in order. Only a large one has several."""
+        last = self.current(dataset)
+        return [*self.matching(f"{dataset}{PIECE}*").values(), last] if last else []
 
     def add(self, dataset: str, version: Version) -> list[Version]:
         """Returns the versions that are no longer kept."""

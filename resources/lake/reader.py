@@ -54,8 +54,13 @@ class Reader(ABC):
         partition, manifest = self._open(dataset, place)
         return partition.path(version) if (version := manifest.current(dataset)) else None
 
-    def files(self, dataset: str, hours: Iterable[datetime]) -> list[Path]:
-        return [path for hour in hours if (path := self.file(dataset, hour))]
+    def files(self, dataset: str, places: Iterable[Place]) -> list[Path]:
+        """In order, with every piece of a large table."""
+        opened = (self._open(dataset, place) for place in places)
+        return [partition.path(each) for partition, manifest in opened for each in manifest.pieces(dataset)]
+
+    def pieces(self, dataset: str, place: Place) -> list[Version]:
+        return self._open(dataset, place)[1].pieces(dataset)
 
     def matching(self, pattern: str, place: Place = UNDATED) -> dict[str, tuple[Version, Path]]:
         """Each dataset whose name fits, where `*` is any text."""

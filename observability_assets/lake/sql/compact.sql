@@ -1,8 +1,4 @@
--- Each event of a slice once, in order.
-FROM (
-    SELECT {columns}, segment FROM (SELECT *, hash({identity}) AS event FROM ({landed})) ANTI JOIN repeated USING (event)
-    UNION ALL
-    SELECT {columns}, segment FROM firsts
-)
-WHERE {slice}
-ORDER BY {order}
+-- Each event once, in order.
+SELECT {columns}, segment FROM ({landed})
+QUALIFY row_number() OVER (PARTITION BY {identity} ORDER BY segment, source, line) = 1
+ORDER BY ALL

@@ -3,7 +3,7 @@ CREATE OR REPLACE TEMP TABLE operations AS
 WITH templated AS (
     SELECT service, operation, template_of(operation) AS template, spans
     FROM (
-        SELECT subjects.service, operation, count(*) AS spans
+        SELECT subjects.service, operation, sum(count) AS spans
         FROM ({landed}) JOIN subjects USING (origin)
         GROUP BY ALL
     )

@@ -8,7 +8,7 @@ SELECT
 FROM (
     SELECT
         origin, component, service, node, {resource} AS resource, {attributes} AS attributes, {metric} AS metric,
-        count(*) AS count
+        sum(count) AS count
     FROM ({landed})
     GROUP BY ALL
 )

@@ -1,6 +1,5 @@
 SELECT
-    landed.* EXCLUDE (component, service, node, location, metric, series, dropped),
-    subjects.component, subjects.service, subjects.node, subjects.location,
+    key, subjects.component, subjects.service, subjects.node, subjects.location, landed.resource, landed.attributes,
     coalesce(series.metric, landed.metric) AS metric,
     CASE WHEN subjects.dropped = 'series' THEN 'overflow' ELSE series.series END AS series,
     coalesce(subjects.dropped, landed.dropped) AS dropped

@@ -3,8 +3,9 @@ import pytest
 
 from observability_assets.bench import replay
 from observability_assets.bench.load import TABLES
-from observability_assets.rollups.streaming import row_groups, tallied
+from observability_assets.rollups.streaming import tallied
 from resources.config.errors import InputError
+from resources.lake.row_groups import row_groups
 from tests import building
 from tests.commands import error_of, json_lines
 from tests.estate import files_in, landed

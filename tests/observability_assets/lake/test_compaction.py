@@ -1,26 +1,57 @@
 import polars as pl
-import pyarrow.parquet as pq
 import pytest
 
-from observability_assets.lake import compaction
+from observability_assets.lake import compaction, pieces, placing
+from observability_assets.lake.merging import Merger
 from observability_assets.registry import GRAPH
 from tests.building import builder
 from tests.telemetry import at, call, land, line, series, stored
 
 
+def land_minutes(tenant, minutes):
+    spans, logs = [each for n in minutes for each in call(n, "web", "db")], [line(n, "db", "fine") for n in minutes]
+    samples = [
+        {"time": at(n), "component": "db", "metric": "cpu", "value": n + len(minutes) * minutes[0]} for n in minutes
+    ]
+    land(tenant, spans=spans, logs=logs, metrics=samples)
+
+
 @pytest.mark.parametrize("table", ["spans", "logs", "metrics"])
-def test_an_hour_sorted_in_slices_is_the_same_as_one_sorted_whole(tenant, monkeypatch, table):
-    for minutes in (range(39, -1, -1), range(20, 60)):
-        spans = [each for n in minutes for each in call(n, "web", "db")]
-        land(tenant, spans=spans, logs=[line(n, "db", "fine") for n in minutes], metrics=series("db", "cpu", minutes))
-    # The same span again, with a time in another slice.
-    land(tenant, spans=[{**spans[0], "time": at(1)}])
+def test_an_hour_in_pieces_has_the_rows_of_one_kept_whole(tenant, monkeypatch, table):
+    land_minutes(tenant, range(39, -1, -1))
+    land_minutes(tenant, range(20, 60))
     whole = stored(tenant, table)
-    monkeypatch.setattr(compaction, "ROWS_A_MEGABYTE", 0.01)
+    monkeypatch.setattr(pieces, "ROWS_A_PIECE", 15)
     builder(tenant, rebuild=True).materialize(GRAPH[table], at(0))
-    assert pq.read_metadata(tenant.file(table, at(0))).num_row_groups > 4
+    assert len(tenant.files(table, [at(0)])) > 4
     assert stored(tenant, table).rows() == whole.rows()
-    assert compaction.account(table, tenant, at(0)).balances
+    account = compaction.account(table, tenant, at(0))
+    assert (account.balances, account.duplicates) == (True, {"spans": 60, "logs": 20, "metrics": 0}[table])
+
+
+@pytest.mark.parametrize("table", ["spans", "logs", "metrics"])
+def test_new_rows_cost_only_their_own_pieces_and_give_the_files_of_a_rebuild(tenant, monkeypatch, table):
+    monkeypatch.setattr(pieces, "ROWS_A_PIECE", 12)
+    land_minutes(tenant, range(50))
+    stored(tenant, table)
+    merged, rows_of = [], Merger.rows_of
+    monkeypatch.setattr(Merger, "rows_of", lambda self, piece: merged.append(piece.rows) or rows_of(self, piece))
+    for late in (50, 3.5):
+        land_minutes(tenant, [late])
+        stored(tenant, table)
+    assert 0 < sum(merged) <= 3 * 12
+    extended = tenant.files(table, [at(0)])
+    builder(tenant, rebuild=True).materialize(GRAPH[table], at(0))
+    assert tenant.files(table, [at(0)]) == extended
+
+
+def test_the_limit_on_series_is_for_the_hour_however_it_is_cut(tenant, monkeypatch):
+    monkeypatch.setattr(pieces, "ROWS_A_PIECE", 4)
+    monkeypatch.setattr(placing, "MAX_SERIES", 1)
+    land(tenant, metrics=series("db", "cpu", [1] * 10, attributes='{"core": "0"}'))
+    assert stored(tenant, "metrics")["dropped"].null_count() == 10
+    land(tenant, metrics=series("db", "cpu", [2] * 60, attributes='{"core": "1"}')[40:])
+    assert stored(tenant, "metrics").filter(series="overflow")["value"].to_list() == [1] * 10
 
 
 @pytest.mark.parametrize("table", ["spans", "logs", "metrics"])

@@ -2,12 +2,13 @@ import polars as pl
 import pyarrow.parquet as pq
 import pytest
 
+from observability_assets.lake import pieces
 from observability_assets.lake.tables import TABLES
 from observability_assets.registry import GRAPH
-from observability_assets.rollups import grouping, joining, rollups, streaming, tallies
+from observability_assets.rollups import grouping, joining, numbering, rollups, streaming, tallies
 from resources.lake import database
 from tests.building import builder
-from tests.telemetry import T0, call, line, roll_up, series, span, window
+from tests.telemetry import T0, at, call, line, roll_up, series, span, window
 
 
 def test_time_is_split_between_the_services_and_the_wire(tenant):
@@ -100,7 +101,43 @@ def test_an_hour_that_is_joined_in_slices_comes_out_the_same(tenant, monkeypatch
     spans += [span(2, "web", "sent", 5, trace="t"), span(7, "mail", "taken", 5, "sent", trace="t")]
     roll_up(tenant, spans=spans, logs=[line(0, "db", "hello", trace_id="web db 0.0", span_id="c")])
     whole = rollups.read(rollup, tenant, window(0, 60))
-    monkeypatch.setattr(joining, "SPANS_A_MEGABYTE", 0.01)
+    monkeypatch.setattr(joining, "SPANS_A_SLICE", 10)
+    monkeypatch.setattr(joining, "_waiting", {})
     builder(tenant, rebuild=True).materialize(GRAPH[rollup.name], T0)
     assert pq.read_metadata(tenant.file(rollup.name, T0)).num_row_groups > 10
     assert rollups.read(rollup, tenant, window(0, 60)).rows() == whole.rows()
+
+
+def test_spans_are_linked_once_for_the_three_rollups(tenant, monkeypatch):
+    read, spans_in = [], numbering.spans_in
+    monkeypatch.setattr(numbering, "spans_in", lambda group: read.append(group.rows) or spans_in(group))
+    roll_up(tenant, spans=call(1, "web", "cart"))
+    assert read == [3]
+
+
+def test_an_open_hour_is_extended_to_what_a_rebuild_gives(tenant, monkeypatch):
+    monkeypatch.setattr(pieces, "ROWS_A_PIECE", 12)
+    names = [each.name for each in GRAPH if each.group == "rollups" and each.name != "pod_minutes"]
+
+    def arrive(minutes, logged):
+        spans = [each for n in minutes for each in call(n + 0.9, "web", "db", work_ms=9000)]
+        samples = [{"time": at(n), "component": "db", "metric": "cpu", "value": n} for n in minutes]
+        logs = [line(logged, "db", "failed", trace_id=f"web db {logged + 0.9}", span_id="c")]
+        roll_up(
+            tenant, spans=[each | {"attributes.service.version": "2"} for each in spans], logs=logs, metrics=samples
+        )
+
+    arrive(range(50), logged=0)
+    starts, build = {}, rollups.build
+    monkeypatch.setattr(
+        rollups, "build", lambda *given: starts.update({given[0].name: given[2].start}) or build(*given)
+    )
+    arrive([50], logged=50)
+    assert all(starts[name] >= at(40) for name in ("span_minutes", "call_edges", "metric_minutes"))
+    for minutes, logged in (([51], 20), ([30.5], 51)):
+        arrive(minutes, logged)
+        assert at(15) < starts["span_shapes"] <= at(min(*minutes, logged))
+    extended = [pl.read_parquet(tenant.file(name, T0)).rows() for name in names]
+    for name in names:
+        builder(tenant, rebuild=True).materialize(GRAPH[name], T0)
+    assert [pl.read_parquet(tenant.file(name, T0)).rows() for name in names] == extended
