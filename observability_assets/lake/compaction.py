@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import polars as pl
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -30,6 +31,8 @@ _UNPLACED_IDENTITY = {
     "logs": "time, message",
     "metrics": "time, split_part(metric, '{', 1), value",
 }
+# Rows that are the same event agree on these, and few others do.
+_ALIKE = {"spans": "span_id", "logs": "time, message", "metrics": "time, component, metric, series"}
 
 
 @dataclass(frozen=True)
@@ -117,10 +120,19 @@ def account(table: str, reader: Reader, place: Place) -> RowAccount:
         duplicates=sum(
             _duplicates(table, reader.db, [paths[each] for each in piece.segments], piece, path)
             for piece, path, count in zip(pieces, kept, counts, strict=True)
-            if count != piece.rows
+            if count != piece.rows or _may_repeat(table, reader.db, path)
         ),
         rejected=sum(pq.read_metadata(path).num_rows for path in rejects if path.exists()),
     )
+
+
+def _may_repeat(table: str, db: Database, kept: Path) -> bool:
+    """If not, and it has as many rows as landed, the segments need not be read."""
+    if table not in _ALIKE:
+        return True
+    query = f"SELECT hash({_ALIKE[table]}) FROM read_parquet($kept, hive_partitioning = false)"
+    hashes = np.sort(db.arrow(query, {"kept": str(kept)}).column(0).to_numpy())
+    return bool((hashes[1:] == hashes[:-1]).any())
 
 
 def _duplicates(table: str, db: Database, segments: Sequence[Path], piece: Piece, kept: Path) -> int:

@@ -83,7 +83,7 @@ class Linked:
         extent = -self.least(parent, -self.end[child]) - self.least(parent, self.start[child])
         summed = self.total(parent, self.duration[child]).astype(np.int64)
         is_summed = self.total(parent[self.is_timed[child]]) > 0
-        return np.where(is_summed, np.minimum(summed, extent), extent * (self.children > 0))
+        return np.asarray(np.where(is_summed, np.minimum(summed, extent), extent * (self.children > 0)))
 
     def retries(self) -> Numbers:
         """A call that repeats one of its parent's that has failed is a retry."""
