@@ -33,7 +33,7 @@ def run(
         simulated = trial.tenant_to_fill("simulated")
         for table in TABLES:
             say(f"Replaying {'' if files[table] else 'simulated '}{table}")
-            groups = row_groups(files[table] or [_simulate(simulated, table)])
+            groups = row_groups(files[table] or _simulate(simulated, table))
             replay.check(table, groups[:GROUPS_CHECKED])
             counts = sorted({cores, *(2**power for power in range(cores.bit_length()))})
             rates = {workers: _rates(table, groups, workers, seconds) for workers in counts}
@@ -46,20 +46,18 @@ def run(
     return {**result, "cores": cores, "seconds": seconds, "projection": asdict(projected)}
 
 
-def _simulate(tenant: Tenant, table: str) -> Path:
+def _simulate(tenant: Tenant, table: str) -> list[Path]:
     SIMULATED.write(tenant.db, table, path := tenant.home.path / f"{table}.csv")
     land(tenant, table, path)
     build_unrecorded(tenant, [table])
-    compacted = tenant.file(table, SIMULATED.hour)
-    assert compacted
-    return compacted
+    return tenant.files(table, [SIMULATED.hour])
 
 
 def _rates(table: str, groups: Sequence[RowGroup], workers: int, seconds: float) -> dict[str, int]:
-    sides = replay.sides(table)
     with ThreadPoolExecutor(workers) as threads:
+        sides = replay.sides(table, threads, workers)
         rounds = [
-            {name: replay.rate(work, groups, threads, workers, seconds / ROUNDS, seed) for name, work in sides.items()}
+            {name: replay.rate(side, groups, seconds / ROUNDS, seed) for name, side in sides.items()}
             for seed in range(ROUNDS + 1)
         ]
     # The first round warms up.

@@ -6,9 +6,11 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from pathlib import Path
 from time import perf_counter
 from typing import Any
 
+import polars as pl
 import psutil
 
 from observability_assets.bench.load import TABLES, Load, land, trial_lake
@@ -19,6 +21,7 @@ from observability_assets.ranking.window import Question
 from observability_assets.rollups import rollups
 from resources.config.clock import HOUR, MINUTE, Window
 from resources.graph.named import FACTS_SUFFIX, GRAPH_SUFFIX
+from resources.lake.database import Database
 from resources.lake.home import Home
 from resources.lake.tenant import Tenant
 
@@ -58,20 +61,21 @@ def run(home: Home, load: Load, say: Callable[[str], None]) -> dict[str, Any]:
     with trial_lake(home) as lake, _metering() as meter:
         os.environ["ONTOSCOPE_HOME"] = str(lake.home.path)
         os.environ.pop("LLM_BASE_URL", None)
-        tenant, csv_bytes = lake.tenant_to_fill("simulated"), 0
+        tenant, csv_bytes, floor = lake.tenant_to_fill("simulated"), 0, 0.0
         say("Simulating and landing")
         for table in TABLES:
             load.write(lake.db, table, path := lake.home.path / f"{table}.csv")
             csv_bytes += path.stat().st_size
             with meter.timing("landing CSV"):
                 land(tenant, table, path)
+            floor += _copying_seconds(lake.db, path)
             path.unlink()
         Load(int(load.spans * OTLP_SHARE)).write(lake.db, "spans", path := lake.home.path / "spans.jsonl")
         with meter.timing("landing OTLP JSON, a tenth of the spans"):
             land(lake.tenant_to_fill("otlp"), "otlp", path)
         landings = list(meter.stretches)
         say("Harvesting")
-        whole = _harvest(tenant, meter)
+        whole = harvest(tenant, meter)
         ours = meter.seconds(*(stage for stage in meter.stretches if stage not in landings))
         with meter.timing("investigation"):
             last_minutes = Window(load.hour + HOUR - 5 * MINUTE, load.hour + HOUR)
@@ -80,13 +84,26 @@ def run(home: Home, load: Load, say: Callable[[str], None]) -> dict[str, Any]:
         "simulated": {"spans": load.spans, "logs": load.lines, "series": load.series, "csv_bytes": csv_bytes},
         "memory_limit_mb": home.settings.memory_limit_mb,
         "stages": [meter.row(stage) for stage in meter.stretches],
+        "total_seconds": round(meter.seconds("landing CSV") + whole, 2),
+        "floor_seconds": round(floor, 2),
         "harvest_seconds": round(whole, 2),
         "dagster_seconds": round(whole - ours, 2),
         "likeliest_cause": answer.likeliest,
     }
 
 
-def _harvest(tenant: Tenant, meter: Meter) -> float:
+def _copying_seconds(db: Database, csv: Path) -> float:
+    """Reading the file and writing it once as Parquet, by the quicker of DuckDB and Polars."""
+    copy, began = csv.with_suffix(".parquet"), perf_counter()
+    db.run("COPY (FROM read_csv($csv)) TO $copy", {"csv": str(csv), "copy": str(copy)})
+    between = perf_counter()
+    pl.scan_csv(csv, glob=False).sink_parquet(copy)
+    seconds = min(between - began, perf_counter() - between)
+    copy.unlink()
+    return seconds
+
+
+def harvest(tenant: Tenant, meter: Meter) -> float:
     from observability_assets import runs
     from observability_assets.datasets.builder import Step
     from observability_assets.datasets.planning import Planner

@@ -1,4 +1,4 @@
-"""Shuffled row groups through the minute rollups, beside a plain baseline and beside decoding alone."""
+"""Lake files through the minute rollups, beside two plain ways and beside decoding alone."""
 
 import random
 import threading
@@ -6,7 +6,8 @@ import time
 from collections.abc import Callable, Sequence
 from concurrent.futures import Executor
 from dataclasses import dataclass
-from itertools import cycle
+from functools import partial
+from itertools import cycle, groupby
 
 import duckdb
 import polars as pl
@@ -14,12 +15,14 @@ import pyarrow as pa
 from polars.testing import assert_frame_equal
 
 from observability_assets.rollups import log_lines, tallies
-from observability_assets.rollups.streaming import tallied
+from observability_assets.rollups.streaming import merged, tallied
 from resources.config.errors import InputError
 from resources.lake.database import as_text
 from resources.lake.row_groups import RowGroup
 
-Work = Callable[[RowGroup], pa.Table]
+# It takes the row groups of some whole files, and gives one merged result.
+Side = Callable[[Sequence[RowGroup]], object]
+ROWS_AT_ONCE = 1_000_000
 
 
 @dataclass(frozen=True)
@@ -28,6 +31,8 @@ class Contest:
     # What the baseline reads, and what it makes of each component and minute.
     columns: tuple[str, ...]
     baseline: str
+    # How its row groups' results are merged.
+    merging: str
     # The two results, summed up alike.
     keys: tuple[str, ...]
     measures: tuple[pl.Expr, ...]
@@ -38,7 +43,8 @@ CONTESTS = {
     "spans": Contest(
         tallies.SPANS,
         ("time", "component", "duration_us"),
-        "count(*) AS spans, avg(duration_us) AS mean_us, max(duration_us) AS max_us",
+        "count(*) AS spans, sum(duration_us)::BIGINT AS total_us, max(duration_us) AS max_us",
+        "sum(spans), sum(total_us), max(max_us)",
         ("component",),
         (pl.sum("spans"), pl.max("max_us").fill_null(0), pl.sum("total_us").cast(pl.Float64)),
     ),
@@ -46,41 +52,48 @@ CONTESTS = {
         tallies.LOGS,
         ("time", "component", "message"),
         f"count(*) AS lines, count_if(regexp_matches(message, '(?i){log_lines.ALARMING}'))::BIGINT AS alarming",
+        "sum(lines), sum(alarming)",
         ("minute", "component"),
         (pl.sum("lines"), pl.sum("alarming")),
     ),
     "metrics": Contest(
         tallies.METRICS,
         ("time", "component", "metric", "value"),
-        "metric, avg(value) AS mean, max(value) AS max",
+        "metric, count(value) AS samples, sum(value) AS total, max(value) AS max",
+        "metric, sum(samples), sum(total), max(max)",
         ("minute", "component", "metric"),
         (pl.max("max"), (pl.sum("total") / pl.sum("samples")).alias("mean")),
     ),
 }
-# The check asks the baseline for these too, to weigh its means. They are not timed.
-_WEIGHTS = {
-    "spans": ", avg(duration_us) * count(duration_us) AS total_us",
-    "logs": "",
-    "metrics": ", avg(value) * count(value) AS total, count(value) AS samples",
-}
 
 
-def sides(table: str) -> dict[str, Work]:
-    contest = CONTESTS[table]
-    names = [name for name in contest.columns if name in contest.tally.coded]
+def sides(table: str, threads: Executor, workers: int) -> dict[str, Side]:
+    contest, db = CONTESTS[table], _database(workers)
+    names, by_group = [name for name in contest.columns if name in contest.tally.coded], _baseline(contest)
+    others = [name for name in contest.columns if name not in names]
+
+    def baseline(groups: Sequence[RowGroup]) -> object:
+        db.register("parts", pa.concat_tables(threads.map(by_group, groups)))
+        return db.sql(f"SELECT component, minute, {contest.merging} FROM parts GROUP BY ALL").to_arrow_table()
+
+    def plain(groups: Sequence[RowGroup]) -> object:
+        db.register("events", db.read_parquet(sorted({str(each.path) for each in groups}), hive_partitioning=False))
+        return db.sql(_query(contest)).to_arrow_table()
+
     return {
-        "ours": lambda group: tallied(contest.tally, group),
-        "baseline": _baseline(contest.columns, contest.baseline),
-        "decode": lambda group: group.read([name for name in contest.columns if name not in names], names),
+        "ours": lambda groups: merged(contest.tally, list(threads.map(partial(tallied, contest.tally), groups))),
+        "duckdb": plain,
+        "baseline": baseline,
+        "decode": lambda groups: sum(map(len, threads.map(lambda each: each.read(others, names), groups))),
     }
 
 
 def check(table: str, groups: Sequence[RowGroup]) -> None:
     contest = CONTESTS[table]
-    baseline = _baseline(contest.columns, contest.baseline + _WEIGHTS[table])
+    baseline = _baseline(contest)
     for group in groups:
         ours = as_text(pl.DataFrame(tallied(contest.tally, group)))
-        theirs = pl.DataFrame(baseline(group)).with_columns(pl.col("minute").dt.epoch("s") // 60)
+        theirs = pl.DataFrame(baseline(group))
         results = [
             each.group_by(contest.keys).agg(contest.measures).drop_nulls().sort(contest.keys) for each in (ours, theirs)
         ]
@@ -90,33 +103,38 @@ def check(table: str, groups: Sequence[RowGroup]) -> None:
             raise InputError(f"the rollup of {group.path} differs from the baseline's; please report this") from None
 
 
-def rate(work: Work, groups: Sequence[RowGroup], threads: Executor, workers: int, seconds: float, seed: int) -> float:
-    """Events a second. The row groups are repeated until the time is up."""
-    queue, lock, began = cycle(random.Random(seed).sample(groups, len(groups))), threading.Lock(), time.perf_counter()
-
-    def replay(_: int) -> float:
-        events, took = 0, 0.0
-        while not events or took < seconds:
-            with lock:
-                group = next(queue)
-            work(group)
-            events, took = events + group.rows, time.perf_counter() - began
-        return events / took
-
-    return sum(threads.map(replay, range(workers)))
+def rate(side: Side, groups: Sequence[RowGroup], seconds: float, seed: int) -> float:
+    """Events a second. The files are taken a few at a time, and repeated until the time is up."""
+    batches: list[list[RowGroup]] = [[]]
+    for _, of_file in groupby(groups, lambda each: each.path):
+        if sum(each.rows for each in batches[-1]) >= ROWS_AT_ONCE:
+            batches.append([])
+        batches[-1] += of_file
+    queue, events, began = cycle(random.Random(seed).sample(batches, len(batches))), 0, time.perf_counter()
+    while not events or time.perf_counter() - began < seconds:
+        side(batch := next(queue))
+        events += sum(each.rows for each in batch)
+    return events / (time.perf_counter() - began)
 
 
-def _baseline(columns: Sequence[str], measures: str) -> Work:
+def _baseline(contest: Contest) -> Callable[[RowGroup], pa.Table]:
     """Each worker has a DuckDB of its own, with one thread."""
     own = threading.local()
 
     def work(group: RowGroup) -> pa.Table:
         if not hasattr(own, "db"):
-            own.db = duckdb.connect(config={"threads": 1})
-            own.db.execute("SET TimeZone = 'UTC'")
-        own.db.register("events", group.read(columns))
-        query = f"SELECT component, date_trunc('minute', time) AS minute, {measures} FROM events GROUP BY ALL"
-        result: pa.Table = own.db.sql(query).to_arrow_table()
+            own.db = _database(1)
+        own.db.register("events", group.read(contest.columns))
+        result: pa.Table = own.db.sql(_query(contest)).to_arrow_table()
         return result
 
     return work
+
+
+def _query(contest: Contest) -> str:
+    """With plain arithmetic, since `date_trunc` on a time with a zone is several times slower."""
+    return f"SELECT component, epoch_us(time) // 60000000 AS minute, {contest.baseline} FROM events GROUP BY ALL"
+
+
+def _database(threads: int) -> duckdb.DuckDBPyConnection:
+    return duckdb.connect(config={"threads": threads})

@@ -88,9 +88,19 @@ def _saturated(size: Matrix) -> Matrix:
 
 def quantile(values: Matrix, share: float) -> Matrix:
     """Of each row's numbers; NaN for a row with none. Several times faster than `nanquantile`."""
-    ordered = np.sort(values, axis=1)
-    position = np.maximum(np.isfinite(values).sum(axis=1) - 1, 0) * share
-    rows = np.arange(len(values))
+    return _of_ordered(np.sort(values, axis=1), share)
+
+
+def finite_counts(values: Matrix) -> NDArray[np.intp]:
+    """Of each row. Most rows have no gap."""
+    counts, has_gaps = np.full(len(values), values.shape[1]), ~np.isfinite(np.einsum("ij->i", values))
+    counts[has_gaps] = np.isfinite(values[has_gaps]).sum(axis=1)
+    return counts
+
+
+def _of_ordered(ordered: Matrix, share: float) -> Matrix:
+    position = np.maximum(finite_counts(ordered) - 1, 0) * share
+    rows = np.arange(len(ordered))
     low, high = ordered[rows, np.floor(position).astype(int)], ordered[rows, np.ceil(position).astype(int)]
     return np.asarray(low + (high - low) * (position % 1))
 
@@ -107,7 +117,9 @@ def group_quantile(values: Matrix, groups: NDArray[np.intp], share: float) -> Ma
 def spread(baseline: Matrix, usual: Matrix, comparison: ComparisonWindow) -> Matrix:
     """The standard deviation that would explain the baseline's normal share."""
     share = thresholds.NORMAL_SHARE_KNOWN_GOOD if comparison.known_good else thresholds.NORMAL_SHARE
-    return quantile(np.abs(baseline - usual[:, None]), share) / NormalDist().inv_cdf((1 + share) / 2)
+    distances = baseline - usual[:, None]
+    np.abs(distances, out=distances).sort(axis=1)
+    return _of_ordered(distances, share) / NormalDist().inv_cdf((1 + share) / 2)
 
 
 def deviations(values: Matrix, usual: Matrix, scale: Matrix, direction: Matrix | float = 1) -> Matrix:

@@ -5,6 +5,7 @@ from numpy.typing import NDArray
 
 from observability_assets.detection.panel import Matrix, Panel
 from observability_assets.detection.signal import ComparisonWindow, Family
+from observability_assets.detection.thresholds import STEADY_REPORTS
 
 # Families of which one event is a signal, and those whose gauges may only rise, as counters do.
 RARE_EVENTS = (Family.RESTARTS, Family.OOM)
@@ -40,12 +41,18 @@ def levels(panel: Panel, comparison: ComparisonWindow) -> tuple[NDArray[np.bool_
 def _behaves_as_counter(
     panel: Panel, comparison: ComparisonWindow, baseline: Matrix, window: Matrix
 ) -> NDArray[np.bool_]:
-    last = np.hstack([panel.usual("last", comparison), panel.values("last", comparison.window)])
-    sags = last < np.hstack([baseline, window])
+    rises, falls = (panel.steps("last", comparison.baseline, sign) for sign in (1, -1))
+    is_new = panel.samples("last", comparison.baseline) < STEADY_REPORTS
+    # Most series are plainly gauges, and are not looked at closely.
+    found = panel.column("counter") | is_new | (rises >= COUNTER_RISES + RISES_A_RESET * falls)
+    rows = np.flatnonzero(found)
+    last = np.hstack([panel.usual("last", comparison)[rows], panel.values("last", comparison.window)[rows]])
+    sags = last < np.hstack([baseline[rows], window[rows]])
     steps = np.diff(last, axis=1, prepend=np.nan)
     rose, falls = steps > 0, ((steps < 0) | sags & (steps != 0)).sum(axis=1)
     # An export may keep a counter's name on what is already a rate, and that falls as often as it rises.
-    named = panel.column("counter") & (falls <= 1 + rose.sum(axis=1) / RISES_A_RESET)
+    named = panel.column("counter")[rows] & (falls <= 1 + rose.sum(axis=1) / RISES_A_RESET)
     # A gauge that fills up or a queue that backs up only rises too, so an unnamed counter must have done so all along.
     climbs = rose[:, : baseline.shape[1]].sum(axis=1) >= COUNTER_RISES + RISES_A_RESET * falls
-    return np.asarray(named | climbs & ~panel.among("family", *FILLING))
+    found[rows] = named | climbs & ~panel.among("family", *FILLING)[rows]
+    return np.asarray(found)

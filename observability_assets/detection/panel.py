@@ -1,7 +1,7 @@
 """A rollup as matrices: one row a series, one column a minute or part of one."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from datetime import datetime, timedelta
 from functools import cached_property
 from typing import Any
@@ -80,12 +80,28 @@ class Panel:
     def usual(self, name: str, comparison: ComparisonWindow) -> Matrix:
         """The baseline's values. A new pod has few or none, and borrows those of its best-known replica."""
         own = self.values(name, comparison.baseline)
-        samples = np.isfinite(own).sum(axis=1)
+        samples = self.samples(name, comparison.baseline)
         if not (new := samples < STEADY_REPORTS).any():
             return own
         by_samples, best_known = np.argsort(samples, kind="stable"), np.zeros(len(own) + 1, np.intp)
         best_known[self.kin[by_samples]] = by_samples
         return own[np.where(new, best_known[self.kin], np.arange(len(own)))]
+
+    def samples(self, name: str, window: Window) -> NDArray[np.int32]:
+        """How many values each series has."""
+        return self._count((name, "samples"), lambda: np.isfinite(self._values[name]), self._columns(window))
+
+    def steps(self, name: str, window: Window, sign: int) -> NDArray[np.int32]:
+        """How often each series rose from one column to the next, or with -1 fell."""
+        values, columns = self._values[name], self._columns(window)
+        within = slice(columns.start, max(columns.stop - 1, columns.start))
+        return self._count((name, sign), lambda: np.sign(np.diff(values, axis=1, append=np.nan)) == sign, within)
+
+    def _count(self, key: object, flags: Callable[[], NDArray[np.bool_]], columns: slice) -> NDArray[np.int32]:
+        """From running totals, as a sweep asks for another window every minute."""
+        if key not in self._arrays:
+            self._arrays[key] = np.pad(flags().T, ((1, 0), (0, 0))).cumsum(axis=0, dtype=np.int32)
+        return np.asarray(self._arrays[key][columns.stop] - self._arrays[key][columns.start])
 
     def among_replicas(self, values: Matrix) -> Matrix:
         """For each series, the sum over it and its replicas."""

@@ -1,8 +1,10 @@
 """An hour's signals: at the end of each minute, the last few minutes are judged against the hour before them."""
 
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from datetime import datetime
+from functools import partial
 
 import polars as pl
 
@@ -13,11 +15,13 @@ from observability_assets.detection.detectors import detect
 from observability_assets.detection.signal import ComparisonWindow, Component, Family, Signal
 from observability_assets.detection.telemetry import Telemetry
 from observability_assets.detection.thresholds import SWEEP_WINDOW
-from observability_assets.rollups.rollups import POD_MINUTES
+from observability_assets.rollups.rollups import METRIC_MINUTES, POD_MINUTES
 from resources.config.clock import HOUR, MINUTE, Window, floor, minute_start
 from resources.lake.reader import Reader
 
 DATASET = "signals"
+# With this many rows the time goes in NumPy, which lets another minute be judged meanwhile.
+MIN_SHARED_ROWS, THREADS = 500_000, 2
 _TIME = pl.Datetime("us", "UTC")
 _TEXT = dict.fromkeys(["detector", "family", "component", "service", "subject", "summary"], pl.String())
 SCHEMA = pl.Schema({"detected_at": _TIME, "onset": _TIME, "severity": pl.Float64(), **_TEXT, "rose": pl.Boolean()})
@@ -32,12 +36,13 @@ def build(inputs: Inputs) -> list[pl.DataFrame] | None:
     ends = ends_of_minutes(telemetry, hour)
     if not ends:
         return None
+    comparisons = [replace(comparison_ending(end), is_routine=True) for end in ends]
     signals, traced = [], []
-    for end in ends:
-        comparison = comparison_ending(end)
-        found = detect(telemetry, replace(comparison, is_routine=True))
-        signals += found
-        traced += [telemetry.is_traced(comparison.window)] * len(found)
+    with ThreadPoolExecutor(THREADS) as threads:
+        each_of = threads.map if len(telemetry.rows[METRIC_MINUTES]) >= MIN_SHARED_ROWS else map
+        for comparison, found in zip(comparisons, each_of(partial(detect, telemetry), comparisons), strict=True):
+            signals += found
+            traced += [telemetry.is_traced(comparison.window)] * len(found)
     if len(unusual := anomalies.of_hour(telemetry, hour, signals)):
         inputs.write(anomalies.PART, Parquet(anomalies.SCHEMA), [unusual])
     return [table_of(signals, traced, telemetry).sort(pl.all())]

@@ -130,9 +130,10 @@ class Telemetry:
 
     def bands(self, window: Window, counter: NDArray[np.bool_]) -> Bands:
         """Of the metrics, for the window's last hour. They are kept, as a sweep asks for them every minute."""
-        if (key := (window.hours()[-1], counter.tobytes())) not in self._bands:
-            self._bands = {key: bands_of(self.metrics, profiles.read(self._reader, key[0]).collect(), counter)}
-        return self._bands[key]
+        key = window.hours()[-1], counter.tobytes()
+        found = self._bands.get(key) or bands_of(self.metrics, profiles.read(self._reader, key[0]).collect(), counter)
+        self._bands = {key: found}
+        return found
 
     @cached_property
     def requests(self) -> Panel:

@@ -1,11 +1,13 @@
 """What placing reads of a row is the same in a great many rows. A census has each such set once, with its count."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 
+import numpy as np
 import polars as pl
 import pyarrow as pa
+from numpy.typing import NDArray
 
 from observability_assets.identity import labels
 from resources.config.settings import TenantSettings
@@ -35,11 +37,20 @@ class Census:
 
     def of(self, groups: Sequence[RowGroup], earlier: pl.DataFrame | None = None) -> pl.DataFrame:
         """With `key`, and added to an `earlier` one."""
-        parts = [] if earlier is None else [earlier.with_columns(self.keys(earlier.to_arrow()))]
+        nothing = pl.DataFrame(schema={**dict.fromkeys([*self.coded, *self.searched], pl.String), "count": pl.Int64})
+        found = nothing if earlier is None else earlier
+        found = found.with_columns(key=row_keys(found.drop("count").to_arrow()))
+        sets, counts = found.drop("count"), found.select("key", "count")
         with ThreadPoolExecutor(2) as threads:
             for first in range(0, len(groups), _AT_ONCE):
-                parts = [_added_up([*parts, *threads.map(self._counted, groups[first : first + _AT_ONCE])])]
-        return parts[0]
+                read = list(threads.map(self._read, groups[first : first + _AT_ONCE]))
+                keys = pl.DataFrame({"key": np.concatenate([each for _, each in read])}).with_row_index()
+                counted = keys.group_by("key").agg(pl.first("index"), count=pl.len().cast(pl.Int64))
+                counts = pl.concat([counts, counted.drop("index")]).group_by("key").sum()
+                if len(new := counted.join(sets.select("key"), "key", "anti")):
+                    texts = pa.concat_tables(each for each, _ in read).take(new["index"].to_arrow())
+                    sets = pl.concat([sets, as_text(pl.DataFrame(texts)).with_columns(new["key"])])
+        return sets.join(counts, "key")
 
     def keys(self, rows: pa.Table) -> pl.Series:
         return pl.Series("key", row_keys(self._clues(rows)))
@@ -51,13 +62,6 @@ class Census:
             clues = clues.append_column(name, ("{" + pairs.list.join(",") + "}").to_arrow())
         return clues
 
-    def _counted(self, group: RowGroup) -> pl.DataFrame:
-        rows = self._clues(group.read(self.searched, self.coded))
-        keys = pl.DataFrame({"key": row_keys(rows)}).with_row_index()
-        firsts = keys.group_by("key").agg(pl.first("index"), count=pl.len().cast(pl.Int64))
-        return as_text(pl.DataFrame(rows.take(firsts["index"].to_arrow()))).with_columns(firsts["count"], firsts["key"])
-
-
-def _added_up(parts: Iterable[pl.DataFrame]) -> pl.DataFrame:
-    rows = pl.concat(parts)
-    return rows.group_by("key").agg(pl.exclude("count").first(), pl.sum("count")).select(rows.columns)
+    def _read(self, group: RowGroup) -> tuple[pa.Table, NDArray[np.uint64]]:
+        clues = self._clues(group.read(self.searched, self.coded))
+        return clues, row_keys(clues)

@@ -34,7 +34,7 @@ class Merger:
         shared = [name for name in self._names if name in placed.columns]
         self._own = [name for name in self._names if name not in (*shared, *_MADE_HERE)]
         placed = placed.sort(shared, nulls_last=True)
-        self._placed = placed.select(shared).to_arrow()
+        self._placed: dict[str, Any] = {name: placed[name].to_arrow().dictionary_encode() for name in shared}
         subject = pl.struct(name for name in shared if name in ("component", "metric", "series")).hash()
         self._positions = placed.select("key", subject=subject, rank=pl.struct(shared).rle_id()).with_row_index("set")
         self._read = lru_cache(_GROUPS_KEPT)(self._read_anew)
@@ -77,11 +77,18 @@ class Merger:
 
     def _whole(self, rows: pa.Table, which: pl.DataFrame, *more: str) -> pa.Table:
         own = [name for name in (*self._own, *_MADE_HERE, *more) if name in rows.column_names]
-        taken, sets = rows.select(own).take(which["position"].to_arrow()), which["set"].to_arrow().dictionary_encode()
-        used = self._placed.take(sets.dictionary)
-        for name in used.column_names:
-            taken = taken.append_column(name, used[name].combine_chunks().dictionary_encode().take(sets.indices))
+        taken, sets = rows.select(own).take(which["position"].to_arrow()), which["set"].to_arrow()
+        for name, column in self._placed.items():
+            taken = taken.append_column(name, _taken(column, sets))
         return taken
+
+
+def _taken(column: Any, positions: Any) -> Any:
+    """With only the texts that those rows have, since a whole dictionary is written."""
+    if not len(column.dictionary):
+        return pa.nulls(len(positions), column.type)
+    codes = column.indices.take(positions).dictionary_encode()
+    return pa.DictionaryArray.from_arrays(codes.indices, column.dictionary.take(codes.dictionary))
 
 
 def _in_order(keys: pl.DataFrame, tie_breakers: Sequence[str]) -> NDArray[np.intp]:

@@ -35,7 +35,7 @@ def minutes(tally: Tally, paths: Sequence[Path], schema: pa.Schema, bounds: tupl
     with ThreadPoolExecutor(os.cpu_count()) as threads:
         for first in range(0, len(groups), GROUPS_A_BATCH):
             parts = threads.map(lambda each: tallied(tally, each, bounds), groups[first : first + GROUPS_A_BATCH])
-            pending = _merged(tally, [pending, *parts])
+            pending = merged(tally, [pending, *parts])
             for following in groups[first + GROUPS_A_BATCH :][:1]:
                 is_complete = pc.field("minute") < following.extent("time")[0] // MINUTE_US
                 yield _finished(tally, pending.filter(is_complete))
@@ -49,7 +49,7 @@ def _may_reach(group: RowGroup, bounds: tuple[int, int]) -> bool:
     return first < bounds[1] and last + longest >= bounds[0]
 
 
-def _merged(tally: Tally, parts: Sequence[pa.Table]) -> pa.Table:
+def merged(tally: Tally, parts: Sequence[pa.Table]) -> pa.Table:
     columns = _arrays(pa.concat_tables(parts).unify_dictionaries())
     keys = {name: column for name, column in columns.items() if name not in ("minute", *tally.merge)}
     groups = Groups(np.asarray(columns["minute"]), keys)

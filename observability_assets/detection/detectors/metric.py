@@ -14,6 +14,7 @@ from observability_assets.detection.detector import Detector, Example
 from observability_assets.detection.deviation import (
     Deviation,
     deviations,
+    finite_counts,
     group_quantile,
     level_shift,
     quantile,
@@ -211,7 +212,7 @@ def usual_and_scale(
         from_zero = np.where(failures, np.minimum(from_zero, ONE_A_MINUTE), from_zero)
     scale = np.maximum(spread(baseline, usual, comparison), floor)
     # A few samples understate how much a series varies.
-    scale *= 1 + (thresholds.FEW_SAMPLES / np.maximum(np.isfinite(baseline).sum(axis=1), 1)) ** 2
+    scale *= 1 + (thresholds.FEW_SAMPLES / np.maximum(finite_counts(baseline), 1)) ** 2
     return usual, np.asarray(np.where(scale == 0, from_zero, scale))
 
 

@@ -8,6 +8,7 @@ import typer
 from observability_assets.interfaces.cli.terminal import AsJson, err, out, print_table
 
 app = typer.Typer(help="Measure this machine. Nothing is left in the home.", no_args_is_help=True)
+_SIDES = {"ours": "Ours", "duckdb": "DuckDB", "baseline": "Baseline", "decode": "Decode"}
 
 
 @app.command()
@@ -17,7 +18,7 @@ def replay(
     rate: Annotated[int, typer.Option(min=1, help="The events a second to project for.")] = 38_000_000,
     as_json: AsJson = False,
 ) -> None:
-    """Replay row groups through the minute rollups, beside a plain baseline and decoding alone."""
+    """Replay row groups through the minute rollups, beside plain DuckDB and decoding alone."""
     from observability_assets.bench import contest
     from observability_assets.bench.load import TABLES
     from resources.lake.home import open_home
@@ -33,8 +34,8 @@ def replay(
             {
                 "Million a second": f"{table} (simulated)" if found[table]["simulated"] else table,
                 "Workers": str(each["workers"]),
-                **{side.capitalize(): f"{each[side] / 1e6:.2f}" for side in ("ours", "baseline", "decode")},
-                "Ours to baseline": f"{each['ours'] / each['baseline']:.1f}×",
+                **{title: f"{each[side] / 1e6:.2f}" for side, title in _SIDES.items()},
+                "Ours to DuckDB": f"{each['ours'] / each['duckdb']:.1f}×",
             }
             for table in TABLES
             for each in found[table]["by_workers"]
@@ -73,5 +74,7 @@ def pipeline(
         ]
     )
     whole, dagster = found["harvest_seconds"], found["dagster_seconds"]
+    total, floor = found["total_seconds"], found["floor_seconds"]
+    out.print(f"From the files to the ranking took {total:.1f} s. Only copying them to Parquet takes {floor:.1f} s.")
     out.print(f"The harvest took {whole:.1f} s, of which Dagster {dagster:.1f} s ({dagster / whole:.0%}).")
     out.print(f"Likeliest cause: {found['likeliest_cause'] or 'none'}")

@@ -18,9 +18,9 @@ def shop(tenant, tmp_path):
 
 
 @pytest.mark.system
-def test_replay_measures_all_three_sides_on_a_tenants_own_lake(shop):
+def test_replay_measures_every_side_on_a_tenants_own_lake(shop):
     (found,) = json_lines("bench", "replay", "--tenant", "shop", "--seconds", "0.02", "--rate", "1000000000")
-    assert all(found[table][side] > 0 for table in TABLES for side in ("ours", "baseline", "decode"))
+    assert all(found[table][side] > 0 for table in TABLES for side in ("ours", "duckdb", "baseline", "decode"))
     assert [(found[table]["simulated"], found[table]["by_workers"][0]["workers"]) for table in TABLES] == [
         (False, 1)
     ] * 3
@@ -50,5 +50,6 @@ def test_the_pipeline_goes_through_every_stage_and_leaves_nothing(home):
     (found,) = json_lines("bench", "pipeline", "--spans", "40000")
     stages = {row["stage"]: row for row in found["stages"]}
     assert {"landing CSV", "span joins", "log templates", "detectors", "gate", "load", "investigation"} <= set(stages)
-    assert 0 < found["dagster_seconds"] < found["harvest_seconds"]
+    assert 0 < found["dagster_seconds"] < found["harvest_seconds"] < found["total_seconds"]
+    assert found["floor_seconds"] > 0
     assert (bool(found["likeliest_cause"]), home.tenants()) == (True, [])
