@@ -17,7 +17,6 @@ from resources.lake.tenant import Tenant
 
 SIMULATED = Load(spans=1_000_000)
 MAX_HOURS = 168
-GROUPS_CHECKED = 20
 # The sides take turns, so that a noisy neighbour slows them alike.
 ROUNDS = 4
 
@@ -34,7 +33,7 @@ def run(
         for table in TABLES:
             say(f"Replaying {'' if files[table] else 'simulated '}{table}")
             groups = row_groups(files[table] or _simulate(simulated, table))
-            replay.check(table, groups[:GROUPS_CHECKED])
+            replay.check(table, groups)
             counts = sorted({cores, *(2**power for power in range(cores.bit_length()))})
             rates = {workers: _rates(table, groups, workers, seconds) for workers in counts}
             by_workers = [{"workers": workers, **each} for workers, each in rates.items()]

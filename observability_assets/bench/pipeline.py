@@ -18,7 +18,7 @@ from observability_assets.detection import sweep
 from observability_assets.detection.signal import comparison_of
 from observability_assets.investigation.inquiry import investigate_window
 from observability_assets.ranking.window import Question
-from observability_assets.rollups import rollups
+from observability_assets.rollups import joining, rollups
 from resources.config.clock import HOUR, MINUTE, Window
 from resources.graph.named import FACTS_SUFFIX, GRAPH_SUFFIX
 from resources.lake.database import Database
@@ -29,7 +29,7 @@ SAMPLE_SECONDS = 0.02
 OTLP_SHARE = 0.1
 _STAGES = {
     **dict.fromkeys(("arrivals", *TABLES), "compaction"),
-    **{each.name: "minute rollups" if each.tally else "span joins" for each in rollups.ROLLUPS},
+    **{each.name: "span joins" if each.name in joining.NAMES else "minute rollups" for each in rollups.ROLLUPS},
     rollups.LOG_MINUTES.name: "log templates",
     sweep.DATASET: "detectors",
     "chain_ranking": "ranking",

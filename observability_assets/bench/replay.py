@@ -4,30 +4,32 @@ import random
 import threading
 import time
 from collections.abc import Callable, Sequence
-from concurrent.futures import Executor
+from concurrent.futures import Executor, ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import partial
 from itertools import cycle, groupby
+from typing import Any
 
 import duckdb
 import polars as pl
 import pyarrow as pa
 from polars.testing import assert_frame_equal
 
-from observability_assets.rollups import log_lines, tallies
+from observability_assets.rollups import log_lines
+from observability_assets.rollups.rollups import LOG_MINUTES, METRIC_MINUTES, SPAN_MINUTES, Rollup
 from observability_assets.rollups.streaming import merged, tallied
 from resources.config.errors import InputError
-from resources.lake.database import as_text
+from resources.lake.database import as_text, named_text
 from resources.lake.row_groups import RowGroup
 
 # It takes the row groups of some whole files, and gives one merged result.
-Side = Callable[[Sequence[RowGroup]], object]
+Side = Callable[[Sequence[RowGroup]], Any]
 ROWS_AT_ONCE = 1_000_000
 
 
 @dataclass(frozen=True)
 class Contest:
-    tally: tallies.Tally
+    rollup: Rollup
     # What the baseline reads, and what it makes of each component and minute.
     columns: tuple[str, ...]
     baseline: str
@@ -41,15 +43,15 @@ class Contest:
 CONTESTS = {
     # Ours counts a span in the minute in which it ends, so the two are compared by component.
     "spans": Contest(
-        tallies.SPANS,
+        SPAN_MINUTES,
         ("time", "component", "duration_us"),
         "count(*) AS spans, sum(duration_us)::BIGINT AS total_us, max(duration_us) AS max_us",
         "sum(spans), sum(total_us), max(max_us)",
         ("component",),
-        (pl.sum("spans"), pl.max("max_us").fill_null(0), pl.sum("total_us").cast(pl.Float64)),
+        (pl.sum("spans"), pl.max("max_us").fill_null(0)),
     ),
     "logs": Contest(
-        tallies.LOGS,
+        LOG_MINUTES,
         ("time", "component", "message"),
         f"count(*) AS lines, count_if(regexp_matches(message, '(?i){log_lines.ALARMING}'))::BIGINT AS alarming",
         "sum(lines), sum(alarming)",
@@ -57,7 +59,7 @@ CONTESTS = {
         (pl.sum("lines"), pl.sum("alarming")),
     ),
     "metrics": Contest(
-        tallies.METRICS,
+        METRIC_MINUTES,
         ("time", "component", "metric", "value"),
         "metric, count(value) AS samples, sum(value) AS total, max(value) AS max",
         "metric, sum(samples), sum(total), max(max)",
@@ -69,38 +71,43 @@ CONTESTS = {
 
 def sides(table: str, threads: Executor, workers: int) -> dict[str, Side]:
     contest, db = CONTESTS[table], _database(workers)
-    names, by_group = [name for name in contest.columns if name in contest.tally.coded], _baseline(contest)
+    names, by_group = [name for name in contest.columns if name in ("component", "metric")], _baseline(contest)
     others = [name for name in contest.columns if name not in names]
 
     def baseline(groups: Sequence[RowGroup]) -> object:
         db.register("parts", pa.concat_tables(threads.map(by_group, groups)))
         return db.sql(f"SELECT component, minute, {contest.merging} FROM parts GROUP BY ALL").to_arrow_table()
 
-    def plain(groups: Sequence[RowGroup]) -> object:
-        db.register("events", db.read_parquet(sorted({str(each.path) for each in groups}), hive_partitioning=False))
-        return db.sql(_query(contest)).to_arrow_table()
+    def on_files(query: str, groups: Sequence[RowGroup], **parameters: int) -> pa.Table:
+        paths = sorted({str(each.path) for each in groups})
+        db.read_parquet(paths, hive_partitioning=False).create_view(table)
+        rows: pa.Table = db.sql(query, params=parameters).to_arrow_table()
+        return rows
+
+    def ours(groups: Sequence[RowGroup]) -> pa.Table:
+        if tally := contest.rollup.tally:
+            return merged(tally, list(threads.map(partial(tallied, tally), groups)))
+        query = named_text("observability_assets.rollups", f"sql/{contest.rollup.name}.sql")
+        return on_files(query, groups, from_us=0, to_us=2**62)
 
     return {
-        "ours": lambda groups: merged(contest.tally, list(threads.map(partial(tallied, contest.tally), groups))),
-        "duckdb": plain,
+        "ours": ours,
+        "duckdb": partial(on_files, _query(contest)),
         "baseline": baseline,
         "decode": lambda groups: sum(map(len, threads.map(lambda each: each.read(others, names), groups))),
     }
 
 
 def check(table: str, groups: Sequence[RowGroup]) -> None:
-    contest = CONTESTS[table]
-    baseline = _baseline(contest)
-    for group in groups:
-        ours = as_text(pl.DataFrame(tallied(contest.tally, group)))
-        theirs = pl.DataFrame(baseline(group))
-        results = [
-            each.group_by(contest.keys).agg(contest.measures).drop_nulls().sort(contest.keys) for each in (ours, theirs)
-        ]
-        try:
-            assert_frame_equal(*results, check_dtypes=False, rel_tol=1e-9)
-        except AssertionError:
-            raise InputError(f"the rollup of {group.path} differs from the baseline's; please report this") from None
+    """On the first of the files."""
+    contest, first = CONTESTS[table], [each for each in groups if each.path == groups[0].path]
+    with ThreadPoolExecutor(1) as thread:
+        found = (as_text(pl.DataFrame(sides(table, thread, 1)[name](first))) for name in ("ours", "duckdb"))
+        results = [each.group_by(contest.keys).agg(contest.measures).drop_nulls().sort(contest.keys) for each in found]
+    try:
+        assert_frame_equal(*results, check_dtypes=False, rel_tol=1e-9)
+    except AssertionError:
+        raise InputError(f"the rollup of {first[0].path} differs from the baseline's; please report this") from None
 
 
 def rate(side: Side, groups: Sequence[RowGroup], seconds: float, seed: int) -> float:
@@ -124,7 +131,7 @@ def _baseline(contest: Contest) -> Callable[[RowGroup], pa.Table]:
     def work(group: RowGroup) -> pa.Table:
         if not hasattr(own, "db"):
             own.db = _database(1)
-        own.db.register("events", group.read(contest.columns))
+        own.db.register(contest.rollup.tables[0], group.read(contest.columns))
         result: pa.Table = own.db.sql(_query(contest)).to_arrow_table()
         return result
 
@@ -133,7 +140,8 @@ def _baseline(contest: Contest) -> Callable[[RowGroup], pa.Table]:
 
 def _query(contest: Contest) -> str:
     """With plain arithmetic, since `date_trunc` on a time with a zone is several times slower."""
-    return f"SELECT component, epoch_us(time) // 60000000 AS minute, {contest.baseline} FROM events GROUP BY ALL"
+    keys = "component, epoch_us(time) // 60000000 AS minute"
+    return f"SELECT {keys}, {contest.baseline} FROM {contest.rollup.tables[0]} GROUP BY ALL"
 
 
 def _database(threads: int) -> duckdb.DuckDBPyConnection:

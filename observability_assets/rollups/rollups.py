@@ -10,7 +10,7 @@ import polars as pl
 from observability_assets.lake.tables import TABLES
 from observability_assets.rollups import joining, streaming, tallies
 from resources.config.clock import HOUR, MINUTE, Window, ceil, floor, microseconds, minute_number
-from resources.lake.database import named_text
+from resources.lake.database import Database, named_text
 from resources.lake.reader import Reader
 
 
@@ -21,6 +21,7 @@ class Rollup:
     description: str
     # Its columns after `minute`, which counts from 1970.
     columns: Mapping[str, Any] = field(compare=False)
+    # With none, it is made by linking spans, or else it is the query in sql/ that has its name.
     tally: tallies.Tally | None = None
 
     @property
@@ -42,7 +43,6 @@ SPAN_MINUTES = Rollup(
     ("spans",),
     "Spans, failures and durations for each component and minute.",
     {**_PLACE, "spans": pl.Int64, "failed": pl.Int64, "mean_us": pl.Float64, "max_us": pl.Int64},
-    tallies.SPANS,
 )
 OPERATION_MINUTES = Rollup(
     "operation_minutes",
@@ -155,15 +155,20 @@ def _parts(rollup: Rollup, reader: Reader, inputs: dict[str, list[Path]], window
     bounds, table = (microseconds(window.start), microseconds(window.end)), rollup.tables[0]
     if rollup.tally:
         return streaming.minutes(rollup.tally, inputs.get(table, []), TABLES[table].schema, bounds)
-    if rollup is POD_MINUTES:
-        return iter([_pod_minutes(reader, inputs[table], bounds)])
+    if rollup.name not in joining.NAMES:
+        paths = (
+            inputs[table]
+            if rollup is POD_MINUTES
+            else {each.path for each in streaming.reaching(inputs[table], bounds)}
+        )
+        return iter([_by_query(rollup, reader.db, sorted(paths), bounds)])
     parts = joining.minutes(rollup.name, inputs, bounds) or [pl.DataFrame(schema=rollup.schema)]
     rows = (part.select(list(rollup.schema)).cast(pl.Schema(rollup.schema)) for part in parts)
     return (each.sort(pl.exclude("self_times"), nulls_last=True) for each in rows)
 
 
-def _pod_minutes(reader: Reader, paths: Sequence[Path], bounds: tuple[int, int]) -> pl.DataFrame:
+def _by_query(rollup: Rollup, db: Database, paths: Sequence[Path], bounds: tuple[int, int]) -> pl.DataFrame:
     if not paths:
-        return pl.DataFrame(schema=POD_MINUTES.schema)
-    reader.db.bind_files("objects", paths, TABLES["objects"].schema)
-    return reader.db.frame(named_text(__package__, "sql/pod_minutes.sql"), {"from_us": bounds[0], "to_us": bounds[1]})
+        return pl.DataFrame(schema=rollup.schema)
+    db.bind_files(rollup.tables[0], paths, TABLES[rollup.tables[0]].schema)
+    return db.frame(named_text(__package__, f"sql/{rollup.name}.sql"), {"from_us": bounds[0], "to_us": bounds[1]})

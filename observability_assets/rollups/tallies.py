@@ -1,4 +1,4 @@
-"""What one row group of spans, logs or metrics adds to its minutes."""
+"""What one row group of logs or metrics adds to its minutes."""
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
@@ -10,7 +10,7 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from observability_assets.rollups import log_lines
-from observability_assets.rollups.grouping import Groups, How, working
+from observability_assets.rollups.grouping import Groups, How
 
 PLACE = ("component", "service", "node", "location")
 SERIES = ("metric", "series", "unit", "type")
@@ -31,24 +31,6 @@ class Tally:
     # How two row groups' measures of one minute combine, and the rollup's columns after its minute and place.
     merge: Mapping[str, How]
     result: tuple[str | pl.Expr, ...]
-
-
-def _spans(rows: Rows, bounds: Bounds) -> pa.Table:
-    def durations() -> NDArray[np.int64]:
-        return np.asarray(rows["duration_us"].fill_null(0) if rows["duration_us"].null_count else rows["duration_us"])
-
-    known = np.minimum(durations(), MAX_US, out=working(len(rows["time"]), np.int64))
-    known += _microseconds(rows)
-    rows, known = _within(rows, known, bounds)
-    groups = Groups(np.floor_divide(known, MINUTE_US, out=known), {name: rows[name] for name in PLACE})
-    spans = groups.count()
-    return groups.table(
-        spans=spans,
-        failed=groups.count(rows["failed"]),
-        timed=groups.count(rows["duration_us"].is_valid()) if rows["duration_us"].null_count else spans,
-        total_us=groups.reduce("sum", durations()),
-        max_us=groups.reduce("max", durations()),
-    )
 
 
 def _logs(rows: Rows, bounds: Bounds) -> pa.Table:
@@ -85,19 +67,6 @@ def _kept(rows: Rows, mask: Any) -> Rows:
     return {name: column.filter(mask) for name, column in rows.items()}
 
 
-_TIMED = pl.when(pl.col("timed") > 0)
-SPANS = Tally(
-    coded=PLACE,
-    columns=("time", "duration_us", "failed"),
-    count=_spans,
-    merge={"spans": "sum", "failed": "sum", "timed": "sum", "total_us": "sum", "max_us": "max"},
-    result=(
-        "spans",
-        "failed",
-        _TIMED.then(pl.col("total_us") / pl.col("timed")).alias("mean_us"),
-        _TIMED.then("max_us"),
-    ),
-)
 LOGS = Tally(
     coded=(*PLACE, "level"),
     columns=("time", "message"),

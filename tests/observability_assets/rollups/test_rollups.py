@@ -58,40 +58,31 @@ def test_a_stated_level_decides_and_otherwise_the_words_do(tenant, level, messag
     assert rollups.read(rollups.LOG_MINUTES, tenant, window(0, 1))["is_error"].to_list() == [False, is_error]
 
 
-SAME_IN_SQL = {
-    "spans": """SELECT (epoch_us(time) + least(coalesce(duration_us, 0), 3600000000)) AS us, *, """
-    "count(*), count_if(failed), avg(duration_us), max(duration_us)",
-    "metrics": "SELECT epoch_us(time) AS us, *, "
-    "metric, series, unit, type, count(*), avg(value), max(value), arg_max(value, time), max(us)",
-}
-
-
 @pytest.mark.parametrize("dense", [1 << 20, 16], ids=["few keys", "many keys"])
-@pytest.mark.parametrize(("table", "tally"), [("spans", tallies.SPANS), ("metrics", tallies.METRICS)])
-def test_a_tally_over_many_row_groups_is_what_sql_gives(tenant, tmp_path, monkeypatch, table, tally, dense):
+def test_a_tally_over_many_row_groups_is_what_sql_gives(tenant, tmp_path, monkeypatch, dense):
     monkeypatch.setattr(grouping, "DENSE", dense)
     events = tenant.db.frame(
         """SELECT make_timestamptz(range * 200000) AS time, 'c' || hash(range, 1) % 7 AS component,
             nullif('s' || hash(range, 2) % 2, 's0') AS service, NULL::VARCHAR AS node, 'm' || range % 3 AS metric,
-            nullif(hash(range, 3) % 5, 0)::BIGINT ** 3 * 3000000 AS value, value::BIGINT AS duration_us,
-            range % 11 = 0 AS failed, node AS location, node AS unit, node AS type, 'x' || range % 2 AS series
+            nullif(hash(range, 3) % 5, 0)::BIGINT ** 3 * 3000000 AS value,
+            node AS location, node AS unit, node AS type, 'x' || range % 2 AS series
             FROM range(3000)"""
-    ).drop(["duration_us"] if table == "metrics" else [])
+    )
     events.write_parquet(path := tmp_path / "events.parquet", row_group_size=70)
     tenant.db.bind("events", events)
-    timed, measures = SAME_IN_SQL[table].split(", *, ")
     expected = tenant.db.frame(
-        f"SELECT us // 60000000, component, service, node, location, {measures} FROM ({timed}, * FROM events) "
-        f"WHERE us >= 250e6 AND us < 570e6 AND ('{table}' = 'spans' OR value NOT NULL) "
-        "GROUP BY ALL ORDER BY ALL NULLS FIRST"
+        """SELECT us // 60000000, component, service, node, location, metric, series, unit, type,
+            count(*), avg(value), max(value), arg_max(value, time), max(us)
+        FROM (SELECT epoch_us(time) AS us, * FROM events) WHERE us >= 250e6 AND us < 570e6 AND value NOT NULL
+        GROUP BY ALL ORDER BY ALL NULLS FIRST"""
     )
-    parts = list(streaming.minutes(tally, [path], TABLES[table].schema, (250_000_000, 570_000_000)))
+    parts = list(streaming.minutes(tallies.METRICS, [path], TABLES["metrics"].schema, (250_000_000, 570_000_000)))
     assert (len(parts) > 2, pl.concat(parts).rows()) == (True, expected.rows())
 
 
 @pytest.mark.parametrize(
     "rollup",
-    [each for each in rollups.ROLLUPS if not each.tally and each is not rollups.POD_MINUTES],
+    [each for each in rollups.ROLLUPS if each.name in joining.NAMES],
     ids=lambda each: each.name,
 )
 def test_an_hour_that_is_joined_in_slices_comes_out_the_same(tenant, monkeypatch, rollup):
@@ -141,3 +132,9 @@ def test_an_open_hour_is_extended_to_what_a_rebuild_gives(tenant, monkeypatch):
     for name in names:
         builder(tenant, rebuild=True).materialize(GRAPH[name], T0)
     assert [pl.read_parquet(tenant.file(name, T0)).rows() for name in names] == extended
+
+
+def test_a_span_counts_in_the_minute_in_which_it_ends(tenant):
+    roll_up(tenant, spans=[span(0.9, "web", "a", 12_000), span(1, "web", "b", 2000, status="error")])
+    rows = rollups.read(rollups.SPAN_MINUTES, tenant, window(1, 2))
+    assert rows.select("spans", "failed", "mean_us", "max_us").rows() == [(2, 1, 7e6, 12_000_000)]
