@@ -155,13 +155,11 @@ def _parts(rollup: Rollup, reader: Reader, inputs: dict[str, list[Path]], window
     bounds, table = (microseconds(window.start), microseconds(window.end)), rollup.tables[0]
     if rollup.tally:
         return streaming.minutes(rollup.tally, inputs.get(table, []), TABLES[table].schema, bounds)
-    if rollup.name not in joining.NAMES:
-        paths = (
-            inputs[table]
-            if rollup is POD_MINUTES
-            else {each.path for each in streaming.reaching(inputs[table], bounds)}
-        )
-        return iter([_by_query(rollup, reader.db, sorted(paths), bounds)])
+    if rollup is POD_MINUTES:
+        return iter([_by_query(rollup, reader.db, inputs[table], bounds)])
+    if rollup is SPAN_MINUTES:
+        paths = sorted({each.path for each in streaming.reaching(inputs[table], bounds)})
+        return iter([_by_query(rollup, reader.db, paths, bounds)])
     parts = joining.minutes(rollup.name, inputs, bounds) or [pl.DataFrame(schema=rollup.schema)]
     rows = (part.select(list(rollup.schema)).cast(pl.Schema(rollup.schema)) for part in parts)
     return (each.sort(pl.exclude("self_times"), nulls_last=True) for each in rows)

@@ -37,9 +37,8 @@ if __name__ == "__main__":
             subprocess.run(command, env={**os.environ, "ONTOSCOPE_HOME": home}, check=True)
 
         for table in TABLES:
-            busiest = max(
-                map(pl.read_parquet, filter(None, (tenant.files(table, [h]) for h in tenant.hours()))), key=len
-            )
+            hours = (tenant.files(table, [hour]) for hour in tenant.hours())
+            busiest = max(map(pl.read_parquet, filter(None, hours)), key=len)
             repeated(busiest).write_parquet(path := Path(home, f"{table}.parquet"))
             call("ingest", "--format", table, path)
         call("bench", "replay", "--seconds", "5")
