@@ -162,7 +162,7 @@ def test_a_verdict_is_carried_to_the_priors_by_automation_conditions(tenant, ins
 def test_a_runs_config_reaches_duckdb(tenant, instance, monkeypatch):
     threads = []
 
-    def compact(table, inputs, place):
+    def compact(table, inputs):
         threads.append(inputs.db.count("SELECT current_setting('threads')"))
 
     monkeypatch.setattr(compaction, "compact", compact)

@@ -65,6 +65,6 @@ def test_the_account_finds_a_lost_or_doubled_row_without_placing(tenant, monkeyp
     land(tenant, **{table: [first, second]})
     land(tenant, **{table: [second]})
     stored(tenant, table)
-    pl.read_parquet(path := tenant.file(table, at(0)))[rows].write_parquet(path)
+    pl.read_parquet(path := tenant.file(table, at(0))).sort("time", "^span_id$")[rows].write_parquet(path)
     monkeypatch.delattr(compaction, "placed_rows")
     assert compaction.account(table, tenant, at(0)).balances is balances
