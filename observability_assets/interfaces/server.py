@@ -40,6 +40,8 @@ def serve(
         watching_clusters(home),
     ):
         on_web(web_url)
+        if grpc_port := home.settings.server.grpc_port:
+            say(f"OTLP over gRPC is on port {grpc_port}.")
         say(f"Incidents are at {web_url}, and the receivers at {web_url}/t/<tenant>/. Starting Dagster…")
         service.run(lambda: say(f"The Dagster UI is at {url}. Ctrl-C stops it."))
 

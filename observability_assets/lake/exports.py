@@ -104,7 +104,7 @@ class Exports:
             _number_by_request(staged.drafts, rows["line"], {number: file.source for number, file in own.items()})
         rejected = pl.read_parquet(staged.rejects, glob=False).group_by("line") if staged.rejects else ()
         for (number,), rejects in rejected:
-            path = _written(rejects.with_columns(line=pl.lit(1, pl.Int64)), draft_in(folder))
+            rejects.with_columns(line=pl.lit(1, pl.Int64)).write_parquet(path := draft_in(folder))
             own[number] = replace(own[number], rejected=len(rejects), rejects=[path])
             landing.keep_rejects(self.tenant, own[number])
         hours = deliveries.enqueue(self.tenant, self.table, ORIGIN, staged.source, staged.drafts)
@@ -129,5 +129,6 @@ def _number_by_request(drafts: Sequence[Draft], requests: pl.Series, sources: Ma
 
 
 def _written(rows: pl.DataFrame, path: Path) -> Path:
-    rows.write_parquet(path, compression="zstd", compression_level=1, statistics=False)
+    """For speed, not size: it is written again when it leaves the inbox."""
+    rows.write_parquet(path, compression="lz4", statistics=False)
     return path

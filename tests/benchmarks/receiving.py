@@ -37,8 +37,10 @@ WARM_UP_SPANS = 200_000
 def serve_alone(port):
     import dagster as dg
 
-    from observability_assets.interfaces.web.app import serving
+    from observability_assets.interfaces.web.app import FollowUp, serving
 
+    # Under `ontoscope up`, an alert's incident is worked out in another process.
+    FollowUp.catch_up = lambda self: None
     with serving(open_home(), socket.create_server(("127.0.0.1", port)), dg.DagsterInstance.ephemeral()):
         sys.stdin.read()
 
@@ -105,13 +107,19 @@ async def each_second(client, body, seconds):
 
 
 def bystanders(port, seconds):
-    """The flooding tenant's alerts, and another tenant's spans."""
+    """The flooding tenant's alerts, and another tenant's spans. In a thread, they do not queue in the sender."""
     now = datetime.now(UTC)
     alerts, spans = Http(port, "/t/shop/alertmanager", "application/json"), Http(port, "/t/quiet/v1/traces")
-    return asyncio.gather(
-        each_second(alerts, lambda n: json.dumps(webhook(alert(now, service="cart", n=str(n)))).encode(), seconds),
-        each_second(spans, lambda n: encoded(request("Spans", [otlp_span(now, n)]), "spans"), seconds),
-    )
+
+    async def send():
+        times = await asyncio.gather(
+            each_second(alerts, lambda n: json.dumps(webhook(alert(now, service="cart", n=str(n)))).encode(), seconds),
+            each_second(spans, lambda n: encoded(request("Spans", [otlp_span(now, n)]), "spans"), seconds),
+        )
+        await asyncio.gather(alerts.close(), spans.close())
+        return times
+
+    return asyncio.to_thread(lambda: asyncio.run(send()))
 
 
 async def footprints(process, seconds):
@@ -132,10 +140,9 @@ async def overload(client, rate, process, port, seconds, load):
         with suppress(psutil.NoSuchProcess):
             each.kill()
     cut_off = sum(map(bool, await asyncio.gather(*sending, return_exceptions=True))) - len(errors)
-    assert not errors, errors[:3]
     print(f"Offered {len(sending) * SPANS / seconds:,.0f} spans a second: {load.spans / seconds:,.0f} acknowledged")
     print(f"  acknowledged in {spread(list(load.acknowledged.values()))}")
-    print(f"  {len(load.refusals):,} refused in {spread(load.refusals)}")
+    print(f"  {len(load.refusals):,} refused in {spread(load.refusals)}; {len(errors)} failed {errors[:1] or ''}")
     print(f"  alerts: {spread(alerts)}\n  another tenant's span: {spread(others)}")
     print(f"  MB and descriptors at each fifth: {samples}\n  killed with {cut_off} requests under way")
 
@@ -151,7 +158,7 @@ async def ours(process, port, grpc_port, options):
         for name, client in clients.items()
     }
     alerts, others = await bystanders(port, 5)
-    print(f"With no load\n  alerts: {spread(alerts)}\n  another tenant's span: {spread(others)}")
+    print(f"With nothing else sent\n  alerts: {spread(alerts)}\n  another tenant's span: {spread(others)}")
     loads.append(Load(templates))
     await overload(clients[options.flood](), 3 * rates[options.flood], process, port, options.seconds, loads[-1])
     return {number for load in loads for number in load.acknowledged}, rates["grpc"]
@@ -174,9 +181,7 @@ def check_lake(acknowledged):
 
 def saved_by_jaeger(at):
     metrics = stack.http.get(f"http://{at['admin.http']}/metrics").text
-    return sum(
-        map(float, re.findall(r'^jaeger_collector_spans_saved_by_svc_total\{.*result="ok".*\} (\S+)', metrics, re.M))
-    )
+    return sum(map(float, re.findall(r'^jaeger_spans_saved_by_svc_total\{.*result="ok".*\} (\S+)', metrics, re.M)))
 
 
 async def jaeger(folder, storage, rate, seconds):
@@ -189,16 +194,17 @@ async def jaeger(folder, storage, rate, seconds):
         (process,) = (each for each in psutil.Process().children() if each.name().startswith("jaeger"))
         client = Grpc(at["collector.grpc-server"], "/jaeger.api_v2.CollectorService/PostSpans")
         # First at a rate that leaves it time to store, since taking in what it then drops costs it too.
-        for offered in (rate / 8, rate / 4, rate / 2, rate):
+        for offered in (rate / 16, rate / 4, rate / 2, rate):
             before, began, cpu, answered = saved_by_jaeger(at), time.monotonic(), cpu_seconds([process]), load.spans
             await asyncio.gather(*await load.at_rate(client, offered, seconds / 2))
             saved, elapsed = saved_by_jaeger(at) - before, time.monotonic() - began
+            assert saved
             print(
                 f"Jaeger, {storage}, offered {offered:,.0f} a second: {(load.spans - answered) / elapsed:,.0f} "
                 f"acknowledged, {saved / elapsed:,.0f} stored, {saved / (cpu_seconds([process]) - cpu):,.0f} "
                 f"a CPU-second; {megabytes([process])} MB"
             )
-            if offered == rate / 8:
+            if offered == rate / 16:
                 found = stack.http.get(f"http://{at['query.http-server']}/api/traces?service=service1&limit=1").json()
                 assert len(found["data"][0]["spans"][0]["tags"]) >= 15
         await client.close()

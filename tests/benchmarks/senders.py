@@ -24,7 +24,7 @@ class Http:
 
     async def send(self, body):
         """Whether it was acknowledged. Any answer but that or a refusal is an error."""
-        # The server closes a connection that has been idle for five seconds.
+        # The server closes a connection that has been idle for long.
         while self._idle and self._idle[0][0] < time.monotonic() - 2:
             self._idle.pop(0)[2].close()
         reader, writer = self._idle.pop()[1:] if self._idle else await asyncio.open_connection("127.0.0.1", self._port)

@@ -23,6 +23,8 @@ from observability_assets.operations.service import Service
 from resources.lake.home import Home
 
 SHUTDOWN_SECONDS = 5
+# SDKs send spans every five seconds, which is just when uvicorn would close their connections.
+KEEP_ALIVE_SECONDS = 20
 
 
 @contextmanager
@@ -51,7 +53,12 @@ def serving(
         lifespan=lambda _: assistants.running(),
     )
     config = uvicorn.Config(
-        app, log_level="error", proxy_headers=False, timeout_graceful_shutdown=SHUTDOWN_SECONDS, **tls_options(home)
+        app,
+        log_level="error",
+        proxy_headers=False,
+        timeout_graceful_shutdown=SHUTDOWN_SECONDS,
+        timeout_keep_alive=KEEP_ALIVE_SECONDS,
+        **tls_options(home),
     )
     logging.getLogger("uvicorn.error").addFilter(_is_not_cut_short)
     server = uvicorn.Server(config)
