@@ -51,13 +51,18 @@ def warm_requests(instance: dg.DagsterInstance, tenant: Tenant) -> list[dg.RunRe
     states = instance.all_instigator_state()
     if any(each.instigator_name == new_evidence.name and not each.is_running for each in states):
         return []
-    live = [each for each in _unanswered(tenant) if datetime.now(UTC) - each[0] < LIVE]
+    # What killed the investigator once is left to a process of its own.
+    live = [each for each in live_unanswered(tenant) if not _failed_warm(_last_run(instance, each[1]))]
     # With these, the daemon takes a request that crossed with this one for a repeat. It cannot retry such a run.
     own = {WARM_TAG: "true", "dagster/sensor_name": new_evidence.name, "dagster/max_retries": "0"}
     return [
         dg.RunRequest(key, partition_key=partition, tags={**tags, **own, "dagster/run_key": key})
         for key, partition, tags in _due(instance, live)
     ]
+
+
+def live_unanswered(tenant: Tenant) -> list[Unanswered]:
+    return [each for each in _unanswered(tenant) if datetime.now(UTC) - each[0] < LIVE]
 
 
 def _due(instance: dg.DagsterInstance, unanswered: list[Unanswered]) -> Iterator[tuple[str, str, dict[str, str]]]:
@@ -67,8 +72,8 @@ def _due(instance: dg.DagsterInstance, unanswered: list[Unanswered]) -> Iterator
     for start, key, evidence in sorted(unanswered, reverse=True):
         if busy >= (MAX_AT_ONCE if datetime.now(UTC) - start < LIVE else 1):
             break
-        last = last_run(instance, INVESTIGATION_JOB, {"dagster/partition": key})
-        if not last or _may_follow(last, evidence):
+        last = _last_run(instance, key)
+        if not last or _failed_warm(last) or _may_follow(last, evidence):
             busy += 1
             yield run_key(key, last), key, {"evidence": evidence, TRACEPARENT_TAG: _noticed(key)}
 
@@ -91,9 +96,15 @@ def _noticed(key: str) -> str:
         return tracing.traceparent()
 
 
+def _last_run(instance: dg.DagsterInstance, key: str) -> dg.RunRecord | None:
+    return last_run(instance, INVESTIGATION_JOB, {"dagster/partition": key})
+
+
+def _failed_warm(last: dg.RunRecord | None) -> bool:
+    return bool(last and last.dagster_run.is_failure and WARM_TAG in last.dagster_run.tags)
+
+
 def _may_follow(last: dg.RunRecord, evidence: str) -> bool:
-    """A run that failed on this very evidence has had its retries, unless it was the investigator's."""
+    """A run that failed on this very evidence has had its retries."""
     run, rested = last.dagster_run, time.time() - last.update_timestamp.timestamp() >= DEBOUNCE_SECONDS
-    if run.is_failure and WARM_TAG in run.tags:
-        return True
     return run.is_finished and rested and run.tags.get("evidence") != evidence

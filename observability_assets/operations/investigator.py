@@ -59,10 +59,11 @@ class Investigator:
 
     def catch_up(self) -> None:
         """With the alerts that its last process took on, or that came while there was none."""
-        with suppress(InputError), open_lake(open_home()) as lake:
-            for name in lake.home.tenants():
-                if inbox.waiting(lake.tenant_to_fill(name), table="alerts"):
-                    self._on_alerts(name, "")
+        with open_lake(open_home()) as lake:
+            for tenant in map(lake.tenant_to_fill, lake.home.tenants()):
+                with suppress(InputError, OSError, ValueError):
+                    if inbox.waiting(tenant, table="alerts") or new_evidence.live_unanswered(tenant):
+                        self._on_alerts(tenant.name, "")
 
     def _follow(self, name: str) -> None:
         with self._lock:

@@ -164,6 +164,7 @@ def test_the_sensor_leaves_an_incident_to_the_investigator_and_takes_over_at_onc
         instance.add_run(dg.DagsterRun(INVESTIGATION_JOB, tags={**warm.tags, "dagster/partition": warm.partition_key}))
     assert tick(new_evidence.new_evidence, instance).run_requests == []
     recovery.fail_warm_runs(instance)
+    assert new_evidence.warm_requests(instance, tenant) == []
     (cold,) = tick(new_evidence.new_evidence, instance).run_requests
     assert cold.partition_key == warm.partition_key
     assert cold.run_key != warm.run_key
