@@ -13,7 +13,7 @@ from grpc_health.v1 import health_pb2, health_pb2_grpc
 from observability_assets.operations import code_server, hand_over
 from observability_assets.operations.supervisor import POLL_SECONDS, Part
 from resources.lake.home import Home
-from resources.orchestration import recovery
+from resources.orchestration import launch, recovery
 
 HOST = "127.0.0.1"
 DAEMON, CODE_SERVER, UI = "daemon", "code_server", "ui"
@@ -63,7 +63,7 @@ def parts_of(home: Home, instance: dg.DagsterInstance, port: int, private: Path)
         Part(
             DAEMON,
             "Dagster's daemon",
-            [*python, "dagster._daemon", "run", "--workspace", str(workspace), *quiet],
+            [*python, launch.__name__, "dagster._daemon", "run", "--workspace", str(workspace), *quiet],
             lambda began: _daemon_beats(instance, began),
             prepare_daemon,
         ),
@@ -77,7 +77,17 @@ def parts_of(home: Home, instance: dg.DagsterInstance, port: int, private: Path)
         Part(
             UI,
             "The Dagster UI",
-            [*python, "dagster_webserver", "--workspace", str(workspace), "--host", HOST, "--port", str(port)],
+            [
+                *python,
+                launch.__name__,
+                "dagster_webserver",
+                "--workspace",
+                str(workspace),
+                "--host",
+                HOST,
+                "--port",
+                str(port),
+            ],
             lambda began: _ui_answers(port),
             prepare_client,
         ),

@@ -22,7 +22,7 @@ _NO_CAPTURE = {
     "compute_logs": {"module": "dagster.core.storage.noop_compute_log_manager", "class": "NoOpComputeLogManager"}
 }
 # At import, since Dagster opens a run's instance itself.
-sqlite.spare_the_disk()
+sqlite.tune()
 
 
 def dagster_home(home: Home) -> Path:

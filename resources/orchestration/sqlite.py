@@ -1,17 +1,53 @@
-"""Dagster opens a connection for each event, and SQLite would wait for the disk several times for each."""
+"""Dagster on SQLite starts afresh for each event and query. These savings rely on its version being pinned."""
 
 import sqlite3
-from functools import lru_cache
+from functools import cache, lru_cache
+from importlib import import_module
 from pathlib import Path
+from typing import Any
 
-from sqlalchemy import Engine, event
+from alembic.config import Config
+from alembic.script import ScriptDirectory
+from sqlalchemy import Engine, create_engine, event
+
+_STORAGES = (
+    "event_log.sqlite.sqlite_event_log",
+    "runs.sqlite.sqlite_run_storage",
+    "schedules.sqlite.sqlite_schedule_storage",
+)
+_read_scripts = ScriptDirectory.from_config
+_scripts: dict[str, ScriptDirectory] = {}
 
 
-def spare_the_disk() -> None:
+@cache
+def tune() -> None:
     event.listen(Engine, "connect", _on_connect)
+    for name in _STORAGES:
+        import_module(f"dagster._core.storage.{name}").create_engine = _shared_engine  # type: ignore[attr-defined]
+    ScriptDirectory.from_config = staticmethod(_scripts_of)  # type: ignore[method-assign,assignment]
+
+
+def _shared_engine(url: str, poolclass: Any, connect_args: dict[str, Any] | None = None) -> Engine:
+    """A new engine would compile every statement again. Dagster's pool keeps no connection, so one can be shared."""
+    return _engine(url, poolclass, tuple((connect_args or {}).items()))
+
+
+@lru_cache(maxsize=16)
+def _engine(url: str, poolclass: Any, connect_args: tuple[tuple[str, Any], ...]) -> Engine:
+    return create_engine(url, poolclass=poolclass, connect_args=dict(connect_args))
+
+
+def _scripts_of(config: Config) -> ScriptDirectory:
+    """Dagster would load its hundred migrations three times for each instance, and so for each tick of a sensor."""
+    if not (location := config.get_main_option("script_location", "")).startswith("dagster:"):
+        return _read_scripts(config)
+    if location not in _scripts:
+        _scripts[location] = _read_scripts(config)
+    return _scripts[location]
 
 
 def _on_connect(connection: object, record: object) -> None:
+    """SQLite would wait for the disk several times for each event."""
     if not isinstance(connection, sqlite3.Connection):
         return
     path = Path(connection.execute("PRAGMA database_list").fetchone()[2])

@@ -5,7 +5,6 @@ import os
 import tempfile
 import time
 from datetime import UTC, datetime
-from pathlib import Path
 
 import dagster as dg
 import psutil
@@ -18,11 +17,12 @@ from tests.services import stack
 
 UNFINISHED = [dg.DagsterRunStatus[name] for name in ("QUEUED", "NOT_STARTED", "STARTING", "STARTED")]
 SETTLING_SECONDS = 20
+NAMES = {"ontoscope up": "web app", "code_server": "code server", "_daemon": "daemon", "_webserver": "Dagster UI"}
 
 
 def name_of(process):
-    words = process.cmdline()
-    return words[words.index("-m") + 1] if "-m" in words else " ".join(Path(w).name for w in words[:3])[:40]
+    command = " ".join(process.cmdline())
+    return next((name for mark, name in NAMES.items() if mark in command), process.name())
 
 
 def cpu_seconds(process):
@@ -49,7 +49,7 @@ def measure(up, instance, seconds):
         rows[f"{process.pid} {name_of(process)}"] = share, memory.pss / 1e6, memory.rss / 1e6
     rows["all"] = tuple(map(sum, zip(*rows.values(), strict=True)))
     for name, (share, pss, rss) in rows.items():
-        print(f"{name:52} {share:5.1%} of a core, {pss:5.0f} MB ({rss:.0f} MB if shared pages count in each process)")
+        print(f"{name:20} {share:5.1%} of a core, {pss:5.0f} MB ({rss:.0f} MB if shared pages count in each process)")
     print(f"{instance.get_runs_count() - runs} scheduled runs fell within the {seconds} s")
 
 
