@@ -19,6 +19,7 @@ TICK_SECONDS = 180
 EVENT_SECONDS = 900
 FAILURES_IN_A_ROW = 3
 LIVE = timedelta(hours=2)
+UNANSWERED = "an incident has not been investigated"
 _SENSORS = ("new_data", "new_evidence")
 Status = dg.DagsterRunStatus
 
@@ -50,8 +51,10 @@ class ProgressWatch:
                     failing[name] = f"its files cannot be read ({error})"
         behind = {name: why for name in names if (why := failing[name] or late[name])}
         stalled = self._silent_sensor()
-        if not stalled and names and len(behind) == len(names) and (all(failing.values()) or not self._is_busy()):
-            stalled = "every tenant's work is late or failing"
+        if not stalled and names and len(behind) == len(names):
+            # Investigations have a lane of their own, so no harvest excuses a late one.
+            is_only_data = any(not failing[name] and late[name] != UNANSWERED for name in names)
+            stalled = "" if is_only_data and self._is_harvesting() else "every tenant's work is late or failing"
         return Progress(stalled, behind)
 
     def _failing(self, tenant: str) -> str:
@@ -82,7 +85,7 @@ class ProgressWatch:
         for entry in entries(tenant):
             last = answered[entry.id].evidence if entry.id in answered else ""
             if entry.evidence not in ("", last) and now - entry.start < LIVE:
-                waiting[entry.id, last] = "an incident has not been investigated"
+                waiting[entry.id, last] = UNANSWERED
         batches = (batch.path for batch in inbox.waiting(tenant) if batch.hour <= now)
         waiting |= dict.fromkeys(batches, "received data has not been collected")
         if tenant.settings.sources:
@@ -101,11 +104,11 @@ class ProgressWatch:
         silent = [name for name, at in ticked.items() if time.time() - at > TICK_SECONDS]
         return f"the sensor {silent[0]} is off or failing" if silent else ""
 
-    def _is_busy(self) -> bool:
-        """With a backfill or an ingest that is moving, for which the live work has to wait."""
-        for run in self._instance.get_runs(dg.RunsFilter(statuses=[Status.STARTED, Status.SUCCESS]), limit=50):
-            if run.job_name == "harvest" and not {"dagster/sensor_name", "dagster/schedule_name"} & {*run.tags}:
-                latest = self._instance.get_records_for_run(run.run_id, limit=1, ascending=False).records
-                if latest and time.time() - latest[0].timestamp < (60 if run.is_finished else EVENT_SECONDS):
-                    return True
+    def _is_harvesting(self) -> bool:
+        """Data that waits behind a backfill or a backlog is late, but work is getting done."""
+        harvests = dg.RunsFilter(job_name="harvest", statuses=[Status.STARTED, Status.SUCCESS])
+        for run in self._instance.get_runs(harvests, limit=20):
+            latest = self._instance.get_records_for_run(run.run_id, limit=1, ascending=False).records
+            if latest and time.time() - latest[0].timestamp < (LATE_SECONDS if run.is_finished else EVENT_SECONDS):
+                return True
         return False

@@ -24,7 +24,7 @@ def tune() -> None:
     event.listen(Engine, "connect", _on_connect)
     for name in _STORAGES:
         import_module(f"dagster._core.storage.{name}").create_engine = _shared_engine  # type: ignore[attr-defined]
-    ScriptDirectory.from_config = staticmethod(_scripts_of)  # type: ignore[method-assign,assignment]
+    ScriptDirectory.from_config = staticmethod(_scripts_of)  # type: ignore[method-assign]
 
 
 def _shared_engine(url: str, poolclass: Any, connect_args: dict[str, Any] | None = None) -> Engine:

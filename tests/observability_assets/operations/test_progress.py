@@ -39,9 +39,7 @@ def with_incident(lake, name):
     building.incidents(tenant)
 
 
-def test_work_is_stalled_only_when_every_tenant_is_behind_and_no_backfill_explains_it(
-    lake, instance, look, monkeypatch
-):
+def test_work_is_stalled_only_when_every_tenant_is_behind(lake, instance, look, monkeypatch):
     with_incident(lake, "shop")
     assert look() == Progress()
     monkeypatch.setattr(progress, "LATE_SECONDS", -3600)
@@ -49,19 +47,21 @@ def test_work_is_stalled_only_when_every_tenant_is_behind_and_no_backfill_explai
     with_incident(lake, "bank")
     assert look() == Progress(STALLED, {"shop": UNANSWERED, "bank": UNANSWERED})
     instance.report_engine_event("working", harvest(instance, "STARTED", **{"dagster/backfill": "abc"}))
-    assert look().stalled == ""
-    monkeypatch.setattr(progress, "EVENT_SECONDS", 0)
     assert look().stalled == STALLED
 
 
-def test_data_that_is_not_collected_is_late_and_a_backlog_from_before_the_start_is_not(
-    tenant, look, monkeypatch, tmp_path
-):
+def test_data_that_waits_is_a_stall_unless_a_backfill_is_moving(tenant, instance, look, monkeypatch, tmp_path):
+    tenant.home.settings_file.write_text("[tenants.shop]")
     (draft := tmp_path / "batch").touch()
     inbox.put(tenant, inbox.InboxBatch(datetime(2020, 1, 1, tzinfo=UTC), "spans", "otlp", "abc", draft), 0)
     assert look() == Progress()
     monkeypatch.setattr(progress, "LATE_SECONDS", -3600)
-    assert look().behind == {"shop": "received data has not been collected"}
+    behind = {"shop": "received data has not been collected"}
+    assert look() == Progress(STALLED, behind)
+    instance.report_engine_event("working", harvest(instance, "STARTED", **{"dagster/backfill": "abc"}))
+    assert look() == Progress("", behind)
+    monkeypatch.setattr(progress, "EVENT_SECONDS", 0)
+    assert look() == Progress(STALLED, behind)
 
 
 def test_a_tenant_is_behind_while_its_harvests_keep_failing(instance, look):
