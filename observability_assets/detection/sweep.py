@@ -5,17 +5,18 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from datetime import datetime
 from functools import partial
+from pathlib import Path
 
 import polars as pl
 
 from observability_assets.datasets.formats import Parquet
 from observability_assets.datasets.inputs import Inputs
-from observability_assets.detection import anomalies
+from observability_assets.detection import anomalies, open_hour
 from observability_assets.detection.detectors import detect
 from observability_assets.detection.signal import ComparisonWindow, Component, Family, Signal
 from observability_assets.detection.telemetry import Telemetry
 from observability_assets.detection.thresholds import SWEEP_WINDOW
-from observability_assets.rollups.rollups import METRIC_MINUTES, POD_MINUTES
+from observability_assets.rollups.rollups import METRIC_MINUTES, POD_MINUTES, ROLLUPS
 from resources.config.clock import HOUR, MINUTE, Window, floor, minute_start
 from resources.lake.reader import Reader
 
@@ -30,12 +31,32 @@ _JUDGED = pl.Schema({**SCHEMA, "alarming": pl.Boolean()})
 STORED = pl.Schema({**_JUDGED, "traced": pl.Boolean(), "stage": pl.String()})
 
 
-def build(inputs: Inputs) -> list[pl.DataFrame] | None:
+def build(inputs: Inputs) -> None:
     hour = inputs.window
     telemetry = Telemetry(inputs, [Window(hour.start - HOUR, hour.end)])
-    ends = ends_of_minutes(telemetry, hour)
-    if not ends:
-        return None
+    if not (ends := ends_of_minutes(telemetry, hour)):
+        return
+    # A later minute can change how a series is read, so a finished hour is judged whole.
+    digests = open_hour.digests(inputs, telemetry) if ends[-1] < hour.end else []
+    judged = open_hour.judged_until(inputs, DATASET, digests)
+    signals, traced = _swept(telemetry, [end for end in ends if end > judged])
+    tables = [table_of(signals, traced, telemetry)]
+    if judged > hour.start and (stored := inputs.own_file()):
+        tables.append(pl.read_parquet(stored, glob=False).filter(pl.col("detected_at") <= judged))
+        signals += [each for each in read(inputs, hour.start) if each.detected_at <= judged]
+    made_from = [path.name for path in _rollups(inputs)]
+    if len(unusual := anomalies.of_hour(telemetry, hour, signals)):
+        inputs.write(anomalies.PART, Parquet(anomalies.SCHEMA), [unusual])
+    inputs.write(DATASET, Parquet(STORED), [pl.concat(tables).sort(pl.all())], [*made_from, *digests])
+
+
+def _rollups(inputs: Inputs) -> list[Path]:
+    hours = [inputs.hour - HOUR, inputs.hour]
+    return [path for each in ROLLUPS if each is not POD_MINUTES for path in inputs.files(each.name, hours)]
+
+
+def _swept(telemetry: Telemetry, ends: Sequence[datetime]) -> tuple[list[Signal], list[bool]]:
+    """The signals, and whether each one's window had spans."""
     comparisons = [replace(comparison_ending(end), is_routine=True) for end in ends]
     signals, traced = [], []
     with ThreadPoolExecutor(THREADS) as threads:
@@ -43,9 +64,7 @@ def build(inputs: Inputs) -> list[pl.DataFrame] | None:
         for comparison, found in zip(comparisons, each_of(partial(detect, telemetry), comparisons), strict=True):
             signals += found
             traced += [telemetry.is_traced(comparison.window)] * len(found)
-    if len(unusual := anomalies.of_hour(telemetry, hour, signals)):
-        inputs.write(anomalies.PART, Parquet(anomalies.SCHEMA), [unusual])
-    return [table_of(signals, traced, telemetry).sort(pl.all())]
+    return signals, traced
 
 
 def ends_of_minutes(telemetry: Telemetry, hour: Window) -> list[datetime]:
