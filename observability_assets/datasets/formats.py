@@ -15,7 +15,7 @@ from pydantic import TypeAdapter
 from pyoxigraph import Quad, RdfFormat, Triple, parse
 
 from ontology.vocabulary import shorten
-from resources.lake.database import write_parquet
+from resources.lake.database import arrow_schema, as_arrow, write_parquet
 
 PREVIEW_ROWS = 8
 
@@ -46,7 +46,7 @@ class Parquet:
         return {name: str(kind) for name, kind in self.schema.items()}
 
     def write(self, value: Iterable[pl.DataFrame | pa.Table], path: Path) -> int:
-        parts = (part.to_arrow() if isinstance(part, pl.DataFrame) else part for part in value)
+        parts = (as_arrow(part) if isinstance(part, pl.DataFrame) else part for part in value)
         return write_parquet(self._arrow_schema, parts, path)
 
     @cached_property
@@ -56,11 +56,6 @@ class Parquet:
     def preview(self, path: Path) -> pl.DataFrame:
         rows = pl.scan_parquet(path, glob=False)
         return (rows.sort(self.top_by, descending=True) if self.top_by else rows).head(PREVIEW_ROWS).collect()
-
-
-def arrow_schema(schema: Mapping[str, Any]) -> pa.Schema:
-    fields = pl.DataFrame(schema=schema).to_arrow().schema
-    return pa.schema({each.name: pa.string() if each.type == pa.large_string() else each.type for each in fields})
 
 
 @dataclass(frozen=True)

@@ -1,10 +1,8 @@
 """An hour's segments become one deduplicated table, and the counts must add up."""
 
 from collections.abc import Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import polars as pl
@@ -19,6 +17,7 @@ from observability_assets.lake.merging import Merger
 from observability_assets.lake.pieces import Piece, pieces_of
 from observability_assets.lake.placing import LIMITS, placed_rows
 from observability_assets.lake.tables import TABLES
+from resources.lake.background import Background
 from resources.lake.database import Database, named_text
 from resources.lake.partition import Partition, Place, Segment
 from resources.lake.reader import Reader
@@ -72,19 +71,15 @@ def _write_pieces(table: str, inputs: Inputs, pieces: Sequence[Piece], paths: Se
     cut = placed.filter(pl.col("dropped").is_in(LIMITS)).hash_rows().bitwise_xor()
     merger = Merger(census, placed, paths, inputs.db)
     # A piece is written while the next is merged.
-    with ThreadPoolExecutor(1) as writer:
-        writing: Future[Any] = writer.submit(int)
+    with Background() as writer:
         for piece in pieces:
             # The last piece names every segment, which says how far the table has got.
             made_from = names if piece.name == table else [*(names[n] for n in piece.segments), hashed(piece, cut)]
             stored = inputs.version(piece.name, inputs.place)
             if inputs.may_extend and stored and stored.inputs == made_from:
                 inputs.kept.add(piece.name)
-                continue
-            rows = merger.rows_of(piece)
-            writing.result()
-            writing = writer.submit(inputs.write, piece.name, schema_of(table), [rows], made_from)
-        writing.result()
+            else:
+                writer.then(inputs.write, piece.name, schema_of(table), [merger.rows_of(piece)], made_from)
 
 
 def _counted(census: Census, inputs: Inputs, paths: Sequence[Path], keep: bool) -> pl.DataFrame:

@@ -7,6 +7,7 @@ from collections.abc import Iterable
 
 import polars as pl
 
+from observability_assets.lake.distinct import by_value
 from resources.lake.scrubbing import EMAIL, scrub_column
 from resources.lake.tenant import Tenant
 
@@ -17,9 +18,9 @@ _NOT_PEOPLE = {"here", "channel", "everyone", "all", "n/a", "none", "unknown", "
 
 def without_secrets(chunk: pl.DataFrame) -> pl.DataFrame:
     # A URL may end up in a span's name, or among a metric's labels.
-    return chunk.with_columns(
-        scrub_column(chunk[name]) for name in (*TEXT_COLUMNS, "operation", "metric", "status_message") if name in chunk
-    )
+    names = (by_value(chunk[name], scrub_column) for name in ("operation", "metric") if name in chunk)
+    texts = (scrub_column(chunk[name]) for name in (*TEXT_COLUMNS, "status_message") if name in chunk)
+    return chunk.with_columns(*names, *texts)
 
 
 def without_people(chunk: pl.DataFrame, tenant: Tenant) -> pl.DataFrame:

@@ -18,7 +18,8 @@ from observability_assets.lake.telemetry_types import TYPED
 from ontology.closed_lists import allowed
 from ontology.vocabulary import ALERT
 from resources.config.clock import EARLIEST, HOUR, MINUTE, microseconds
-from resources.lake.database import Database, named_text
+from resources.lake.background import Background
+from resources.lake.database import Database, arrow_schema, as_arrow, named_text, write_parquet
 from resources.lake.files import digest, draft_in
 from resources.lake.tenant import Tenant
 from resources.sources.columns import COLUMNS, DURATIONS, KEPT
@@ -71,9 +72,11 @@ def stage(
 ) -> StagedFile:
     zone = options.timezone.key if options.timezone else "UTC"
     staged = StagedFile(reading, zone)
-    for chunk in filter(len, reading.chunks):
-        _stage_chunk(staged, *_typed(tenant, reading.table, chunk, zone), folder)
-        on_rows(len(chunk))
+    # A chunk is written while the next is typed.
+    with Background() as writer:
+        for chunk in filter(len, reading.chunks):
+            writer.then(_stage_chunk, staged, *_typed(tenant, reading.table, chunk, zone), folder)
+            on_rows(len(chunk))
     written = sum(pq.read_metadata(path).num_rows for path in [*(d.path for d in staged.drafts), *staged.rejects])
     if written != staged.read:
         raise RuntimeError(f"{reading.path}: read {staged.read} rows but wrote {written}")
@@ -99,9 +102,8 @@ def _typed(tenant: Tenant, table: str, chunk: pl.DataFrame, zone: str) -> tuple[
     cells = chunk.drop(name for name in KEPT.get(table, ()) if name != "resource")
     texts = (chunk[name] for name in COLUMNS[table].names if name not in ("message", *KEPT.get(table, ()), *absent))
     cells = cells.with_columns(_trimmed(each) if each.name in _UNREPEATED else by_value(each, _tidy) for each in texts)
-    if (
-        too_long := cells.select(pl.any_horizontal(False, pl.col(_NAMES).str.len_bytes() > MAX_NAME)).to_series()
-    ).any():
+    too_long = cells.select(pl.any_horizontal(False, pl.col(_NAMES).str.len_bytes() > MAX_NAME)).to_series()
+    if too_long.any():
         cells = cells.with_columns(pl.col("problem").fill_null(pl.when(too_long).then(pl.lit(_TOO_LONG))))
     cells = cells.with_columns(_year_first(db, each) for each in cells.select(_TIMES))
     db.run("SET TimeZone = $zone", {"zone": zone})
@@ -174,5 +176,4 @@ def _write(rows: pl.DataFrame, path: Path) -> None:
     extent = rows.select(pl.max("time") - pl.min("time")).item()
     size = max(int(len(rows) * _ROW_GROUP_TIME / max(extent, _ROW_GROUP_TIME)), _MIN_ROW_GROUP)
     rows = rows.sort("time", maintain_order=True) if size < len(rows) else rows
-    # Ids and attributes are most of a row's bytes, and the lowest level packs them as well as any.
-    rows.write_parquet(path, compression="zstd", compression_level=1, row_group_size=size)
+    write_parquet(arrow_schema(rows.schema), map(as_arrow, rows.iter_slices(size)), path)

@@ -16,7 +16,7 @@ import pyarrow.parquet as pq
 
 ROWS_A_GROUP = 122_880
 _WHOLE_NUMBERS = (pa.int64(), pa.timestamp("us", "UTC"))
-_TEXTS = (pa.large_string(), pa.dictionary(pa.int32(), pa.large_string()))
+_TEXTS = (pa.large_string(), pa.string_view(), pa.dictionary(pa.int32(), pa.large_string()))
 _OPTIONAL = ("resource", "attributes", "events", "dropped")
 _MOSTLY_DISTINCT = ("trace_id", "span_id", "parent_id", "message", "events", "links")
 
@@ -29,6 +29,16 @@ def named_text(package: str, name: str) -> str:
 
 def as_text(rows: pl.DataFrame) -> pl.DataFrame:
     return rows.with_columns(pl.col(pl.Categorical).cast(pl.String)) if pl.Categorical in rows.dtypes else rows
+
+
+def arrow_schema(schema: Mapping[str, Any]) -> pa.Schema:
+    fields = pl.DataFrame(schema=schema).to_arrow().schema
+    return pa.schema({each.name: pa.string() if each.type == pa.large_string() else each.type for each in fields})
+
+
+def as_arrow(rows: pl.DataFrame) -> pa.Table:
+    """Without copying its texts."""
+    return rows.to_arrow(compat_level=pl.CompatLevel.newest())
 
 
 def write_parquet(schema: pa.Schema, parts: Iterable[pa.Table], target: Path) -> int:
