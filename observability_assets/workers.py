@@ -24,7 +24,7 @@ from resources.lake.tenant import Tenant, scratch_folder
 # Each takes a few hundred megabytes, and one process reports for them all.
 MAX_WORKERS = 4
 # Hours differ in cost, so each process gets its share in several parts. Ctrl-C waits for a part.
-PARTS_A_WORKER = 4
+PARTS_A_WORKER = 16
 MAX_HOURS_A_PART = 12
 # A worker has one core, and its tables are too small to stream.
 _ENVIRONMENT = {"POLARS_MAX_THREADS": "1", "OMP_NUM_THREADS": "1", "POLARS_ENGINE_AFFINITY": "in-memory"}

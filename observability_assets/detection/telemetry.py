@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from datetime import datetime
-from functools import cached_property
+from functools import cache, cached_property
 
 import numpy as np
 import polars as pl
@@ -17,7 +17,7 @@ from observability_assets.detection.span_panels import operation_panel
 from observability_assets.detection.templates import first_of_template
 from observability_assets.rollups import peering, rollups
 from observability_assets.rollups.sightings import SIGHTINGS, namesakes_among, renamed, sighted
-from resources.config.clock import Window, microseconds
+from resources.config.clock import MINUTE, Window, floor, microseconds
 from resources.lake.database import as_text
 from resources.lake.reader import Reader
 
@@ -25,12 +25,25 @@ from resources.lake.reader import Reader
 TELEMETRY_SETTINGS = ("metric_families", "environment")
 
 
+def _scan(rollup: rollups.Rollup, reader: Reader, windows: Sequence[Window]) -> pl.LazyFrame:
+    """Most tenants lack most rollups, and planning a query for each would cost a small hour more than its rows."""
+    are_whole = all(floor(edge, MINUTE) == edge for each in windows for edge in (each.start, each.end))
+    if are_whole and not any(reader.version(rollup.name, hour) for each in windows for hour in each.hours()):
+        return _no_rows(rollup).lazy()
+    return pl.concat(rollups.scan(rollup, reader, window) for window in windows)
+
+
+@cache
+def _no_rows(rollup: rollups.Rollup) -> pl.DataFrame:
+    return pl.DataFrame(schema={**rollup.schema, "from_us": pl.Int64, "to_us": pl.Int64})
+
+
 class Telemetry:
     def __init__(self, reader: Reader, windows: Sequence[Window], which_metrics: pl.Expr | bool = True) -> None:
         self._reader, self._metric_families = reader, reader.settings.metric_families
         self._bands: dict[tuple[datetime, bytes], Bands] = {}
         self._commonest: dict[Window, dict[tuple[str, str], str]] = {}
-        scans = {each: pl.concat(rollups.scan(each, reader, window) for window in windows) for each in rollups.ROLLUPS}
+        scans = {each: _scan(each, reader, windows) for each in rollups.ROLLUPS}
         # These have a row for every series and minute, which as text would take three times the memory.
         metrics = scans[rollups.METRIC_MINUTES].drop("max").filter(which_metrics)
         scans[rollups.METRIC_MINUTES] = metrics.with_columns(pl.col(pl.String).cast(pl.Categorical))
