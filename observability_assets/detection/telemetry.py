@@ -127,12 +127,13 @@ class Telemetry:
 
     def commonest_line(self, component: str, template: str, window: Window) -> str:
         """A template's first line may differ from today's in the very word that matters."""
-        if window not in self._commonest:
+        if (lines := self._commonest.get(window)) is None:
             start, end = microseconds(window.start), microseconds(window.end)
             rows = self._templated.filter(pl.col("from_us").is_between(start, end, closed="left"))
             counted = rows.group_by("component", "template", "pattern").agg(pl.sum("lines")).sort("lines", "pattern")
-            self._commonest = {window: {(each[0], each[1]): each[2] for each in counted.rows()}}
-        return self._commonest[window].get((component, template), template)
+            lines = {(each[0], each[1]): each[2] for each in counted.rows()}
+            self._commonest = {window: lines}
+        return lines.get((component, template), template)
 
     def patterns_of(self, template: str) -> list[str]:
         return self._templated.filter(template=template)["pattern"].unique().sort().to_list()
