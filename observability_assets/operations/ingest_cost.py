@@ -16,15 +16,15 @@ LONG_SPAN = timedelta(days=365)
 
 @dataclass(frozen=True)
 class HourCost:
-    """Of an hour with few rows, on two cores, as tests/benchmarks/history.py measures it."""
+    """Of an hour with few rows, on two busy cores, as tests/benchmarks/history.py measures it."""
 
     seconds: float
     files: int
     kilobytes: int
 
 
-TELEMETRY = HourCost(0.15, 18, 250)
-RECORD = HourCost(0.05, 7, 100)
+TELEMETRY = HourCost(0.35, 17, 270)
+RECORD = HourCost(0.15, 7, 110)
 
 
 def cost_notice(staged: Sequence[StagedFile]) -> str:
