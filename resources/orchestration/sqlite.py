@@ -1,6 +1,7 @@
 """Dagster on SQLite starts afresh for each event and query. These savings rely on its version being pinned."""
 
 import sqlite3
+import weakref
 from functools import cache, lru_cache
 from importlib import import_module
 from pathlib import Path
@@ -58,9 +59,16 @@ def _on_connect(connection: object, record: object) -> None:
         _held_open(path, path.stat().st_ino)
 
 
-@lru_cache(maxsize=4)
-def _held_open(path: Path, inode: int) -> sqlite3.Connection:
+class _Held:
     """The last connection to close copies the write-ahead log into the database, and deletes it."""
-    connection = sqlite3.connect(path, check_same_thread=False)
-    connection.execute("PRAGMA schema_version").fetchall()
-    return connection
+
+    def __init__(self, path: Path) -> None:
+        connection = sqlite3.connect(path, check_same_thread=False)
+        # Left to itself, it would stay open until the next full collection, and so would a log of megabytes.
+        weakref.finalize(self, connection.close)
+        connection.execute("PRAGMA schema_version").fetchall()
+
+
+@lru_cache(maxsize=4)
+def _held_open(path: Path, inode: int) -> _Held:
+    return _Held(path)
