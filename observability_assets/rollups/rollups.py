@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -143,7 +144,16 @@ def _minutes(rollup: Rollup, reader: Reader, window: Window) -> pl.LazyFrame:
 
 
 def _from_lake(rollup: Rollup, reader: Reader, window: Window) -> pl.LazyFrame:
-    return pl.concat(build(rollup, reader, window)).lazy()
+    files = tuple(path for paths in _lake_files(rollup, reader, window).values() for path in paths)
+    if not (kept := _kept(rollup.name, files, window)):
+        kept.append(pl.concat(build(rollup, reader, window)))
+    return kept[0].lazy()
+
+
+@lru_cache(maxsize=4 * len(ROLLUPS))
+def _kept(name: str, files: tuple[Path, ...], window: Window) -> list[pl.DataFrame]:
+    """An answer and then its report read the same four partial minutes. A file's name holds its hash."""
+    return []
 
 
 def _lake_files(rollup: Rollup, reader: Reader, window: Window) -> dict[str, list[Path]]:

@@ -4,6 +4,7 @@ import argparse
 import os
 import tempfile
 import time
+from contextlib import suppress
 from datetime import UTC, datetime
 
 import dagster as dg
@@ -39,14 +40,17 @@ def settle(instance):
 
 
 def measure(up, instance, seconds):
-    processes = [server := psutil.Process(up.process.pid), *server.children(recursive=True)]
-    before, runs = [*map(cpu_seconds, processes)], instance.get_runs_count()
+    server, before, rows = psutil.Process(up.process.pid), {}, {}
+    for process in (server, *server.children(recursive=True)):
+        # The last run's processes may still be ending.
+        with suppress(psutil.NoSuchProcess):
+            before[process] = cpu_seconds(process)
+    runs = instance.get_runs_count()
     time.sleep(seconds)
-    rows = {}
-    for process, cpu in zip(processes, before, strict=True):
-        memory = process.memory_full_info()
-        share = (cpu_seconds(process) - cpu) / seconds
-        rows[f"{process.pid} {name_of(process)}"] = share, memory.pss / 1e6, memory.rss / 1e6
+    for process, cpu in before.items():
+        with suppress(psutil.NoSuchProcess):
+            memory, share = process.memory_full_info(), (cpu_seconds(process) - cpu) / seconds
+            rows[f"{process.pid} {name_of(process)}"] = share, memory.pss / 1e6, memory.rss / 1e6
     rows["all"] = tuple(map(sum, zip(*rows.values(), strict=True)))
     for name, (share, pss, rss) in rows.items():
         print(f"{name:20} {share:5.1%} of a core, {pss:5.0f} MB ({rss:.0f} MB if shared pages count in each process)")
