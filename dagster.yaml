@@ -27,7 +27,7 @@ concurrency:
       - { key: dagster/backfill, limit: 2 }
 
 run_queue:
-  dequeue_interval_seconds: 1
+  dequeue_interval_seconds: 2
   # A run waits in the queue while the code server is restarted.
   max_user_code_failure_retries: 60
   user_code_failure_retry_delay: 5

@@ -81,6 +81,7 @@ defs = dg.Definitions(
             "new_feedback",
             target=dg.AssetSelection.all(),
             run_tags=_BULK,
+            minimum_interval_seconds=60,
             default_status=dg.DefaultSensorStatus.RUNNING,
             description="Evaluates the automation conditions, which carry a tenant's feedback and catalogue onwards.",
         ),

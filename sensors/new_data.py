@@ -26,7 +26,7 @@ def new_data(due: Due) -> dg.SensorDefinition:
     @dg.sensor(
         name="new_data",
         job_name=partitions.HARVEST_JOB,
-        minimum_interval_seconds=10,
+        minimum_interval_seconds=15,
         default_status=dg.DefaultSensorStatus.RUNNING,
     )
     def sensor(context: dg.SensorEvaluationContext) -> Iterator[dg.RunRequest]:

@@ -24,7 +24,7 @@ MAX_AT_ONCE = 8
 Unanswered = tuple[datetime, str, str]
 
 
-@dg.sensor(job_name=INVESTIGATION_JOB, minimum_interval_seconds=5, default_status=dg.DefaultSensorStatus.RUNNING)
+@dg.sensor(job_name=INVESTIGATION_JOB, minimum_interval_seconds=10, default_status=dg.DefaultSensorStatus.RUNNING)
 def new_evidence(context: dg.SensorEvaluationContext) -> dg.SensorResult:
     """Gives each new incident its partition and its investigation, and investigates again when evidence is added."""
     unanswered: list[Unanswered] = []

@@ -26,6 +26,8 @@ PRUNING_SECONDS = 60
 PRUNING_BUDGET_SECONDS = 10
 # A look at the work that is older than this shows that the chores themselves are stuck.
 STALE_SECONDS = 300
+# At Dagster's defaults, looking at freshness and for runs to retry is much of what an idle daemon does.
+_DAEMON_PACE = {"FRESHNESS_DAEMON_INTERVAL_SECONDS": "300", "DAGSTER_EVENT_LOG_CONSUMER_DAEMON_INTERVAL_SECONDS": "15"}
 
 
 class Service:
@@ -113,6 +115,7 @@ def open_service(
 ) -> Iterator[Service]:
     folder = dagster_home(home)
     environment = {"DAGSTER_HOME": str(folder), "ONTOSCOPE_HOME": str(home.path), WEB_URL_VARIABLE: web_url}
+    environment |= _DAEMON_PACE
     # Not in the home, whose path may be longer than a socket's can be.
     with tempfile.TemporaryDirectory(prefix="ontoscope-") as private:
         supervisor = Supervisor(
