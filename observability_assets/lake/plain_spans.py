@@ -1,4 +1,4 @@
-"""Types protobuf spans without SQL, which takes longer to plan than a usual batch takes to store.
+"""Types protobuf spans as they are decoded. Staging would turn them into text and read that back.
 
 It takes only requests in which every span is well formed, and gives the rows that staging would give. The rules for
 everything else, and every reason for rejecting a row, stay in staging.

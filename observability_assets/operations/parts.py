@@ -63,7 +63,7 @@ def parts_of(home: Home, instance: dg.DagsterInstance, port: int, private: Path)
         Part(
             DAEMON,
             "Dagster's daemon",
-            [*python, launch.__name__, "dagster._daemon", "run", "--workspace", str(workspace), *quiet],
+            [*python, launch.__name__, "dagster-daemon", "run", "--workspace", str(workspace), *quiet],
             lambda began: _daemon_beats(instance, began),
             prepare_daemon,
         ),
@@ -80,7 +80,7 @@ def parts_of(home: Home, instance: dg.DagsterInstance, port: int, private: Path)
             [
                 *python,
                 launch.__name__,
-                "dagster_webserver",
+                "dagster-webserver",
                 "--workspace",
                 str(workspace),
                 "--host",

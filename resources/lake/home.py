@@ -15,7 +15,8 @@ from resources.config.settings import Cluster, Settings, read_settings
 from resources.lake.storage.local import LocalStore
 from resources.lake.storage.store import Store
 
-# In format 2 a landed row may have labels in place of a component. Format 1 is read as it is.
+# In format 2 a landed row may have labels in place of a component, and a large table is in pieces.
+# Format 1 is read as it is.
 FORMAT_VERSION = 2
 STAMP = "store.json"
 # A restore works in this folder of the home, and moves the stamp in last.

@@ -3,19 +3,12 @@
 import sqlite3
 import weakref
 from functools import cache, lru_cache
-from importlib import import_module
 from pathlib import Path
-from typing import Any
 
 from alembic.config import Config
 from alembic.script import ScriptDirectory
-from sqlalchemy import Engine, create_engine, event
+from sqlalchemy import Engine, event
 
-_STORAGES = (
-    "event_log.sqlite.sqlite_event_log",
-    "runs.sqlite.sqlite_run_storage",
-    "schedules.sqlite.sqlite_schedule_storage",
-)
 _read_scripts = ScriptDirectory.from_config
 _scripts: dict[str, ScriptDirectory] = {}
 
@@ -23,19 +16,7 @@ _scripts: dict[str, ScriptDirectory] = {}
 @cache
 def tune() -> None:
     event.listen(Engine, "connect", _on_connect)
-    for name in _STORAGES:
-        import_module(f"dagster._core.storage.{name}").create_engine = _shared_engine  # type: ignore[attr-defined]
     ScriptDirectory.from_config = staticmethod(_scripts_of)  # type: ignore[method-assign]
-
-
-def _shared_engine(url: str, poolclass: Any, connect_args: dict[str, Any] | None = None) -> Engine:
-    """A new engine would compile every statement again. Dagster's pool keeps no connection, so one can be shared."""
-    return _engine(url, poolclass, tuple((connect_args or {}).items()))
-
-
-@lru_cache(maxsize=16)
-def _engine(url: str, poolclass: Any, connect_args: tuple[tuple[str, Any], ...]) -> Engine:
-    return create_engine(url, poolclass=poolclass, connect_args=dict(connect_args))
 
 
 def _scripts_of(config: Config) -> ScriptDirectory:

@@ -44,9 +44,9 @@ def test_a_backfill_carries_on_after_a_restart_and_ctrl_c_leaves_nothing(lake):
 def test_whichever_process_is_killed_it_is_restarted_and_the_next_alert_is_investigated(lake):
     marks = {
         "read _": "The guard process",
-        "dagster._daemon": "Dagster's daemon",
+        "dagster-daemon": "Dagster's daemon",
         "api grpc": "Dagster's code server",
-        "dagster_webserver": "The Dagster UI",
+        "dagster-webserver": "The Dagster UI",
     }
     names = [f"shop-{number}" for number in range(len(marks) + 1)]
     lake.home.settings_file.write_text("".join(f"[tenants.{name}]\n" for name in names))
