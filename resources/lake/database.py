@@ -54,7 +54,9 @@ def write_parquet(schema: pa.Schema, parts: Iterable[pa.Table], target: Path) ->
     # Any form of text is stored alike, so it is not converted.
     texts = {each.name: each for part in first for each in part.schema if each.type in _TEXTS}
     schema = pa.schema(texts.get(each.name, each) if each.type == pa.string() else each for each in schema)
-    with pq.ParquetWriter(target, schema, store_schema=False, **options) as writer:
+    # Without Arrow's schema every such form is read as plain text. Only a vector's length needs it.
+    options["store_schema"] = any(pa.types.is_fixed_size_list(each.type) for each in schema)
+    with pq.ParquetWriter(target, schema, **options) as writer:
         for part in chain(first, filled):
             writer.write_table(part.cast(schema), ROWS_A_GROUP)
             rows += len(part)
