@@ -6,6 +6,7 @@ from typing import Literal
 from pydantic import BaseModel
 
 from observability_assets.ranking.answer import Answer
+from observability_assets.ranking.changes import TIMING
 from observability_assets.remediation.card import Card
 from resources.lake.partition import incident_place
 from resources.lake.reader import Reader
@@ -99,6 +100,11 @@ class Moment(BaseModel, frozen=True):
     links: list[Link] = []
     # Its key in the evidence bundle, which leads to its provenance. An earlier release's report has none.
     key: str = ""
+
+    @property
+    def shown(self) -> str:
+        """In a timeline, a change's "2 min before" would read as before the incident. The times say that."""
+        return TIMING.sub("", self.text, count=1) if self.kind == "change" and self.evidence else self.text
 
 
 class Report(BaseModel, frozen=True):

@@ -4,7 +4,7 @@ from datetime import timedelta
 
 from observability_assets.investigation.evidence.view import Item, Source, View
 from observability_assets.ranking.answer import Answer
-from observability_assets.ranking.changes import ODDS, TIMING
+from observability_assets.ranking.changes import ODDS
 from observability_assets.reports.report import Moment
 
 KINDS: dict[Source, str] = {"changes": "change", "code": "commit", "alerts": "alert", "chat": "chat"}
@@ -36,11 +36,7 @@ def _matters(item: Item, answer: Answer) -> bool:
 
 
 def _moment(item: Item, kind: str, answer: Answer) -> Moment:
-    text = item.evidence.summary.partition(ODDS)[0]
-    # Here it would read as how long before the incident. The times say that.
-    if kind == "change" and item.key in answer.evidence:
-        text = TIMING.sub("", text, count=1)
-    text = text.removeprefix(f"{kind}: ").removeprefix(f"{kind} ")
+    text = item.evidence.summary.partition(ODDS)[0].removeprefix(f"{kind}: ").removeprefix(f"{kind} ")
     about = {"at": item.evidence.onset, "kind": kind, "about": item.about, "text": text, "commit": item.commit}
     return Moment.model_validate(
         {**about, "key": item.key, "evidence": item.key if item.key in answer.evidence else None}

@@ -16,6 +16,7 @@ from observability_assets.interfaces.mcp.tools import Incidents
 from observability_assets.interfaces.web import incident_forms
 from observability_assets.remediation import reviews
 from observability_assets.reports.on_call.summary import summary_of
+from observability_assets.reports.rendering import as_html
 from resources.config.clock import MINUTE, floor
 from resources.graph.named import graphs_of
 from tests import building
@@ -178,7 +179,8 @@ def test_a_change_in_the_timeline_is_placed_by_its_time_alone(tenant):
     report = reported(tenant, incident)
     (change,) = (each for each in report.timeline if each.kind == "change")
     assert report.answer.evidence[change.evidence].summary.startswith("deployment 1 min before: Deploy cart")
-    assert change.text.startswith("deployment: Deploy cart")
+    assert change.text.startswith("deployment 1 min before: Deploy cart")
+    assert "deployment: Deploy cart" in as_html(report)
 
 
 def test_a_service_that_is_known_only_from_alerts_has_a_page_an_owner_and_a_first_step(tenant):
