@@ -16,6 +16,7 @@ from observability_assets.datasets.builder import Builder
 from observability_assets.datasets.inputs import Run
 from observability_assets.datasets.tasks import Outcome, Task, perform, performer
 from observability_assets.registry import GRAPH
+from resources.config.cores import usable_cores
 from resources.config.worker import begin_worker
 from resources.lake.database import connect
 from resources.lake.home import open_home
@@ -45,7 +46,7 @@ class _Setup:
 @contextmanager
 def sharing_hours(tenant: Tenant) -> Iterator[None]:
     """Within it, this process's runs hand the tenant's hours to a process for each core."""
-    if (count := min(MAX_WORKERS, _cores())) < 2:
+    if (count := min(MAX_WORKERS, usable_cores())) < 2:
         yield
         return
     with scratch_folder(tenant.home) as spill:
@@ -58,10 +59,6 @@ def sharing_hours(tenant: Tenant) -> Iterator[None]:
         finally:
             performer.reset(token)
             pool.shutdown(cancel_futures=True)
-
-
-def _cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 def _start(pool: ProcessPoolExecutor, setup: _Setup) -> None:

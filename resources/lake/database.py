@@ -91,10 +91,6 @@ class Database:
     def count(self, sql: str, parameters: Mapping[str, object] | None = None) -> int:
         return int(self._connection.execute(sql, parameters).fetchall()[0][0])
 
-    def stream(self, sql: str, parameters: Mapping[str, object]) -> Iterator[pa.Table]:
-        for batch in self._connection.sql(sql, params=parameters).to_arrow_reader(ROWS_A_GROUP):
-            yield pa.Table.from_batches([batch])
-
     @contextmanager
     def scratch(self) -> Iterator[Path]:
         with tempfile.TemporaryDirectory(dir=self._spill) as folder:

@@ -2,7 +2,6 @@
 
 import asyncio
 import logging
-import os
 import threading
 import time
 from collections import deque
@@ -13,6 +12,7 @@ from pathlib import Path
 
 from observability_assets.interfaces.web.writer import Kind, Writer, WriterLost, WriterTooLarge
 from observability_assets.lake.exports import Outcome
+from resources.config.cores import usable_cores
 from resources.config.errors import InputError
 
 # The one process that reads the requests cannot feed more.
@@ -41,8 +41,8 @@ class GroupCommit:
         self._last_turn: dict[str, float] = {}
         # Of the writers that have a process, those that are starting or have nothing to do.
         self._available = 0
-        cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-        self._threads = [threading.Thread(target=self._run, daemon=True) for _ in range(min(cores, MAX_WRITERS))]
+        writers = min(usable_cores(), MAX_WRITERS)
+        self._threads = [threading.Thread(target=self._run, daemon=True) for _ in range(writers)]
         for thread in self._threads:
             thread.start()
 
