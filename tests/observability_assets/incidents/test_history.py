@@ -1,5 +1,6 @@
 """What people do to incidents outlives merges, splits, late data and rebuilds."""
 
+import os
 import random
 from datetime import UTC, datetime
 
@@ -132,6 +133,8 @@ def test_the_list_shows_who_has_an_incident_until_that_is_undone(tenant):
 
 def test_a_note_makes_the_rules_read_no_old_hour_again(tenant, monkeypatch):
     (incident,), asked = fire(tenant, "DiskFull", "db", 10, 15), []
+    # An hour that was written within a tick of the clock before a build still counts as changed.
+    os.utime(tenant.partition(at(0)).manifest_path, (at(60).timestamp(),) * 2)
     do(tenant, incident, "acknowledge")
     monkeypatch.setattr(
         register, "incidents_from", lambda *args: asked.append(args[1]) or finding.incidents_from(*args)
