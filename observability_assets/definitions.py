@@ -57,7 +57,7 @@ _JOBS = {
     partitions.ON_CALL_JOB: (_named("slack_threads", "pagerduty_notes"), "Brings Slack and PagerDuty up to date."),
 }
 # The queue keeps a place that bulk work cannot take, so an investigation never waits for a backfill.
-_BULK, _URGENT = {"ontoscope/bulk": "true"}, {"dagster/priority": "10"}
+_BULK, _URGENT = {partitions.BULK_TAG: "true"}, {"dagster/priority": "10"}
 _URGENT_JOBS = (partitions.INVESTIGATION_JOB, partitions.ON_CALL_JOB)
 # Dagster gives a run's config to a resource inside another only if it is configured at launch.
 _duckdb = DuckDBResource.configure_at_launch(database=":memory:")

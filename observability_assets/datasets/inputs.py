@@ -146,11 +146,11 @@ class Inputs(Reader):
             raise Undeclared(f"{self._asset.name} does not declare that it writes {name}")
         path = self._snapshot.open(self.place)[0].draft()
         try:
-            self.drafts.append(Draft.of(name, path, schema.suffix, schema.write(value, path), made_from))
+            self.drafts.append(draft := Draft.of(name, path, schema.suffix, schema.write(value, path), made_from))
         except BaseException:
             path.unlink(missing_ok=True)
             raise
-        return self.drafts[-1].file
+        return draft.file
 
     def places(self, wanted: Input) -> Sequence[Place]:
         """Where a declared input is read."""

@@ -17,7 +17,7 @@ from observability_assets.lake.merging import Merger
 from observability_assets.lake.pieces import Piece, pieces_of
 from observability_assets.lake.placing import LIMITS, placed_rows
 from observability_assets.lake.tables import TABLES
-from resources.lake.background import Background
+from resources.lake.background import side_by_side
 from resources.lake.database import Database, named_text
 from resources.lake.partition import Partition, Place, Segment
 from resources.lake.reader import Reader
@@ -31,7 +31,7 @@ _UNPLACED_IDENTITY = {
     "metrics": "time, split_part(metric, '{', 1), value",
 }
 # Rows that are the same event agree on these, and few others do.
-_ALIKE = {"spans": "span_id", "logs": "time, message", "metrics": "time, component, metric, series"}
+_ALIKE = {"spans": "span_id", "logs": "time, message", "metrics": "time, name_hash(component), metric, series, value"}
 
 
 @dataclass(frozen=True)
@@ -70,16 +70,17 @@ def _write_pieces(table: str, inputs: Inputs, pieces: Sequence[Piece], paths: Se
     # The limits are for the hour. While they cut the same, new rows change nothing about earlier ones.
     cut = placed.filter(pl.col("dropped").is_in(LIMITS)).hash_rows().bitwise_xor()
     merger = Merger(census, placed, paths, inputs.db)
-    # A piece is written while the next is merged.
-    with Background() as writer:
-        for piece in pieces:
-            # The last piece names every segment, which says how far the table has got.
-            made_from = names if piece.name == table else [*(names[n] for n in piece.segments), hashed(piece, cut)]
-            stored = inputs.version(piece.name, inputs.place)
-            if inputs.may_extend and stored and stored.inputs == made_from:
-                inputs.kept.add(piece.name)
-            else:
-                writer.then(inputs.write, piece.name, schema_of(table), [merger.rows_of(piece)], made_from)
+
+    def write(piece: Piece) -> None:
+        # The last piece names every segment, which says how far the table has got.
+        made_from = names if piece.name == table else [*(names[n] for n in piece.segments), hashed(piece, cut)]
+        stored = inputs.version(piece.name, inputs.place)
+        if inputs.may_extend and stored and stored.inputs == made_from:
+            inputs.kept.add(piece.name)
+        else:
+            inputs.write(piece.name, schema_of(table), [merger.rows_of(piece)], made_from)
+
+    list(side_by_side(write, pieces))
 
 
 def _counted(census: Census, inputs: Inputs, paths: Sequence[Path], keep: bool) -> pl.DataFrame:

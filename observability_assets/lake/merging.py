@@ -3,6 +3,7 @@
 What placing gives is looked up by a number and stays in dictionaries, so only a row's own columns are moved.
 """
 
+import threading
 from collections.abc import Sequence
 from functools import lru_cache
 from pathlib import Path
@@ -23,7 +24,7 @@ from resources.lake.row_groups import RowGroup, row_groups
 _ALIKE = {"spans": ("trace_id", "span_id"), "logs": ("time", "message"), "metrics": ("time", "subject")}
 _MADE_HERE = ("peer", "segment")
 # A row group that reaches into the next piece is not read twice.
-_GROUPS_KEPT = 3
+_GROUPS_KEPT = 8
 
 
 class Merger:
@@ -37,6 +38,8 @@ class Merger:
         self._placed: dict[str, Any] = {name: placed[name].to_arrow().dictionary_encode() for name in shared}
         subject = pl.struct(name for name in shared if name in ("component", "metric", "series")).hash()
         self._positions = placed.select("key", subject=subject, rank=pl.struct(shared).rle_id()).with_row_index("set")
+        # Pieces are merged side by side, and share the connection.
+        self._querying = threading.Lock()
         self._read = lru_cache(_GROUPS_KEPT)(self._read_anew)
         self._groups = lru_cache(None)(lambda position: row_groups([segments[position]]))
 
@@ -66,14 +69,16 @@ class Merger:
         has_messages = {"producer", "consumer"} & set(rows["kind"].unique().to_pylist())
         if rows["attributes"].null_count == len(rows) and not has_messages:
             return pa.chunked_array([pa.nulls(len(rows), pa.large_string())])
-        self._db.bind("calls", rows.select(["kind", "operation", "attributes"]))
-        return _as_stored(self._db.arrow(named_text(__package__, "sql/peers.sql"))["peer"])
+        with self._querying:
+            self._db.bind("calls", rows.select(["kind", "operation", "attributes"]))
+            return _as_stored(self._db.arrow(named_text(__package__, "sql/peers.sql"))["peer"])
 
     def _repeats(self, rows: pa.Table, suspects: pl.DataFrame) -> pl.DataFrame:
         """Few events land twice, so only those that are alike are compared."""
         whole = as_text(pl.DataFrame(self._whole(rows, suspects, "line", "source")))
-        self._db.bind("suspects", whole.with_columns(*suspects["position", "alike"], origin=suspects["key"]))
-        return self._db.frame(named_text(__package__, "sql/repeats.sql").format(identity=self._table.identity))
+        with self._querying:
+            self._db.bind("suspects", whole.with_columns(*suspects["position", "alike"], origin=suspects["key"]))
+            return self._db.frame(named_text(__package__, "sql/repeats.sql").format(identity=self._table.identity))
 
     def _whole(self, rows: pa.Table, which: pl.DataFrame, *more: str) -> pa.Table:
         own = [name for name in (*self._own, *_MADE_HERE, *more) if name in rows.column_names]

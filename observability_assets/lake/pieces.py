@@ -6,6 +6,7 @@ So a piece is sorted in memory, and new rows cost only the pieces that they fall
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from datetime import datetime
+from functools import lru_cache
 from itertools import pairwise
 from pathlib import Path
 
@@ -57,7 +58,9 @@ def pieces_of(table: str, hour: Place, segments: Sequence[Segment], paths: Seque
     ]
 
 
+@lru_cache(maxsize=512)
 def _rows_by_second(segment: Path, origin_us: int) -> NDArray[np.int64]:
+    """The build asks, and then its check. A segment's name holds its hash."""
     times = pl.read_parquet(segment, columns=["time"], glob=False)["time"].to_physical().to_numpy()
     return np.bincount((times - origin_us) // 10**6, minlength=_SECONDS)
 

@@ -47,7 +47,8 @@ def find_subjects(table: str, reader: Reader, landed: pl.DataFrame) -> str:
     """Makes the tables `origins` and `subjects`, and returns a query for `landed` with `origin`, which joins them."""
     db, (resource, attributes, metric) = reader.db, (name if name in landed else _NONE for name in _ORIGINS[table])
     db.bind("landed_rows", landed if "count" in landed else landed.with_columns(count=1))
-    rows = f"SELECT *, hash(component, service, node, {resource}, {attributes}, {metric}) AS origin FROM landed_rows"
+    origin = ", ".join(f"name_hash({each})" for each in ("component", "service", "node", resource, attributes, metric))
+    rows = f"SELECT *, hash({origin}) AS origin FROM landed_rows"
     origins_sql = _sql("origins").format(resource=resource, attributes=attributes, metric=metric, landed=rows)
     db.run(origins_sql, {"most": MAX_SERIES})
     origins = db.frame("SELECT * EXCLUDE (metric), lower(metric) AS prefix FROM origins")

@@ -87,10 +87,11 @@ class Investigator:
 
         def run() -> None:
             try:
-                self._instance.add_dynamic_partitions(str(incidents.name), [key])
-                self._job.execute_in_process(
-                    _QUIET, self._instance, key, raise_on_error=False, run_id=run_id, tags=request.tags
-                )
+                with open_instance(open_home(), capture_output=False, batched=True) as instance:
+                    instance.add_dynamic_partitions(str(incidents.name), [key])
+                    self._job.execute_in_process(
+                        _QUIET, instance, key, raise_on_error=False, run_id=run_id, tags=request.tags
+                    )
             finally:
                 self._places.release()
 

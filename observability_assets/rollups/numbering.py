@@ -10,16 +10,19 @@ from resources.lake.row_groups import RowGroup, row_keys
 
 # What a great many spans share. Each span has a `label` that stands for these.
 LABELS = ("component", "service", "location", "operation", "kind", "peer")
+NO_LABELS = pl.DataFrame(schema={**dict.fromkeys(LABELS, pl.String), "label": pl.UInt64})
 _MIXER = pl.lit(0x9E3779B97F4A7C15, pl.UInt64)
 
 
-def spans_in(group: RowGroup) -> tuple[pl.DataFrame, pl.DataFrame]:
-    """The spans, and the texts of their labels."""
+def spans_in(group: RowGroup, labels: pl.DataFrame) -> tuple[pl.DataFrame, pl.DataFrame]:
+    """The spans, and the texts of their labels, added to those that are known."""
     own = ["time", "duration_us", "failed", "trace_id", "span_id", "parent_id"]
     stored = group.read(own, LABELS)
     label, kinds = pl.Series("label", row_keys(stored.select(LABELS))), pl.Series(stored["kind"])
     firsts = label.arg_unique()
-    labels = as_text(pl.DataFrame(stored.select(LABELS).take(firsts.to_arrow()))).with_columns(label[firsts])
+    if len(new := firsts.filter(~label[firsts].is_in(labels["label"].implode()))):
+        texts = as_text(pl.DataFrame(stored.select(LABELS).take(new.to_arrow())))
+        labels = pl.concat([labels, texts.with_columns(label[new])], rechunk=True)
     is_consumer, start = kinds.eq_missing("consumer"), pl.col("time").cast(pl.Int64)
     link: Any = pl.lit(None, pl.UInt64)
     if is_consumer.any():

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +14,7 @@ import pyarrow.compute as pc
 
 from observability_assets.rollups.grouping import Groups
 from observability_assets.rollups.tallies import MINUTE_US, PLACE, Bounds, Tally
+from resources.lake.background import side_by_side
 from resources.lake.database import as_text
 from resources.lake.row_groups import RowGroup, row_groups
 
@@ -29,7 +31,12 @@ def tallied(tally: Tally, group: RowGroup, bounds: Bounds = None) -> pa.Table:
 
 def minutes(tally: Tally, paths: Sequence[Path], schema: pa.Schema, bounds: tuple[int, int]) -> Iterator[pl.DataFrame]:
     """The rollup, in order, in one or more parts. `paths` are in order of time."""
-    groups = reaching(paths, bounds)
+    return side_by_side(partial(_finished, tally), _whole_minutes(tally, reaching(paths, bounds), schema, bounds))
+
+
+def _whole_minutes(
+    tally: Tally, groups: Sequence[RowGroup], schema: pa.Schema, bounds: tuple[int, int]
+) -> Iterator[pa.Table]:
     nothing = _arrays(schema.empty_table())
     pending = tally.count(nothing | {name: nothing[name].dictionary_encode() for name in tally.coded}, None)
     with ThreadPoolExecutor(os.cpu_count()) as threads:
@@ -38,9 +45,9 @@ def minutes(tally: Tally, paths: Sequence[Path], schema: pa.Schema, bounds: tupl
             pending = merged(tally, [pending, *parts])
             for following in groups[first + GROUPS_A_BATCH :][:1]:
                 is_complete = pc.field("minute") < following.extent("time")[0] // MINUTE_US
-                yield _finished(tally, pending.filter(is_complete))
+                yield pending.filter(is_complete)
                 pending = pending.filter(~is_complete)
-    yield _finished(tally, pending)
+    yield pending
 
 
 def _may_reach(group: RowGroup, bounds: tuple[int, int]) -> bool:

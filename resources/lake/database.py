@@ -77,6 +77,8 @@ class Database:
         self._connection, self._spill, self.memory_limit_mb = connection, spill, memory_limit_mb
         self.run("SET temp_directory = $folder", {"folder": str(spill)})
         self.run("SET TimeZone = 'UTC'; SET enable_progress_bar = false")
+        # DuckDB's own hash often takes two names for one if they differ only in eighth bytes, as numbered pods do.
+        self.run("CREATE OR REPLACE TEMP MACRO name_hash(name) AS hash(name::VARCHAR, '.' || name)")
 
     def run(self, sql: str, parameters: Mapping[str, object] | None = None) -> None:
         self._connection.execute(sql, parameters)

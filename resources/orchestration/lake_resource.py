@@ -1,3 +1,4 @@
+import multiprocessing
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -5,9 +6,11 @@ import dagster as dg
 from dagster_duckdb import DuckDBResource
 from pydantic import Field, PrivateAttr
 
+from resources.config.cores import give_way
 from resources.lake.database import Database, connection_config
 from resources.lake.home import open_home
 from resources.lake.tenant import Lake, scratch_folder
+from resources.orchestration.partitions import BULK_TAG
 from resources.orchestration.recovery import sign_of_life
 
 
@@ -27,6 +30,9 @@ class LakeResource(dg.ConfigurableResource["LakeResource"]):
     @contextmanager
     def yield_for_execution(self, context: dg.InitResourceContext) -> Iterator["LakeResource"]:
         home, run_id = open_home(), context.run.run_id if context.run else ""
+        # Only where Dagster has started a process for the run, since it cannot be undone.
+        if context.run and BULK_TAG in context.run.tags and multiprocessing.parent_process():
+            give_way()
         # The settings give the defaults, and the resource's own config wins.
         config = connection_config(limit := home.settings.memory_limit_mb) | self.duckdb.connection_config
         duckdb = DuckDBResource(database=self.duckdb.database, connection_config=config)

@@ -13,6 +13,7 @@ from resources.orchestration.instance import TENANT_PARTITIONS
 
 HOUR_KEY = "%Y-%m-%d-%H:%M"
 HOURS_A_RUN = 24
+BULK_TAG = "ontoscope/bulk"
 HARVEST_JOB = "harvest"
 CATALOGUE_JOB = "load_catalogue"
 INCIDENTS_JOB = "find_incidents"

@@ -17,6 +17,7 @@ import psutil
 
 from observability_assets.interfaces.web.warm_lakes import WarmLakes
 from observability_assets.lake.exports import Exports, Outcome
+from resources.config.cores import give_way
 from resources.config.errors import InputError
 from resources.lake.home import Home, latest_home
 
@@ -107,6 +108,7 @@ def _send(channel: BinaryIO, message: object) -> None:
 def main() -> None:
     # A service manager signals every process, and the server still needs this one to finish what it has let in.
     signal.signal(signal.SIGTERM, signal.SIG_IGN)
+    give_way()
     path, channel = Path(sys.argv[1]), cast(BinaryIO, socket.socket(fileno=0).makefile("rwb"))
     home = latest_home(path)
     with closing(WarmLakes()) as lakes, suppress(EOFError, ConnectionError, pickle.UnpicklingError):

@@ -1,7 +1,11 @@
 WITH own AS (
-    SELECT row, component, service, operation, outbound, target, hash(component, resource) AS replica
+    SELECT
+        row, component, service, operation, outbound, target,
+        hash(name_hash(component), name_hash(resource)) AS replica
     FROM span_sources JOIN span_texts USING (id, visit)
-    LEFT JOIN (SELECT hash(service, operation, peer) AS call, target FROM span_targets) USING (call)
+    LEFT JOIN (
+        SELECT hash(name_hash(service), name_hash(operation), name_hash(peer)) AS call, target FROM span_targets
+    ) USING (call)
     WHERE distance = 0
     QUALIFY row_number() OVER (PARTITION BY row ORDER BY duration_us DESC, id, component) = 1
 )

@@ -4,7 +4,8 @@ CREATE OR REPLACE TEMP TABLE span_work AS
 WITH known AS MATERIALIZED (
     SELECT
         failed, duration_us, service IS NOT NULL AS has_service,
-        hash(service) AS of_service, hash(operation) AS of_operation, hash(service, operation, peer) AS call,
+        name_hash(service) AS of_service, name_hash(operation) AS of_operation,
+        hash(of_service, of_operation, name_hash(peer)) AS call,
         coalesce(kind IN ('client', 'producer'), peer IS NOT NULL) AS outbound,
         parent_id IS NULL AND coalesce(kind = 'server', true) AS is_request,
         CASE WHEN is_request THEN service END AS request_service,
@@ -12,7 +13,7 @@ WITH known AS MATERIALIZED (
         epoch_us(time) AS start_us,
         start_us + coalesce(duration_us, 0) AS end_us,
         hash(trace_id) AS trace,
-        hash(trace, component) AS visit,
+        hash(trace, name_hash(component)) AS visit,
         hash(trace, span_id) AS id,
         CASE WHEN parent_id IS NOT NULL AND kind IS DISTINCT FROM 'consumer' THEN hash(trace, parent_id) END AS parent
     FROM sliced_spans
@@ -28,13 +29,18 @@ WITH known AS MATERIALIZED (
 )
 SELECT
     trace, visit, id, call, request_service, route, outbound, is_request, end_us, duration_us,
-    hash(of_service, outbound, CASE WHEN outbound THEN target END) AS population,
+    hash(of_service, outbound, CASE WHEN outbound THEN of_target END) AS population,
     coalesce(failed, false) AS failed,
     coalesce(failed AND NOT coalesce(has_failed_child, false), false) AS failed_first,
     CASE WHEN role IS DISTINCT FROM 'receiver' THEN duration_us - coalesce(covered_us, 0) END AS self_us,
     end_us >= $from_us AND end_us < $to_us AS is_recent,
-    hash(of_service, of_operation, outbound, target, part) AS series
+    hash(of_service, of_operation, outbound, of_target, of_part) AS series
 FROM known
 LEFT JOIN families USING (id)
-LEFT JOIN (SELECT hash(service, operation, peer) AS call, target, part, role FROM span_targets) USING (call)
+LEFT JOIN (
+    SELECT
+        hash(name_hash(service), name_hash(operation), name_hash(peer)) AS call,
+        name_hash(target) AS of_target, name_hash(part) AS of_part, role
+    FROM span_targets
+) USING (call)
 WHERE has_service AND (is_recent OR end_us >= $baseline_from_us AND end_us < $baseline_to_us)

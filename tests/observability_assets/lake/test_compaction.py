@@ -68,3 +68,11 @@ def test_the_account_finds_a_lost_or_doubled_row_without_placing(tenant, monkeyp
     pl.read_parquet(path := tenant.file(table, at(0))).sort("time", "^span_id$")[rows].write_parquet(path)
     monkeypatch.delattr(compaction, "placed_rows")
     assert compaction.account(table, tenant, at(0)).balances is balances
+
+
+def test_series_whose_names_differ_only_in_every_eighth_byte_stay_apart(tenant):
+    names = [f"service{first}-7d9f8c6b5-2222{last}" for first in range(10) for last in range(10)]
+    land(
+        tenant, metrics=[{"time": at(1), "component": name, "metric": "up", "value": n} for n, name in enumerate(names)]
+    )
+    assert stored(tenant, "metrics").sort("value")["component"].to_list() == names

@@ -101,7 +101,7 @@ def test_an_hour_that_is_joined_in_slices_comes_out_the_same(tenant, monkeypatch
 
 def test_spans_are_linked_once_for_the_three_rollups(tenant, monkeypatch):
     read, spans_in = [], numbering.spans_in
-    monkeypatch.setattr(numbering, "spans_in", lambda group: read.append(group.rows) or spans_in(group))
+    monkeypatch.setattr(numbering, "spans_in", lambda group, known: read.append(group.rows) or spans_in(group, known))
     roll_up(tenant, spans=call(1, "web", "cart"))
     assert read == [3]
 
