@@ -55,7 +55,9 @@ def signals_in(reader: Reader, comparison: ComparisonWindow) -> list[Signal]:
 
 
 def _followed(reader: Reader, episode: Episode, hour: Window) -> Iterator[pl.DataFrame]:
-    began, kinds = floor(episode.start, MINUTE), _kinds(reader, episode)
+    if not (kinds := _kinds(reader, episode)):
+        return
+    began = floor(episode.start, MINUTE)
     baseline = Window(began - HOUR, began)
     # No hour depends on what was found in the one before, so each checks for itself that there was no recovery.
     ends = [ceil(episode.end, MINUTE) + LONG_WINDOW, *Window(episode.end + LONG_WINDOW, hour.end + HOUR).hours()[1:]]
@@ -64,7 +66,7 @@ def _followed(reader: Reader, episode: Episode, hour: Window) -> Iterator[pl.Dat
         if not _still(Telemetry(reader, [baseline, window]), ComparisonWindow(window, baseline), kinds):
             return
     end = max(hour.start + STEP, began + LONG_WINDOW)
-    if end > hour.end or not kinds:
+    if end > hour.end:
         return
     telemetry, last_seen = Telemetry(reader, [baseline, Window(end - LONG_WINDOW, hour.end)]), max(episode.end, end)
     known_until = sweep.ends_of_minutes(telemetry, hour)[-1:]
@@ -106,7 +108,7 @@ def _still(telemetry: Telemetry, comparison: ComparisonWindow, kinds: Kinds) -> 
     is_late = comparison.window.end - comparison.baseline.end > RESOURCES_KEPT
     found = [
         each
-        for each in (detect(telemetry, comparison) if kinds else ())
+        for each in detect(telemetry, comparison)
         if _kind(each) in kinds and not (is_late and each.family in RESOURCES)
     ]
     traced = telemetry.is_traced(comparison.window)

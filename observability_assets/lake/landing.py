@@ -44,10 +44,7 @@ def land(
     """
     staging.prepare(tenant.db)
     with scratch_folder(tenant.home) as folder, ThreadPoolExecutor(1) as thread:
-        staged = []
-        for reading in _read_ahead(readings, thread):
-            staged.append(staging.stage(tenant, reading, options, folder, lambda rows: on_progress(0, rows)))
-            on_progress(1, 0)
+        staged = staging.stage_all(tenant, _read_ahead(readings, thread), options, folder, on_progress)
         first_reject = next(filter(None, (file.first_reject() for file in staged)), None)
         if not any(file.drafts for file in staged):
             raise InputError(

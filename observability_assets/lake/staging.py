@@ -2,7 +2,7 @@
 
 import hashlib
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from functools import cached_property
@@ -63,24 +63,31 @@ class StagedFile:
         return "{file}, line {line}: {reason}".format(**rows[0]) if rows else None
 
 
-def stage(
+def stage(tenant: Tenant, reading: Reading, options: ReadOptions, folder: Path) -> StagedFile:
+    return stage_all(tenant, [reading], options, folder)[0]
+
+
+def stage_all(
     tenant: Tenant,
-    reading: Reading,
+    readings: Iterable[Reading],
     options: ReadOptions,
     folder: Path,
-    on_rows: Callable[[int], None] = lambda rows: None,
-) -> StagedFile:
-    zone = options.timezone.key if options.timezone else "UTC"
-    staged = StagedFile(reading, zone)
-    # A chunk is written while the next is typed.
+    on_progress: Callable[[int, int], None] = lambda files, rows: None,
+) -> list[StagedFile]:
+    zone, files = options.timezone.key if options.timezone else "UTC", []
+    # A chunk is written while the next, of this file or the next, is typed.
     with Background() as writer:
-        for chunk in filter(len, reading.chunks):
-            writer.then(_stage_chunk, staged, *_typed(tenant, reading.table, chunk, zone), folder)
-            on_rows(len(chunk))
-    written = sum(pq.read_metadata(path).num_rows for path in [*(d.path for d in staged.drafts), *staged.rejects])
-    if written != staged.read:
-        raise RuntimeError(f"{reading.path}: read {staged.read} rows but wrote {written}")
-    return staged
+        for reading in readings:
+            files.append(StagedFile(reading, zone))
+            for chunk in filter(len, reading.chunks):
+                writer.then(_stage_chunk, files[-1], *_typed(tenant, reading.table, chunk, zone), folder)
+                on_progress(0, len(chunk))
+            on_progress(1, 0)
+    for each in files:
+        written = sum(pq.read_metadata(path).num_rows for path in [*(d.path for d in each.drafts), *each.rejects])
+        if written != each.read:
+            raise RuntimeError(f"{each.reading.path}: read {each.read} rows but wrote {written}")
+    return files
 
 
 def prepare(db: Database) -> None:
