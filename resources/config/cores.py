@@ -1,6 +1,10 @@
+"""How many cores there are, and who gets them first: the web app, then what it starts, then bulk runs."""
+
 import os
 
-BULK_NICENESS = 10
+# Goes before a command. A web app that is short of time cannot even refuse a flood, which then piles up in it.
+BEHIND_THE_WEB_APP = ("nice", "-n", "5")
+BULK_NICENESS = 5
 
 
 def usable_cores() -> int:
@@ -9,5 +13,5 @@ def usable_cores() -> int:
 
 
 def give_way() -> None:
-    """For a process of bulk work, so that alerts, investigations and pages get a core when they need one."""
+    """For a process of bulk work, so that investigations and arriving telemetry get a core when they need one."""
     os.nice(BULK_NICENESS)

@@ -1,6 +1,7 @@
 import asyncio
 import logging
 import socket
+import sys
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -25,6 +26,8 @@ from resources.lake.home import Home
 SHUTDOWN_SECONDS = 5
 # SDKs send spans every five seconds, which is just when uvicorn would close their connections.
 KEEP_ALIVE_SECONDS = 20
+# An alert's thread lets go of the interpreter hundreds of times. In a flood it would wait 5 ms to get it back.
+SWITCH_SECONDS = 0.0005
 
 
 @contextmanager
@@ -36,6 +39,7 @@ def serving(
     service: Service | None = None,
 ) -> Iterator[None]:
     """Serve on the socket, in the background."""
+    sys.setswitchinterval(SWITCH_SECONDS)
     follow_up = FollowUp(home, service)
     on_loopback = is_loopback(listener.getsockname()[0])
     receivers, health = Receivers(home, on_loopback, follow_up.on_rows), Health(home, on_loopback, instance, service)
