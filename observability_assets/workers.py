@@ -20,7 +20,8 @@ from resources.config.cores import usable_cores
 from resources.config.worker import begin_worker
 from resources.lake.database import connect
 from resources.lake.home import open_home
-from resources.lake.tenant import Tenant, scratch_folder
+from resources.lake.scratch import scratch_folder
+from resources.lake.tenant import Tenant
 
 # Each takes a few hundred megabytes, and one process reports for them all.
 MAX_WORKERS = 4

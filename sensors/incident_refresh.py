@@ -21,7 +21,7 @@ def incident_refresh(inputs: Sequence[str]) -> dg.SensorDefinition:
     @dg.sensor(
         name="incident_refresh",
         job_name=INCIDENTS_JOB,
-        minimum_interval_seconds=20,
+        minimum_interval_seconds=30,
         default_status=dg.DefaultSensorStatus.RUNNING,
     )
     def sensor(context: dg.SensorEvaluationContext) -> Iterator[dg.RunRequest]:

@@ -5,6 +5,8 @@ from collections.abc import Callable, Iterator
 
 import dagster as dg
 
+from resources.config.settings import TenantSettings
+from resources.lake.home import open_home
 from resources.lake.tenant import Tenant
 from resources.orchestration.partitions import ON_CALL_JOB
 from sensors.launching import last_run, run_key, sparing_others, tenants_of
@@ -12,19 +14,25 @@ from sensors.launching import last_run, run_key, sparing_others, tenants_of
 # Before the same updates are tried again. The pause doubles each time.
 FIRST_PAUSE_SECONDS = 15
 MAX_PAUSE_SECONDS = 900
+# Between ticks. They would be half of what an idle server does, so they are rare unless a tenant needs them.
+QUICK_SECONDS, SLOW_SECONDS = 2, 60
 
 
 def on_call(due: Callable[[Tenant], str]) -> dg.SensorDefinition:
     """`due` gives a hash of what Slack and PagerDuty have yet to be told, which is empty if there is nothing."""
+    seconds = QUICK_SECONDS if any(map(_is_connected, open_home().settings.tenants.values())) else SLOW_SECONDS
 
     @dg.sensor(
-        name="on_call", job_name=ON_CALL_JOB, minimum_interval_seconds=2, default_status=dg.DefaultSensorStatus.RUNNING
+        name="on_call",
+        job_name=ON_CALL_JOB,
+        minimum_interval_seconds=seconds,
+        default_status=dg.DefaultSensorStatus.RUNNING,
     )
     def sensor(context: dg.SensorEvaluationContext) -> Iterator[dg.RunRequest]:
         """Updates Slack and PagerDuty when an incident's answer or state has changed, however that came about."""
         # It only saves work: for each tenant, the state of its files when nothing was last due.
         settled: dict[str, str] = json.loads(context.cursor or "{}")
-        for tenant in (each for each in tenants_of(context) if each.settings.slack or each.settings.pagerduty):
+        for tenant in (each for each in tenants_of(context) if _is_connected(each.settings)):
             with sparing_others(context, tenant):
                 if (stamp := _stamp(tenant)) and stamp == settled.get(tenant.name):
                     continue
@@ -39,6 +47,10 @@ def on_call(due: Callable[[Tenant], str]) -> dg.SensorDefinition:
         context.update_cursor(json.dumps(settled))
 
     return sensor
+
+
+def _is_connected(settings: TenantSettings) -> bool:
+    return bool(settings.slack or settings.pagerduty)
 
 
 def _stamp(tenant: Tenant) -> str:

@@ -13,7 +13,8 @@ from resources import sources
 from resources.config.clock import HOUR, floor, microseconds
 from resources.lake.database import Database, named_text
 from resources.lake.home import Home, open_home
-from resources.lake.tenant import Lake, Tenant, open_lake, scratch_folder
+from resources.lake.scratch import scratch_folder
+from resources.lake.tenant import Lake, Tenant, open_lake
 from resources.sources.reading import ReadOptions
 
 TABLES = ("spans", "logs", "metrics")

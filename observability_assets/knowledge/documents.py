@@ -14,8 +14,9 @@ from resources.config.clock import parse_time
 from resources.config.errors import InputError
 from resources.lake.partition import KNOWLEDGE
 from resources.lake.reader import Reader
+from resources.lake.scratch import scratch_folder
 from resources.lake.scrubbing import SCRUBBED, SECRETS, scrub_column
-from resources.lake.tenant import Tenant, scratch_folder
+from resources.lake.tenant import Tenant
 from resources.sources import git
 from resources.sources.reading import files_under
 from resources.sources.text_file import naming, open_text

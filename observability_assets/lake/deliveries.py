@@ -17,7 +17,8 @@ from resources.lake import inbox
 from resources.lake.files import digest
 from resources.lake.inbox import InboxBatch
 from resources.lake.partition import Partition, Segment
-from resources.lake.tenant import Tenant, scratch_folder
+from resources.lake.scratch import scratch_folder
+from resources.lake.tenant import Tenant
 from resources.sources.reading import Format, Reading, ReadOptions
 
 _SOURCE_PATH = "source_path"

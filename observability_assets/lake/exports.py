@@ -13,7 +13,8 @@ from observability_assets.lake.deliveries import Receipt
 from observability_assets.lake.staging import Draft, StagedFile
 from resources.config.errors import InputError
 from resources.lake.files import draft_in
-from resources.lake.tenant import Tenant, scratch_folder
+from resources.lake.scratch import scratch_folder
+from resources.lake.tenant import Tenant
 from resources.sources import otlp, otlp_protobuf
 from resources.sources.decoding import checked
 from resources.sources.reading import Reading, ReadOptions

@@ -17,7 +17,8 @@ from resources.config.errors import InputError
 from resources.lake.files import digest, draft_in
 from resources.lake.partition import Segment
 from resources.lake.reader import rejects_path
-from resources.lake.tenant import Tenant, scratch_folder
+from resources.lake.scratch import scratch_folder
+from resources.lake.tenant import Tenant
 from resources.sources.reading import Reading, ReadOptions
 
 

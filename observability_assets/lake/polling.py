@@ -11,7 +11,8 @@ from resources.config.clock import HOUR, Window
 from resources.config.errors import InputError
 from resources.config.source_settings import Source
 from resources.lake.partition import Partition, Poll
-from resources.lake.tenant import Tenant, scratch_folder
+from resources.lake.scratch import scratch_folder
+from resources.lake.tenant import Tenant
 from resources.sources.pollers import POLLERS
 from resources.sources.pollers.visit import Visit
 from resources.sources.reading import Reading, ReadOptions

@@ -13,7 +13,8 @@ from observability_assets.operations.placement import Placement, placement_of
 from resources.config.clock import Window, iso
 from resources.config.errors import InputError
 from resources.config.source_settings import Source, secret
-from resources.lake.tenant import Tenant, scratch_folder
+from resources.lake.scratch import scratch_folder
+from resources.lake.tenant import Tenant
 from resources.sources.pollers.visit import Visit
 from resources.sources.reading import ReadOptions
 

@@ -16,6 +16,7 @@ from observability_assets.operations.supervisor import POLL_SECONDS, Supervisor
 from observability_assets.reports.links import WEB_URL_VARIABLE
 from resources.config.errors import InputError
 from resources.lake.home import Home, open_home
+from resources.lake.scratch import sweep_scratch
 from resources.orchestration import recovery, upkeep
 from resources.orchestration.instance import dagster_home
 
@@ -66,7 +67,7 @@ class Service:
             self._follow_first_hour: PROGRESS_SECONDS,
             self._look_at_work: PROGRESS_SECONDS,
             self._prune: PRUNING_SECONDS,
-            self._prune_events: 3600,
+            self._tidy: 3600,
         }
         due, is_ready = dict.fromkeys(chores, 0.0), False
         with self._supervisor.running():
@@ -105,7 +106,8 @@ class Service:
         upkeep.forget_routine_runs(home, self._instance, PRUNING_BUDGET_SECONDS)
         upkeep.forget_old_runs(home, self._instance, PRUNING_BUDGET_SECONDS)
 
-    def _prune_events(self) -> None:
+    def _tidy(self) -> None:
+        sweep_scratch(self._home)
         upkeep.forget_runless_events(self._instance)
 
 

@@ -1,7 +1,6 @@
 """The lake: every tenant's hourly partitions, and the database that reads them."""
 
 import re
-import tempfile
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -17,6 +16,7 @@ from resources.lake.database import Database, connect
 from resources.lake.home import HOUR_FOLDER, Home, open_home
 from resources.lake.partition import EXAMS, KNOWLEDGE, UNDATED, Manifest, Partition, Place, Watch, incident_place
 from resources.lake.reader import Reader
+from resources.lake.scratch import scratch_folder
 
 if TYPE_CHECKING:
     from resources.telemetry.journal import Journal
@@ -127,14 +127,6 @@ class Lake:
     def tenant_to_fill(self, name: str) -> Tenant:
         """A tenant that need not exist yet: its first landed rows create it."""
         return Tenant(name, self.home, self.db)
-
-
-@contextmanager
-def scratch_folder(home: Home) -> Iterator[Path]:
-    """Working space on the lake's own disk, so that a finished file moves in by rename."""
-    (home.path / "scratch").mkdir(exist_ok=True)
-    with tempfile.TemporaryDirectory(dir=home.path / "scratch") as folder:
-        yield Path(folder)
 
 
 @contextmanager

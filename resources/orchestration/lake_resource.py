@@ -9,7 +9,8 @@ from pydantic import Field, PrivateAttr
 from resources.config.cores import give_way
 from resources.lake.database import Database, connection_config
 from resources.lake.home import open_home
-from resources.lake.tenant import Lake, scratch_folder
+from resources.lake.scratch import scratch_folder
+from resources.lake.tenant import Lake
 from resources.orchestration.partitions import BULK_TAG
 from resources.orchestration.recovery import sign_of_life
 

@@ -17,8 +17,9 @@ from tests.servers import wait_for
 from tests.services import stack
 
 UNFINISHED = [dg.DagsterRunStatus[name] for name in ("QUEUED", "NOT_STARTED", "STARTING", "STARTED")]
-SETTLING_SECONDS = 20
-NAMES = {"ontoscope up": "web app", "code_server": "code server", "_daemon": "daemon", "_webserver": "Dagster UI"}
+# Longer than `refresh_seconds`, after which the last harvest is due.
+SETTLING_SECONDS = 140
+NAMES = {"ontoscope up": "web app", "code_server": "code server", "-daemon": "daemon", "-webserver": "Dagster UI"}
 
 
 def name_of(process):
