@@ -14,7 +14,7 @@ from resources.lake.reader import Reader
 
 WITHOUT_A_CAUSE = {
     "insufficient_data": "Too little telemetry",
-    "waiting": "Being investigated",
+    "waiting": "No answer yet",
     "later": "Not known by then",
     "unseen": "No telemetry",
 }

@@ -8,6 +8,12 @@ import runpy
 import sys
 from pathlib import Path
 
+from resources.config.cores import give_way
+
+# A run's process begins here. Its imports take seconds, which an alert's investigation must not wait for.
+if __name__ == "__mp_main__":
+    give_way()
+
 if __name__ == "__main__":
     from observability_assets.operations import investigator
 

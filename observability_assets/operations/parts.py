@@ -12,7 +12,6 @@ from grpc_health.v1 import health_pb2, health_pb2_grpc
 
 from observability_assets.operations import code_server, hand_over
 from observability_assets.operations.supervisor import POLL_SECONDS, Part
-from resources.config.cores import BEHIND_THE_WEB_APP
 from resources.lake.home import Home
 from resources.orchestration import launch, recovery
 
@@ -30,7 +29,7 @@ HEARTBEAT_SECONDS = 120
 def parts_of(home: Home, instance: dg.DagsterInstance, port: int, private: Path) -> list[Part]:
     """`private` is a folder for their sockets. The daemon comes first, so that nothing is launched during a stop."""
     code, alerts, workspace = private / "code", private / ALERTS_SOCKET, private / "workspace.yaml"
-    python, quiet = [*BEHIND_THE_WEB_APP, sys.executable, "-m"], ["--log-level", "warning"]
+    python, quiet = [sys.executable, "-m"], ["--log-level", "warning"]
     definitions = ["--module-name", "observability_assets.definitions", "--location-name", LOCATION]
 
     def prepare() -> None:

@@ -1,10 +1,9 @@
-"""How many cores there are, and who gets them first: the web app, then what it starts, then bulk runs."""
+"""How many cores there are, and who gets them first."""
 
 import os
 
-# Goes before a command. A web app that is short of time cannot even refuse a flood, which then piles up in it.
-BEHIND_THE_WEB_APP = ("nice", "-n", "5")
-BULK_NICENESS = 5
+# A step down in priority. The web app and the investigator take none, writers and runs one, and bulk runs two.
+NICENESS = 5
 
 
 def usable_cores() -> int:
@@ -13,5 +12,5 @@ def usable_cores() -> int:
 
 
 def give_way() -> None:
-    """For a process of bulk work, so that investigations and arriving telemetry get a core when they need one."""
-    os.nice(BULK_NICENESS)
+    """Takes a step down, with the threads and processes that are started from here on."""
+    os.nice(NICENESS)

@@ -93,7 +93,7 @@ def test_an_incident_is_assigned_noted_merged_split_closed_and_found_again(tenan
         tab.goto(f"{client.base_url}/t/shop")
         tab.get_by_role("link", name="Older").click()
         expect(tab.locator("main")).to_contain_text("2 to 2 of 2")
-        expect(tab.locator("table")).to_contain_text("Being investigated")
+        expect(tab.locator("table")).to_contain_text("No answer yet")
         tab.locator("table a").click()
         do("Assign it", "Assign", "To whom", "storage")
         do("Add a note", "Add the note", "Note", "The disk is at 99%")

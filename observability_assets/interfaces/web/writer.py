@@ -17,7 +17,7 @@ import psutil
 
 from observability_assets.interfaces.web.warm_lakes import WarmLakes
 from observability_assets.lake.exports import Exports, Outcome
-from resources.config.cores import BEHIND_THE_WEB_APP
+from resources.config.cores import give_way
 from resources.config.errors import InputError
 from resources.lake.home import Home, latest_home
 
@@ -59,7 +59,7 @@ class Writer:
                 command = [sys.executable, "-P", "-c", f"import {__name__} as it; it.main()", str(self._home)]
                 # In a group of its own, Ctrl-C does not reach it.
                 self._process = subprocess.Popen(
-                    [*BEHIND_THE_WEB_APP, *command],
+                    command,
                     stdin=theirs.fileno(),
                     env=os.environ | _ONE_THREAD,
                     process_group=0,
@@ -111,6 +111,8 @@ def _send(channel: BinaryIO, message: object) -> None:
 def main() -> None:
     # A service manager signals every process, and the server still needs this one to finish what it has let in.
     signal.signal(signal.SIGTERM, signal.SIG_IGN)
+    # A web app that is short of time cannot even refuse a flood, which then piles up in it.
+    give_way()
     path, channel = Path(sys.argv[1]), cast(BinaryIO, socket.socket(fileno=0).makefile("rwb"))
     home = latest_home(path)
     with closing(WarmLakes()) as lakes, suppress(EOFError, ConnectionError, pickle.UnpicklingError):
