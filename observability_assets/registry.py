@@ -12,6 +12,7 @@ from observability_assets.investigation import datasets as investigation
 from observability_assets.knowledge import datasets as knowledge
 from observability_assets.kubernetes import datasets as kubernetes
 from observability_assets.lake import datasets as lake
+from observability_assets.learning import datasets as learning
 from observability_assets.operations import retention
 from observability_assets.ranking import datasets as ranking
 from observability_assets.remediation import datasets as remediation
@@ -21,6 +22,7 @@ from observability_assets.rollups import datasets as rollups
 
 GRAPH = AssetGraph(
     [
+        *learning.ASSETS,
         *lake.ASSETS,
         *rollups.ASSETS,
         *baselines.ASSETS,

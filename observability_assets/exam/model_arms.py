@@ -5,7 +5,6 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from statistics import fmean
 
-from observability_assets.exam import statistics
 from observability_assets.exam.arms import ExamCase, Reply, ours_with_priors
 from observability_assets.exam.raw_view import raw_view
 from observability_assets.exam.result import ModelUse
@@ -13,6 +12,7 @@ from observability_assets.investigation.agents import team
 from observability_assets.investigation.agents.consulting import consult
 from observability_assets.investigation.evidence.gathering import gather
 from observability_assets.investigation.evidence.view import View
+from observability_assets.learning import statistics
 from observability_assets.ranking.window import Question, answer_from
 from resources.lake.reader import Reader
 from resources.llm.gateway import Gateway, Use

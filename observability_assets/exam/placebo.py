@@ -8,8 +8,8 @@ import scipy
 from pydantic import BaseModel
 
 from observability_assets.enrichers.coverage import of_record
-from observability_assets.exam.statistics import Estimate, share
 from observability_assets.identity.directory import directory_of
+from observability_assets.learning.statistics import Estimate, share
 from resources.config.clock import HOUR, Window, parse_time
 from resources.graph.named import graphs_of
 from resources.graph.store import GraphStore

@@ -6,12 +6,12 @@ from dataclasses import dataclass, replace
 from itertools import combinations
 from statistics import fmean
 
-from observability_assets.exam import statistics
 from observability_assets.exam.result import Repeatability
 from observability_assets.investigation.agents.agent import Agent
 from observability_assets.investigation.agents.verifier import Claim
 from observability_assets.investigation.evidence.briefing import brief
 from observability_assets.investigation.evidence.view import View
+from observability_assets.learning import statistics
 from resources.llm.gateway import Gateway
 from resources.llm.messages import ModelFailure, Reply, Request, said
 from resources.llm.structured import Invalid, parse, prompt

@@ -3,7 +3,7 @@
 from pydantic import BaseModel
 
 from observability_assets.exam.placebo import Placebo
-from observability_assets.exam.statistics import Comparison, Estimate
+from observability_assets.learning.statistics import Comparison, Estimate
 
 DATASET = "exam_result"
 

@@ -5,12 +5,12 @@ from pathlib import Path
 
 from pydantic import BaseModel, TypeAdapter
 
-from observability_assets.exam import statistics
 from observability_assets.exam.result import percent
-from observability_assets.exam.statistics import Comparison, Estimate
 from observability_assets.knowledge import index
 from observability_assets.knowledge.query import Method, Query
 from observability_assets.knowledge.search import open_memory
+from observability_assets.learning import statistics
+from observability_assets.learning.statistics import Comparison, Estimate
 from resources.config.errors import InputError
 from resources.lake.partition import EXAMS
 from resources.lake.reader import Reader

@@ -10,7 +10,7 @@ from datetime import timedelta
 from types import ModuleType
 
 from observability_assets.detection import detectors, sweep, thresholds, weights
-from observability_assets.exam import openrca_score, repeatability, statistics
+from observability_assets.exam import openrca_score, repeatability
 from observability_assets.exam.arms import ARMS, OURS, ExamCase, Reply
 from observability_assets.exam.case import CASES, Case, cases_of
 from observability_assets.exam.model_arms import WITH_MODEL, Attempt, Candidate, use_of
@@ -20,6 +20,7 @@ from observability_assets.feedback import learning
 from observability_assets.identity.pods import POD_NAMING
 from observability_assets.incidents.episodes import episodes, signals_of
 from observability_assets.incidents.recurrence import without_recurring
+from observability_assets.learning import statistics
 from observability_assets.ranking import thresholds as ranking_thresholds
 from observability_assets.ranking.window import EXAMINE_SETTINGS, examine
 from resources.config.clock import HOUR, Window

@@ -19,6 +19,7 @@ from observability_assets.interfaces.cli import (
     incidents,
     ingest,
     investigate,
+    learning,
     mcp,
     memory,
     query,
@@ -68,6 +69,7 @@ for command in (
 ):
     app.command()(command)
 app.add_typer(memory.app, name="memory")
+app.add_typer(learning.app, name="learning")
 app.add_typer(incident.app, name="incident")
 app.add_typer(card.app, name="card")
 app.add_typer(bench.app, name="bench")

@@ -1,6 +1,6 @@
 import pytest
 
-from observability_assets.exam.statistics import compare, place_of, share
+from observability_assets.learning.statistics import compare, place_of, share
 
 
 def test_a_tie_never_counts_in_our_favour():

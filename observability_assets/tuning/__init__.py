@@ -1,0 +1,1 @@
+"""Tunes a small language model on a tenant's incidents."""
