@@ -43,6 +43,8 @@ class Agent:
     hypotheses: list[Verified] = field(default_factory=list)
     question: str = ""
     given: dict[str, Item] = field(default_factory=dict)
+    # The ranker named no cause, so to find none is an answer.
+    ranker_abstained: bool = False
 
     def give(self, items: Iterable[Item]) -> None:
         self.given |= {item.id: item for item in items}
@@ -82,7 +84,7 @@ class Agent:
 
     @property
     def _may_abstain(self) -> bool:
-        return self.role == "specialist"
+        return self.role == "specialist" or self.ranker_abstained
 
     def _accept(self, reply: Reply) -> Verified | None:
         if self._may_abstain and any(found.get("component", "") is None for found in objects_in(reply.text)):
@@ -91,7 +93,7 @@ class Agent:
 
     def _messages(self, tools: Sequence[type[Arguments]] = ()) -> list[Json]:
         offered = [(tool.tool_name(), calling.signature(tool), tool.__doc__) for tool in tools]
-        told = {"hypotheses": self.hypotheses, "question": self.question}
+        told = {"hypotheses": self.hypotheses, "question": self.question, "ranker_abstained": self.ranker_abstained}
         return messages_for(self.view, self.given.values(), role=self.role, name=self.name, tools=offered, **told)
 
     def _result(self, call: ToolCall, run: Run, asked: set[tuple[str, str]], tools: Sequence[type[Arguments]]) -> str:
