@@ -93,8 +93,8 @@ def remembering(reader: Reader, answer: Answer, incident: Incident | None) -> An
 
 
 def following(reader: Reader, ranked: Answer, final: Answer, incident: Incident | None) -> Answer:
-    """If a model has changed the first cause, what is cited changes with it."""
-    same = [(each.owner, each.reason) for each in (*ranked.causes[:1], *final.causes[:1])]
+    """If a model has changed the first cause, or named one, what is cited changes with it."""
+    same = [each.likeliest and (each.likeliest, each.causes[0].reason) for each in (ranked, final)]
     return final if len(set(same)) < 2 else remembering(reader, final, incident)
 
 

@@ -38,6 +38,8 @@ class FirstScreen:
     is_overruled: bool
     first_step: str | None
     is_general_step: bool
+    # The sentence on a model's verified claim that was too weak to name a cause, until a person names one.
+    lead: str | None
 
 
 def first_screen(report: Report, standing: Standing | None) -> FirstScreen:
@@ -64,6 +66,7 @@ def first_screen(report: Report, standing: Standing | None) -> FirstScreen:
         is_overruled=is_overruled,
         first_step=steps[0] if steps else advice,
         is_general_step=not steps,
+        lead=answer.narrative[0].text if answer.hypotheses and not answer.likeliest and not name else None,
     )
 
 
