@@ -1,7 +1,7 @@
 """The arms that ask a model, and what each of them cost."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from statistics import fmean
 
@@ -13,13 +13,14 @@ from observability_assets.investigation.agents.consulting import consult
 from observability_assets.investigation.evidence.gathering import gather
 from observability_assets.investigation.evidence.view import View
 from observability_assets.learning import statistics
+from observability_assets.ranking.causes import rank
 from observability_assets.ranking.window import Question, answer_from
 from resources.lake.reader import Reader
 from resources.llm.gateway import Gateway, Use
 from resources.llm.messages import ModelFailure
 
 WITH_MODEL = "ours with model"
-WAYS = {"one prompt": team.one_prompt, "specialists": team.specialists}
+WAYS: dict[str, Callable[..., team.Opinion | None]] = {"one prompt": team.one_prompt, "specialists": team.specialists}
 
 
 @dataclass(frozen=True)
@@ -43,10 +44,13 @@ class Candidate:
         """The product as it is used: the ranking, and what the model may change in it."""
         done, plain = consult(self._gateway, self._answer, lambda: self.view), ours_with_priors(self._exam_case)
         answer, reply = done.answer, plain
-        if answer.method == "model":
-            suspects = {each.component.owner.name: each for each in plain.suspects}
+        # A lead is no answer, so it is marked as an abstention.
+        if answer.method == "model" and answer.likeliest:
+            found = self._exam_case.found
+            suspects = {each.component.owner.name: each for each in rank(found.signals, found.context)}
             ranked = [replace(suspects[cause.owner], reason=cause.reason) for cause in answer.causes]
-            scores = {**plain.scores, **{cause.owner: cause.score for cause in answer.causes}}
+            scores = {name: each.score for name, each in suspects.items()}
+            scores |= {cause.owner: cause.score for cause in answer.causes}
             reply = Reply(scores, answer.causes[0].probability, ranked)
         fell_back = None if answer.method == "deterministic" else answer.method == "fallback"
         return Attempt(reply, done.uses, Counter(answer.rejected), fell_back)
@@ -62,10 +66,12 @@ class Candidate:
             return Attempt(Reply({}), [], Counter(), None)
         account = self._gateway.account(f"exam {arm} {self._answer.trace_id}")
         try:
-            scores = {WAYS[way](account, view).chosen.component: 1.0}
+            # The raw view shows nothing of the ranking, and so not its verdict either.
+            opinion = WAYS[way](account, view, ranker_abstained=view is self.view and not self._answer.likeliest)
         except ModelFailure:
-            scores = {}
-        return Attempt(Reply(scores), account.uses, Counter(account.rejected), not scores)
+            return Attempt(Reply({}), account.uses, Counter(account.rejected), True)
+        scores = {opinion.chosen.component: 1.0} if opinion else {}
+        return Attempt(Reply(scores), account.uses, Counter(account.rejected), False)
 
 
 def use_of(attempts: Sequence[Attempt]) -> ModelUse:

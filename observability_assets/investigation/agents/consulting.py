@@ -21,16 +21,17 @@ class Consultation:
 
 
 def consult(gateway: Gateway, answer: Answer, gather: Callable[[], View], specialists: bool = False) -> Consultation:
-    """Where code found no cause, there is nothing that a model could prove, so none is asked."""
-    if answer.verdict != "cause_found":
+    """Every claim must cite a signal, and every signal makes a suspect. So with no suspect, no model is asked."""
+    if not answer.causes:
         return Consultation(answer, [])
     when, account = "always" if specialists else gateway.tenant.home.settings.model.specialists, None
     try:
         view = gather()
         account = gateway.account(hashlib.sha256(f"{when} {view.model_dump_json()}".encode()).hexdigest())
-        # A model that cannot answer one prompt is not asked thirty.
-        opinion = team.specialists(account, view) if when == "always" else team.one_prompt(account, view)
-        if when == "close" and is_close(answer):
+        ask = team.specialists if when == "always" else team.one_prompt
+        opinion = ask(account, view, ranker_abstained=not answer.likeliest)
+        # A model that cannot answer one prompt is not asked thirty. Nor is one asked to choose among faint suspects.
+        if when == "close" and opinion and answer.likeliest and is_close(answer):
             opinion = team.specialists(account, view, opinion.hypotheses)
         answer = merged(answer, view, opinion)
     except ModelFailure as failure:

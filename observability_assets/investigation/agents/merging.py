@@ -2,14 +2,14 @@
 
 from collections.abc import Iterator
 
+from observability_assets.investigation.agents.naming import TESTIMONY, may_name, named
 from observability_assets.investigation.agents.team import Opinion
 from observability_assets.investigation.agents.verifier import UNKNOWN, Verified
 from observability_assets.investigation.evidence.view import View
 from observability_assets.ranking.answer import Answer, Cause, Hypothesis, Statement
 from observability_assets.ranking.thresholds import SHARPNESS
 
-# What testimony multiplies a score by. A ranking is close when that would change its order.
-TESTIMONY = 1.25
+AGREED = "The model found no cause in the evidence either."
 TROUBLES = {
     "cpu": "is short of CPU",
     "memory": "is short of memory",
@@ -22,17 +22,38 @@ TROUBLES = {
     "dependency": "is failing on something that it calls",
     UNKNOWN: "is in trouble",
 }
+# No harm has been shown, so these claim none.
+LEADS = {
+    "cpu": "has unusual CPU use",
+    "memory": "has unusual memory use",
+    "disk": "has unusual disk use",
+    "network": "shows something unusual on the network",
+    "application_error": "shows errors",
+    "process_down": "may have stopped",
+    "traffic": "is under unusual load",
+    "change": "differs from its baseline after a change",
+    "dependency": "may be held up by something that it calls",
+    UNKNOWN: "differs from its baseline",
+}
 
 
 def is_close(answer: Answer) -> bool:
+    """Testimony would change the order."""
     return len(answer.causes) > 1 and answer.causes[1].score * TESTIMONY > answer.causes[0].score
 
 
-def merged(answer: Answer, view: View, opinion: Opinion) -> Answer:
-    chosen = opinion.chosen
+def merged(answer: Answer, view: View, opinion: Opinion | None) -> Answer:
+    """With no opinion, the model agrees with the ranker that there is no cause."""
+    if not opinion:
+        return answer.model_copy(update={"method": "model", "narrative": [Statement(text=AGREED, evidence=[])]})
+    chosen, ranked = opinion.chosen, answer
     causes = [_with(cause, chosen) if cause.owner == chosen.component else cause for cause in answer.causes]
-    if any(item.is_testimony for item in chosen.own):
+    if ranked.likeliest and any(item.is_testimony for item in chosen.own):
         causes = _promoted(causes, chosen.component)
+    elif not ranked.likeliest and may_name(causes, view, chosen):
+        causes = named(causes, chosen.component)
+        answer = answer.model_copy(update={"verdict": "cause_found", "changes": []})
+    answer = answer.model_copy(update={"causes": causes})
     cited = {item.key: item.evidence for each in (chosen, *opinion.hypotheses) for item in each.cited}
     hypotheses = [
         Hypothesis(
@@ -44,10 +65,10 @@ def merged(answer: Answer, view: View, opinion: Opinion) -> Answer:
         )
         for each in opinion.hypotheses
     ]
-    narrative = list(_narrative(view, causes[0], chosen, overtook=causes[0].owner != answer.causes[0].owner))
+    narrative = list(_narrative(view, ranked, answer, chosen))
     known = {item.key: item.evidence for item in view.items}
     told = {key: known[key] for statement in narrative for key in statement.evidence}
-    changed = {"causes": causes, "evidence": answer.evidence | cited | told, "narrative": narrative}
+    changed = {"evidence": answer.evidence | cited | told, "narrative": narrative}
     return answer.model_copy(update={"method": "model", "hypotheses": hypotheses, **changed})
 
 
@@ -78,18 +99,23 @@ def _promoted(causes: list[Cause], name: str) -> list[Cause]:
     return [rival.model_copy(update={**first, "separate_fault": True}), *others]
 
 
-def _narrative(view: View, first: Cause, chosen: Verified, overtook: bool) -> Iterator[Statement]:
+def _narrative(view: View, ranked: Answer, final: Answer, chosen: Verified) -> Iterator[Statement]:
     """A finding and then a timeline, written by code from the cited evidence's own words."""
     name, own, owners = chosen.component, chosen.own, view.of("owners", about=chosen.component)
-    if name == first.owner:
+    if name == final.likeliest:
+        first = final.causes[0]
         # The reason is the ranker's, so what shows it is told whether or not the model cited it.
         shown = (item for item in view.items if item.key == first.evidence[0] or item.source in ("changes", "code"))
         own = [*own, *(item for item in shown if item.key in first.evidence and item not in own)]
         text = f"{name} {TROUBLES[first.reason]}, since {first.onset:%H:%M:%S}."
-        if overtook:
+        if not ranked.likeliest:
+            text += " Its signals alone were too little to name it, and what was said or shipped bears them out."
+        elif name != ranked.likeliest:
             text += " It ranked close behind, and what was said or shipped puts it first."
-    else:
+    elif final.likeliest:
         text = f"A second opinion, too weak to change the ranking: {name} {TROUBLES[chosen.reason]}."
+    else:
+        text = f"A lead, too weak to name a cause: {name} {LEADS[chosen.reason]}."
     text += "".join(f" It {item.evidence.summary}." for item in owners)
     yield Statement(text=text, evidence=[item.key for item in (*own, *owners)])
     events = [item for item in (*own, *chosen.effects) if item.source not in ("owners", "neighbours", "knowledge")]

@@ -52,9 +52,11 @@ class Opinion:
     hypotheses: list[Verified]
 
 
-def one_prompt(account: Account, view: View) -> Opinion:
+def one_prompt(account: Account, view: View, ranker_abstained: bool = False) -> Opinion | None:
+    """None if the model finds no cause, which it may only where the ranker found none."""
+
     def ask(tokens: int) -> Verified | None:
-        agent = Agent(account, view, "answer", "one prompt")
+        agent = Agent(account, view, "answer", "one prompt", ranker_abstained=ranker_abstained)
         agent.give(brief(view, tokens))
         return agent.answer()
 
@@ -64,37 +66,44 @@ def one_prompt(account: Account, view: View) -> Opinion:
         if failure.cause != "context_overflow":
             raise
         chosen = ask(SMALL_BUNDLE_TOKENS)
-    assert chosen
-    return Opinion(chosen, [chosen])
+    return Opinion(chosen, [chosen]) if chosen else None
 
 
-def specialists(account: Account, view: View, earlier: Sequence[Verified] = ()) -> Opinion:
-    """A specialist that fails costs the others nothing."""
+def specialists(
+    account: Account, view: View, earlier: Sequence[Verified] = (), ranker_abstained: bool = False
+) -> Opinion | None:
+    """A specialist that fails costs the others nothing. None as for one prompt."""
     names = [name for name in TOOLS if view.of(name)]
     with ThreadPoolExecutor(len(TOOLS)) as threads:
-        asked = [threads.submit(copy_context().run, _specialist, account, view, name) for name in names]
+        asked = [
+            threads.submit(copy_context().run, _specialist, account, view, name, ranker_abstained) for name in names
+        ]
     found, failures = list(earlier), []
     for future in asked:
         try:
             found += filter(None, [future.result()])
         except ModelFailure as failure:
             failures.append(failure)
+    if not found and ranker_abstained and len(failures) < len(names):
+        return None
     if not found:
         raise failures[0] if failures else ModelFailure("no_hypothesis", "no specialist named a component")
     if len({each.component for each in found}) > 1:
         with suppress(ModelFailure):
-            return _reconciled(account, view, found)
+            return _reconciled(account, view, found, ranker_abstained)
     return Opinion(_pooled(view, found), found)
 
 
-def _specialist(account: Account, view: View, name: Speciality, question: str = "") -> Verified | None:
-    agent = Agent(account, view, "specialist", name, question=question)
+def _specialist(
+    account: Account, view: View, name: Speciality, ranker_abstained: bool, question: str = ""
+) -> Verified | None:
+    agent = Agent(account, view, "specialist", name, question=question, ranker_abstained=ranker_abstained)
     agent.give(brief(view, SPECIALIST_TOKENS, among=view.of(name)))
     with tracing.span(account.tenant.home, f"invoke_agent {name}", _about(name)):
         return agent.look_and_answer(TOOLS[name], lambda call: understood(call, TOOLS[name]).rows(view), TOOL_ROUNDS)
 
 
-def _reconciled(account: Account, view: View, found: list[Verified]) -> Opinion:
+def _reconciled(account: Account, view: View, found: list[Verified], ranker_abstained: bool) -> Opinion:
     agent = Agent(account, view, "reconciler", "reconciler", list(found))
     agent.give(item for each in found for item in each.cited)
     questions = []
@@ -104,7 +113,7 @@ def _reconciled(account: Account, view: View, found: list[Verified]) -> Opinion:
         if len(questions) > 1 or not view.of(wanted.specialist):
             raise InputError("one question only, to a specialist that has data")
         with suppress(ModelFailure):
-            if reply := _specialist(account, view, wanted.specialist, wanted.question):
+            if reply := _specialist(account, view, wanted.specialist, ranker_abstained, wanted.question):
                 agent.hypotheses.append(reply)
                 agent.give(reply.cited)
                 return reply.cited

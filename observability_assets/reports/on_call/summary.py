@@ -74,7 +74,7 @@ def summary_of(reader: Reader, incident: Incident, standing: Standing) -> Summar
         url=incident_url(reader, incident.id),
         answer=hashed(headline) if said else hashed(found.answer.verdict, card.component, card.reason),
         headline=headline,
-        facts=[f"{name}: {value}" for name, value in facts.items() if value],
+        facts=[*(f"{name}: {value}" for name, value in facts.items() if value), *filter(None, [screen.lead])],
         evidence=[] if screen.is_overruled else card.evidence[:3],
         period=measured(found.answer.start, found.answer.end),
         steps=[] if screen.is_overruled else card.steps,
