@@ -3,13 +3,14 @@ from collections.abc import Iterator
 import polars as pl
 from pyoxigraph import Triple
 
-from observability_assets.datasets.declaration import Check, CheckResult, Dataset, Input, Metadata, Scope
+from observability_assets.datasets.declaration import Asset, Check, CheckResult, Dataset, Input, Metadata, Scope
 from observability_assets.datasets.formats import Json
 from observability_assets.datasets.inputs import Inputs
 from observability_assets.enrichers.enricher import Enricher
 from observability_assets.graph.gate import CONTEXT
 from observability_assets.investigation import bundle, hypotheses, inquiry, live
 from observability_assets.investigation.evidence import briefing
+from observability_assets.investigation.follow_up import log
 from observability_assets.investigation.recall import RECALL, RECALL_SETTINGS
 from observability_assets.ranking.answer import Answer
 from observability_assets.ranking.window import EXAMINE_SETTINGS
@@ -114,4 +115,11 @@ ASSETS = [
         facts=_hypotheses,
         scope=Scope.INCIDENT,
     ).datasets("incidents"),
+    Asset(
+        log.DATASET,
+        "Every question that people have asked about an incident, with its checked answer. It is only ever added to.",
+        group="incidents",
+        scope=Scope.TENANT,
+        schema=Json(list[log.Exchange]),
+    ),
 ]

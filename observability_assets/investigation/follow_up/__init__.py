@@ -1,0 +1,1 @@
+"""Questions that people ask about an incident, answered from its evidence bundle."""
