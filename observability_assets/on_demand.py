@@ -17,12 +17,13 @@ from observability_assets.detection import sweep
 from observability_assets.detection.anomalies import Anomaly, anomalies_in
 from observability_assets.detection.signal import comparison_of
 from observability_assets.enrichers import coverage
-from observability_assets.feedback import acting, confirmed
+from observability_assets.feedback import acting, confirmed, typed
 from observability_assets.feedback.acting import ActionRequest
 from observability_assets.incidents import history, register
 from observability_assets.incidents.history import HistoryEntry
 from observability_assets.incidents.incident import Incident
 from observability_assets.investigation import bundle
+from observability_assets.investigation.follow_up import asking, log
 from observability_assets.investigation.inquiry import EVIDENCE
 from observability_assets.knowledge import documents
 from observability_assets.ranking.window import Question
@@ -36,6 +37,7 @@ from resources.lake import inbox
 from resources.lake.incident_files import REGISTER
 from resources.lake.partition import UNDATED, Place, incident_place
 from resources.lake.tenant import Tenant
+from resources.llm.gateway import required_gateway
 
 if TYPE_CHECKING:
     from observability_assets.datasets.events import Events
@@ -108,6 +110,20 @@ def act(tenant: Tenant, incident_id: str, request: ActionRequest) -> HistoryEntr
     learnt = [confirmed.DATASET, documents.OWN_DATASET] if request.action == "undo" else []
     refresh(tenant, *regrouped, *learnt, landed=history.DATASET)
     return entry
+
+
+def ask(tenant: Tenant, found: Incident, question: str, by: str) -> log.Exchange:
+    """From the evidence that the incident's page has. If it has none yet, that is gathered first."""
+    gateway, question, by = required_gateway(tenant, "a question"), asking.tidied(question), typed.name(by)
+    if not bundle.stored(tenant, found.id):
+        with _building(tenant) as builder:
+            builder.refresh(GRAPH[bundle.DATASET], incident_place(found.id))
+    evidence, before = bundle.stored(tenant, found.id), tenant.file(log.DATASET)
+    assert evidence
+    exchange = asking.ask(gateway, found, evidence.view, question, by)
+    if tenant.file(log.DATASET) != before:
+        refresh(tenant, landed=log.DATASET)
+    return exchange
 
 
 def refresh(tenant: Tenant, *assets: str, landed: str = "") -> None:

@@ -12,8 +12,9 @@ from observability_assets.interfaces.cli.terminal import AsJson, TenantName, out
 
 if TYPE_CHECKING:
     from observability_assets.incidents.history import Action
+    from observability_assets.investigation.follow_up.log import Exchange
 
-app = typer.Typer(help="Act on an incident, and read what people have done to it.", no_args_is_help=True)
+app = typer.Typer(help="Act on an incident, ask about it, and read what people have done to it.", no_args_is_help=True)
 By = Annotated[str | None, typer.Option(help="Who does it. By default, this user.")]
 
 
@@ -82,6 +83,47 @@ def close(tenant: TenantName, incident: IncidentId, by: By = None) -> None:
 def undo(tenant: TenantName, incident: IncidentId, entry: str, by: By = None) -> None:
     """Take back an entry of its history."""
     _act(tenant, incident, by, "undo", entry)
+
+
+@app.command()
+def ask(tenant: TenantName, incident: IncidentId, question: str, by: By = None, as_json: AsJson = False) -> None:
+    """Ask a question, which a model answers by picking rows of its evidence."""
+    from observability_assets import on_demand
+    from resources.lake.tenant import open_tenant
+
+    with open_tenant(tenant) as target:
+        found = on_demand.incident(target, incident)
+        exchange = on_demand.ask(target, found, question, getpass.getuser() if by is None else by)
+    if as_json:
+        print(exchange.model_dump_json())
+    else:
+        _show_answer(exchange)
+
+
+@app.command()
+def questions(tenant: TenantName, incident: IncidentId, as_json: AsJson = False) -> None:
+    """List the questions that people have asked about it, with their answers."""
+    from observability_assets import on_demand
+    from observability_assets.investigation.follow_up import log
+    from resources.lake.tenant import open_tenant
+
+    with open_tenant(tenant) as target:
+        asked = log.about(target, on_demand.incident(target, incident))
+    if as_json:
+        print(json.dumps([each.model_dump(mode="json") for each in asked]))
+        return
+    for each in asked:
+        out.print(printable(f"{each.at:%Y-%m-%d %H:%M} {each.by}: {each.question}"), style="bold")
+        _show_answer(each)
+    if not asked:
+        out.print("Nobody has asked anything.")
+
+
+def _show_answer(exchange: "Exchange") -> None:
+    out.print(printable(exchange.answer.text))
+    for cited in exchange.answer.citations:
+        out.print(printable(f"  {cited.text} [{cited.key}]"))
+    out.print(f"From the evidence as of {exchange.as_of:%Y-%m-%d %H:%M} UTC.")
 
 
 def _act(

@@ -11,6 +11,8 @@ from observability_assets.incidents import register
 from observability_assets.incidents.incident import Incident
 from observability_assets.interfaces.web.site import Page, Visit
 from observability_assets.investigation import bundle, live
+from observability_assets.investigation.follow_up import log
+from observability_assets.investigation.follow_up.asking import MAX_QUESTION
 from observability_assets.remediation import execution
 from observability_assets.remediation.proposal import propose
 from observability_assets.reports.composing import compose
@@ -21,6 +23,7 @@ from observability_assets.reports.showing import as_shown
 from ontology.closed_lists import allowed
 from ontology.vocabulary import RCA
 from resources.lake.tenant import Tenant
+from resources.llm.gateway import gateway_for
 
 MAX_SUGGESTED = 200
 MAX_NEARBY = 20
@@ -39,6 +42,7 @@ def incident(visit: Visit) -> Page:
         "acknowledged_by": standing.acknowledged_by,
         "assignee": standing.assignee,
         "history": standing.events,
+        "questions": log.about(tenant, found),
         "verdict": given and {**given.brief(), "cause": lesson},
         "run": execution.last_run(tenant, found.id),
         "reasons": sorted(allowed(RCA.reason)),
@@ -54,6 +58,9 @@ def incident(visit: Visit) -> Page:
         "nearby": listed(tenant, sorted(others, key=lambda each: abs(each.start - found.start))[:MAX_NEARBY]),
         "suggestions": _suggestions(tenant, found, report),
         "draft": {},
+        "has_model": gateway_for(tenant) is not None,
+        "max_question": MAX_QUESTION,
+        "unanswered": False,
     }
     template = "incident.html" if report else "waiting.html"
     return Page(template, data, shown=shown, refresh_seconds=REFRESH_SECONDS if is_pending else None)

@@ -4,10 +4,12 @@ from starlette.exceptions import HTTPException
 
 from observability_assets.detection.detectors import DETECTORS
 from observability_assets.graph.provenance import fact_named, files_landed, loads
+from observability_assets.incidents.incident import Incident
 from observability_assets.interfaces.web.incident_pages import incident_of, report_of
 from observability_assets.interfaces.web.site import Page, Visit
 from observability_assets.investigation import bundle
 from observability_assets.investigation.evidence.record import LOOK_BACK
+from observability_assets.investigation.follow_up import log
 from observability_assets.ranking.answer import Answer, Evidence
 from ontology.iri import mint
 from resources.config.clock import HOUR, Window, floor, parse_time
@@ -31,7 +33,7 @@ def of_incident(visit: Visit) -> Page:
     hours = tenant.hours(Window(answer.baseline_start, answer.end))
     if not (key := visit.asked.get("evidence")):
         return Page("provenance.html", {"incident": incident, "loads": loads(tenant, hours)})
-    evidence, fact, files = _evidence(tenant, incident, answer, key), None, []
+    evidence, fact, files = _evidence(tenant, found, answer, key), None, []
     if not evidence.is_signal and evidence.subject.startswith(mint(tenant.name, "").value):
         record = Window(answer.start - max(LOOK_BACK.values()), answer.end + HOUR)
         fact = fact_named(tenant, tenant.hours(record), evidence.subject)
@@ -42,9 +44,14 @@ def of_incident(visit: Visit) -> Page:
     return Page("fact.html", {"incident": incident, "evidence": evidence, "fact": fact, "files": files})
 
 
-def _evidence(tenant: Tenant, incident: str, answer: Answer, key: str) -> Evidence:
-    """The timeline also has changes, alerts and messages that the answer does not cite."""
-    items = gathered.view.items if (gathered := bundle.stored(tenant, incident)) else []
-    if found := answer.evidence.get(key) or next((each.evidence for each in items if each.key == key), None):
+def _evidence(tenant: Tenant, incident: Incident, answer: Answer, key: str) -> Evidence:
+    """The timeline also has changes, alerts and messages that the answer does not cite.
+
+    The answer to a question may cite what a later investigation has dropped.
+    """
+    items = gathered.view.items if (gathered := bundle.stored(tenant, incident.id)) else []
+    cited = [each for exchange in log.about(tenant, incident) for each in exchange.answer.citations]
+    known = {each.key: each.evidence for each in cited} | {each.key: each.evidence for each in items} | answer.evidence
+    if found := known.get(key):
         return found
     raise HTTPException(404, "this incident's latest investigation has no such evidence")

@@ -20,6 +20,7 @@ from observability_assets.interfaces.web import (
     incident_lists,
     incident_pages,
     provenance_pages,
+    questions,
     signing_in,
 )
 from observability_assets.interfaces.web.bodies import read_body
@@ -39,6 +40,7 @@ VIEWS: dict[tuple[str, str], View] = {
     ("POST", "incidents/{id}/investigate"): incident_forms.investigate,
     ("POST", "incidents/{id}/verdict"): incident_forms.verdict,
     ("POST", "incidents/{id}/history"): incident_forms.act,
+    ("POST", "incidents/{id}/questions"): questions.ask,
     ("GET", "incidents/{id}/provenance"): provenance_pages.of_incident,
     ("GET", "provenance"): provenance_pages.of_fact,
     ("GET", "component"): graph_pages.component,

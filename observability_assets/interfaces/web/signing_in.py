@@ -15,7 +15,7 @@ from resources.config.settings import NAME
 from resources.lake.home import Home
 
 _OUR_COOKIE = re.compile(sessions.COOKIE_PREFIX + NAME)
-_TYPED = ("text", "component", "explanation", "worked", "disproved", "guesses")
+_TYPED = ("text", "question", "component", "explanation", "worked", "disproved", "guesses")
 
 
 def site_for(request: Request, home: Home, grant: Grant) -> Site:
