@@ -34,14 +34,16 @@ def show(answer: Answer, card: Card, incident: Incident | None = None, in_brief:
         for cause in answer.causes:
             if cause.separate_fault:
                 _show_cause(answer, cause)
+        _show_model(answer)
+        out.print(_table(answer))
     else:
         for change in answer.changes:
             out.print(printable(f"Changed at {change.time:%H:%M}: {change.component}: {change.summary}"))
         said, others = _without_a_cause(answer, incident, in_brief)
         out.print(printable(f"{said} {others}" if answer.causes else said), style="bold")
-    _show_model(answer)
-    if answer.causes:
-        out.print(_table(answer))
+        if answer.causes:
+            out.print(_table(answer))
+        _show_model(answer)
     for hit in answer.similar:
         out.print(printable(f"Similar {hit.source_type}: {hit.title} ({hit.citation})"))
     if card.source or card.steps:
