@@ -11,6 +11,7 @@ import pytest
 from observability_assets.investigation import bundle
 from observability_assets.investigation.follow_up import log
 from observability_assets.operations import verify
+from resources.orchestration.instance import open_instance
 from tests import building
 from tests.cards import incident_with
 from tests.commands import error_of, json_lines, run
@@ -69,6 +70,8 @@ def test_a_question_is_answered_on_the_page_is_kept_and_is_paid_for_once(tenant,
     assert [web.get(link).status_code for link in links] == [200, 200]
     (kept,) = web.get(f"/api{here}").json()["questions"]
     assert [each["source"] for each in kept["answer"]["citations"]] == ["chat", "owners"]
+    with open_instance(tenant.home) as instance:
+        assert log.DATASET in [key.to_user_string() for key in instance.all_asset_keys()]
 
     # An answer outlives the evidence that it cites, and the model.
     tenant = with_settings(tenant, '[tenants.shop]\nswitched_off = ["chat"]')
