@@ -2,7 +2,7 @@
 
 import re
 
-from observability_assets.enrichers.conversations import CATEGORIES
+from observability_assets.enrichers.conversations import CATEGORIES, SENTIMENTS
 from observability_assets.incidents.incident import LEAD
 from observability_assets.investigation.agents.verifier import Verified
 from observability_assets.investigation.evidence.view import Item, View
@@ -12,6 +12,7 @@ from observability_assets.ranking.thresholds import MIN_SCORE
 
 # What testimony multiplies a score by.
 TESTIMONY = 1.25
+_DENIAL = r"\b(no|not|never|nothing|without|zero)\b|n['\u2019]t\b"
 
 
 def may_name(causes: list[Cause], view: View, claim: Verified) -> bool:
@@ -43,7 +44,8 @@ def _has_alerted(view: View, name: str) -> bool:
 
 
 def _is_complaint(item: Item) -> bool:
-    """The question "is it down?" reports nothing."""
+    """A plan, a question and an all-clear have words of trouble too, and report none."""
     text = item.evidence.summary.removeprefix("chat: ").lower()
-    is_about_trouble, is_question = (re.search(CATEGORIES[name], text) for name in ("incident", "question"))
-    return item.source == "chat" and bool(is_about_trouble) and not is_question
+    doubts = (CATEGORIES["decision"], CATEGORIES["question"], SENTIMENTS["positive"], _DENIAL)
+    has_trouble = item.source == "chat" and re.search(CATEGORIES["incident"], text)
+    return bool(has_trouble) and not any(re.search(pattern, text) for pattern in doubts)

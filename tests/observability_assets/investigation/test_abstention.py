@@ -70,14 +70,15 @@ def test_a_model_none_of_whose_replies_pass_is_a_fallback(tenant, model):
 
 def test_an_eager_model_gives_only_a_lead(tenant, model):
     remarks = ["started a bulk export on exporter", "is search down?", "faint is slow for the reports"]
+    remarks += ["no errors on billing", "we will take ledger down at noon", "the errors on gateway are fixed"]
     changes = [
         {**each, "commit": commit} if each["kind"] == "commit" else {**each, "component": name, "summary": commit}
         for name, commit in (("shipped", "abc1234"), ("recovered", "def5678"))
         for each in SHIPPED
     ]
     alerts = [{**ALERT[0], "component": "alerting"}, {**ALERT[0], "component": "recovered", "time": at(2)}]
-    testimony = {"alerting": "", "exporter": "chat", "search": "chat", "faint": "chat"}
-    testimony |= {"shipped": "commit", "recovered": "commit"}
+    testimony = dict.fromkeys(["exporter", "search", "faint", "billing", "ledger", "gateway"], "chat")
+    testimony |= {"alerting": "", "shipped": "commit", "recovered": "commit"}
     highs = {**dict.fromkeys(testimony, 12), "faint": 8}
     plain = harmless(
         tenant, highs, chat=[{"time": at(32), "message": m} for m in remarks], changes=changes, alerts=alerts
