@@ -1,14 +1,17 @@
 PYTHON ?= python3
 UV := $(or $(shell command -v uv),.tools/uv/bin/uv)
 
-.PHONY: setup setup-lab demo lab test test-system test-long lint bench
+.PHONY: setup setup-lab setup-tuning demo lab test test-system test-long lint bench
 
 setup: $(UV)
-	$(UV) sync --frozen --all-extras --python $(PYTHON)
+	$(UV) sync --frozen --all-extras --no-extra tuning --python $(PYTHON)
 	.venv/bin/python -m compileall -q observability_assets ontology resources sensors
 
 setup-lab: setup
 	$(UV) sync --frozen --project tests/lab/shop --python $(PYTHON)
+
+setup-tuning: $(UV)
+	UV_PROJECT_ENVIRONMENT=.venv-tuning $(UV) sync --frozen --all-extras --no-extra embeddings --python $(PYTHON) $(OPTIONS)
 
 demo: setup
 	.venv/bin/ontoscope demo

@@ -19,6 +19,7 @@ from observability_assets.remediation import datasets as remediation
 from observability_assets.reports import datasets as reports
 from observability_assets.reports.on_call import datasets as on_call
 from observability_assets.rollups import datasets as rollups
+from observability_assets.tuning import datasets as tuning
 
 GRAPH = AssetGraph(
     [
@@ -38,6 +39,7 @@ GRAPH = AssetGraph(
         *feedback.ASSETS,
         *reports.ASSETS,
         *on_call.ASSETS,
+        *tuning.ASSETS,
         *exam.ASSETS,
         retention.ASSET,
     ]

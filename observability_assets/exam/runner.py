@@ -20,6 +20,7 @@ from observability_assets.feedback import learning
 from observability_assets.identity.pods import POD_NAMING
 from observability_assets.incidents.episodes import episodes, signals_of
 from observability_assets.incidents.recurrence import without_recurring
+from observability_assets.investigation.agents.tuned import tuned_model_of
 from observability_assets.learning import statistics
 from observability_assets.ranking import thresholds as ranking_thresholds
 from observability_assets.ranking.window import EXAMINE_SETTINGS, examine
@@ -80,10 +81,15 @@ def run_exam(reader: Reader, gateway: Gateway | None = None, agents: bool = Fals
         ),
         cases=[_case_result({name: replies[n] for name, replies in marked.items()}) for n in range(len(cases))],
         model_labelled=sum(case.labelled_by.startswith("model") for case in cases),
-        models={role: gateway.model_for(role) for role in ROLES} if gateway else {},
+        models=_models(gateway) if gateway else {},
         model_use={name: use_of(each) for name, each in attempts.items()},
         repeatability=repeatability.summary([*filter(None, agreements)]),
     )
+
+
+def _models(gateway: Gateway) -> dict[str, str]:
+    tuned = tuned_model_of(gateway.tenant)
+    return {role: tuned if tuned and role == "answer" else gateway.model_for(role) for role in ROLES}
 
 
 def last_result(reader: Reader) -> Result:

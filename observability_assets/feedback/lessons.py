@@ -11,10 +11,10 @@ from observability_assets.detection.signal import comparison_of
 from observability_assets.enrichers.surroundings import rows_of
 from observability_assets.incidents.incident import Incident
 from observability_assets.investigation.agents.agent import messages_for
-from observability_assets.investigation.agents.verifier import MAX_CITED, Claim
+from observability_assets.investigation.agents.verifier import MAX_CITED, UNKNOWN, Claim, onset_of
 from observability_assets.investigation.bundle import Bundle
 from observability_assets.investigation.evidence.briefing import brief
-from observability_assets.investigation.evidence.view import View
+from observability_assets.investigation.evidence.view import Item, View
 from observability_assets.investigation.recall import alerts_behind, environment_of, labelled
 from observability_assets.knowledge.fields import environment_named
 from observability_assets.ranking.window import Question
@@ -28,6 +28,8 @@ from resources.lake.scrubbing import scrub
 AROUND = timedelta(minutes=15)
 MAX_LINES = 15
 MAX_LINE = 300
+# How many rows a right reply cites for its reason.
+MAX_SHOWING = 2
 _SENDER = ["component", "service", "location"]
 
 
@@ -122,17 +124,30 @@ def _templates(reader: Reader, component: str, window: Window) -> list[str]:
 
 
 def _example(view: View, finding: Finding) -> list[dict[str, str]]:
-    """Empty if the prompt has no signal on the true cause, since it would then teach a model to guess."""
     shown = brief(view)
-    own = [
-        item for item in shown if finding.component in item.about and (item.is_signal or finding.reason in item.reasons)
-    ]
-    if not (signals := [item for item in own if item.is_signal]):
-        return []
-    cited = dict.fromkeys(
-        item.id for item in (signals[0], *sorted(own, key=lambda item: finding.reason not in item.reasons))
+    claim = right_claim(view, shown, finding.component, finding.reason)
+    return [*scrubbed_prompt(view, shown), {"role": "assistant", "content": claim.model_dump_json()}] if claim else []
+
+
+def scrubbed_prompt(view: View, shown: Sequence[Item]) -> list[dict[str, str]]:
+    return [{"role": each["role"], "content": scrub(each["content"])} for each in messages_for(view, shown)]
+
+
+def right_claim(view: View, shown: Sequence[Item], component: str, reason: str | None) -> Claim | None:
+    """A reply that names the cause and passes the verifier.
+
+    None if no signal on the cause is shown, since any reply would then teach a model to guess. For the same reason,
+    a `reason` that nothing shows becomes `unknown`. Where nobody gave one, it is the ranker's.
+    """
+    own = [item for item in shown if component in item.about]
+    if not (lead := next((item for item in own if item.is_signal), None)):
+        return None
+    reason = reason or next((each.reason for each in view.suspects if each.name == component), UNKNOWN)
+    showing = [item for item in own if reason in item.reasons][:MAX_SHOWING]
+    cited = dict.fromkeys(item.id for item in (lead, *showing, *(item for item in own if item.is_testimony)))
+    return Claim(
+        component=component,
+        reason=reason if showing else UNKNOWN,
+        onset=onset_of(view, lead),
+        evidence=[*cited][:MAX_CITED],
     )
-    onset = iso(max(signals[0].evidence.onset, view.start))
-    claim = Claim(component=finding.component, reason=finding.reason, onset=onset, evidence=[*cited][:MAX_CITED])
-    asked = [{"role": each["role"], "content": scrub(each["content"])} for each in messages_for(view, shown)]
-    return [*asked, {"role": "assistant", "content": claim.model_dump_json()}]

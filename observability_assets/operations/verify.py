@@ -19,8 +19,8 @@ from resources.lake.tenant import Tenant
 
 # A younger file that no manifest names may belong to a write that is under way.
 LEFTOVER_SECONDS = 3600
-# These remember what no input holds: incidents' ids, and what was sent.
-NOT_REBUILT = (REGISTER, "notification")
+# These remember what no input holds: incidents' ids, what was sent, and a model's earlier versions.
+NOT_REBUILT = (REGISTER, "notification", "tuned_model")
 
 
 @dataclass(frozen=True)

@@ -1,4 +1,4 @@
-"""What the `[model]` section may say. The server, its key and the default model come from the environment."""
+"""The `[model]` and `[tuning]` sections. The server, its key and the default model come from the environment."""
 
 from typing import Annotated, Literal
 
@@ -46,3 +46,10 @@ class ModelSettings(Section):
     roles: dict[Role, Annotated[str, Field(min_length=1)]] = {}
     budgets: Budgets = Budgets()
     prices: dict[str, Price] = {}
+
+
+class TuningSettings(Section):
+    # A name on the Hugging Face hub, or a folder's whole path.
+    base_model: str = Field(default="HuggingFaceTB/SmolLM2-135M-Instruct", min_length=1)
+    # Each learns from one prompt.
+    steps: int = Field(default=200, ge=1, le=100_000)

@@ -12,7 +12,7 @@ from pydantic import AfterValidator, BeforeValidator, Field, TypeAdapter, Valida
 from resources.config.access_settings import ALL_SCOPES, People, Proxy, Token
 from resources.config.errors import InputError
 from resources.config.link_settings import LinkTemplate
-from resources.config.model_settings import ModelSettings
+from resources.config.model_settings import ModelSettings, TuningSettings
 from resources.config.on_call_settings import PagerDuty, Slack
 from resources.config.source_settings import Section, Source, Url, Variable
 
@@ -166,6 +166,12 @@ class Maintenance(Section):
         _in_order(self.start, self.end)
 
 
+def _a_version(text: str) -> str:
+    if not re.fullmatch("[0-9a-f]{12}", text):
+        raise ValueError("it must be the version that `ontoscope model export` printed, such as 3fa91c02b7d4")
+    return text
+
+
 class TenantSettings(Section):
     sources: Annotated[dict[Name, Source], BeforeValidator(_typed_by_name)] = {}
     token_env: Variable | None = None
@@ -190,6 +196,8 @@ class TenantSettings(Section):
     naming: list[Literal["kubernetes", "fqdn", "wikimedia"]] | None = None
     people: list[str] = []
     switched_off: list[Literal["changes", "alerts", "chat", "reports", "usage", "model"]] = []
+    # The version of its tuned model that the server has.
+    tuned_model: Annotated[str, AfterValidator(_a_version)] | None = None
     metric_families: Families = {}
     environment: str = Field(default="production", min_length=1)
     # Phrases that mean the same, under a reason or any other name.
@@ -267,6 +275,7 @@ class Settings(Section):
     first_day: date | None = None
     memory_limit_mb: int = Field(default=1000, ge=256)
     model: ModelSettings = ModelSettings()
+    tuning: TuningSettings = TuningSettings()
     memory: MemorySettings = MemorySettings()
     self_telemetry: SelfTelemetry = SelfTelemetry()
     web: Web = Web()

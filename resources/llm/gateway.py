@@ -4,6 +4,7 @@ import functools
 import json
 import os
 import random
+import re
 import time
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
@@ -28,6 +29,7 @@ QUEUE_SECONDS = 0.05
 RETRIED = ("rate_limited", "server_error")
 # These say that the server is unwell. The others are about one request.
 TRIP_BREAKER = (*RETRIED, "timeout", "unreachable")
+_SERVED_NAME = re.compile("(.+)-[0-9a-f]{12}")
 
 
 @dataclass(frozen=True)
@@ -57,6 +59,11 @@ class Gateway:
 def gateway_for(tenant: Tenant) -> Gateway | None:
     switched_on = os.environ.get("LLM_BASE_URL", "").strip() and "model" not in tenant.settings.switched_off
     return Gateway(tenant) if switched_on else None
+
+
+def served_name(tenant: str, version: str) -> str:
+    """What a server calls a version of a tenant's tuned model."""
+    return f"{tenant}-{version}"
 
 
 def required_gateway(tenant: Tenant, purpose: str) -> Gateway:
@@ -89,8 +96,10 @@ class Account:
         self._home, self._settings = gateway.tenant.home, gateway.tenant.home.settings.model
 
     def ask(self, request: Request) -> Reply:
-        if not (model := self._gateway.model_for(request.role)):
+        if not (model := request.model or self._gateway.model_for(request.role)):
             raise ModelFailure("misconfigured", "LLM_BASE_URL is set, but LLM_MODEL is not")
+        if (tuned := _SERVED_NAME.fullmatch(model)) and tuned[1] in set(self._home.tenants()) - {self.tenant.name}:
+            raise ModelFailure("misconfigured", "the model was tuned for another tenant, which alone may ask it")
         about = {"gen_ai.operation.name": "chat", "gen_ai.provider.name": "openai", "gen_ai.request.model": model}
         with tracing.span(self._home, f"chat {model}", {**about, "ontoscope.role": request.role}) as span:
             asked = {"role": request.role, "input": request.messages[-1]["content"]}

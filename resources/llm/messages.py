@@ -25,6 +25,19 @@ class Request:
     seed: int | None = None
     # The names that it may hold. Where names are to be hidden, a request that does not say is not sent.
     names: Collection[str] | None = None
+    # It is asked in place of the role's model.
+    model: str = ""
+
+
+@dataclass(frozen=True)
+class Sample:
+    """A prompt and the reply that a model should learn to give, as compact JSON."""
+
+    messages: Sequence[Json]
+    reply: str
+    # The reply's last field, which lists ids, and the ids that the prompt shows.
+    citing: str
+    ids: Collection[str]
 
 
 class ToolCall(BaseModel, frozen=True):

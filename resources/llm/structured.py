@@ -31,6 +31,8 @@ class Invalid(Exception):
     def __init__(self, cause: str, message: str) -> None:
         super().__init__(message)
         self.cause = cause
+        # If set, the next try is held to it.
+        self.narrower_schema: Json | None = None
 
 
 def prompt(package: str, name: str, /, **values: object) -> str:
@@ -79,7 +81,9 @@ def ask_for(account: Account, request: Request, accept: Callable[[Reply], Result
             problem = invalid
         note_invalid(account, request.role, problem)
         mend = [said("assistant", reply.text[:MAX_ECHO] or "…"), said("user", f"{problem} Answer again, in JSON.")]
-        request = replace(request, messages=[*request.messages, *mend])
+        request = replace(
+            request, messages=[*request.messages, *mend], schema=problem.narrower_schema or request.schema
+        )
     raise ModelFailure("invalid_replies", f"two replies were invalid; the last: {problem}")
 
 

@@ -12,12 +12,15 @@ from resources.llm.messages import ModelFailure, Request, said
 def try_models(gateway: Gateway) -> Iterator[tuple[str, str, str]]:
     """Each model's name, status and note."""
     roles: dict[str, Role] = {gateway.model_for(role): role for role in reversed(get_args(Role))}
-    for model, role in roles.items():
-        began = time.monotonic()
-        # A question that the cache cannot have.
-        question = f"It is {time.time():.6f}. Reply with the word ok."
-        try:
-            gateway.account(question).ask(Request(role, [said("user", question)], names=()))
-            yield model, "ok", f"answered in {time.monotonic() - began:.1f} s"
-        except ModelFailure as failure:
-            yield model, "missing", str(failure)
+    return (try_model(gateway, role, model) for model, role in roles.items())
+
+
+def try_model(gateway: Gateway, role: Role, model: str) -> tuple[str, str, str]:
+    began = time.monotonic()
+    # A question that the cache cannot have.
+    question = f"It is {time.time():.6f}. Reply with the word ok."
+    try:
+        gateway.account(question).ask(Request(role, [said("user", question)], names=(), model=model))
+    except ModelFailure as failure:
+        return model, "missing", str(failure)
+    return model, "ok", f"answered in {time.monotonic() - began:.1f} s"

@@ -22,6 +22,7 @@ from observability_assets.interfaces.cli import (
     learning,
     mcp,
     memory,
+    model,
     query,
     settings,
     trace,
@@ -69,6 +70,7 @@ for command in (
 ):
     app.command()(command)
 app.add_typer(memory.app, name="memory")
+app.add_typer(model.app, name="model")
 app.add_typer(learning.app, name="learning")
 app.add_typer(incident.app, name="incident")
 app.add_typer(card.app, name="card")

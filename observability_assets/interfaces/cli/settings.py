@@ -39,14 +39,20 @@ def doctor(
     tenant: Annotated[str | None, typer.Option(help="Only this tenant.")] = None, as_json: AsJson = False
 ) -> None:
     """Check the settings, and try the model, and each source on the last few minutes. Nothing is landed."""
+    from observability_assets.investigation.agents.tuned import tuned_model_of
     from observability_assets.operations.doctor import Diagnosis, diagnose
     from resources.lake.home import open_home
     from resources.lake.tenant import open_lake
     from resources.llm.gateway import gateway_for
-    from resources.llm.trial import try_models
+    from resources.llm.trial import try_model, try_models
 
     with open_lake(open_home()) as lake:
-        found = [each for name in ([tenant] if tenant else lake.home.tenants()) for each in diagnose(lake.tenant(name))]
+        targets = [lake.tenant(name) for name in ([tenant] if tenant else lake.home.tenants())]
+        found = [each for target in targets for each in diagnose(target)]
+        for target in targets:
+            if (gateway := gateway_for(target)) and (tuned := tuned_model_of(target)):
+                _, status, note = try_model(gateway, "answer", tuned)
+                found.append(Diagnosis(target.name, f"model {tuned}", status, note))
         # No tenant's data is sent, so the model is tried once for all.
         if gateway := gateway_for(lake.tenant_to_fill(tenant or "doctor")):
             found += [

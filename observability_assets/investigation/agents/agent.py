@@ -1,13 +1,14 @@
 """One agent: what it has been given, its rounds of tools, and its verified answer."""
 
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 from observability_assets.enrichers.known_names import known_names
 from observability_assets.investigation.agents import calling
 from observability_assets.investigation.agents.tools import MAX_ROWS, Arguments
-from observability_assets.investigation.agents.verifier import Claim, Verified, schema_for, verify
+from observability_assets.investigation.agents.tuned import tuned_model_of
+from observability_assets.investigation.agents.verifier import Claim, Verified, rows_left_to, schema_for, verify
 from observability_assets.investigation.evidence.briefing import heading, lines
 from observability_assets.investigation.evidence.view import Item, View
 from ontology.closed_lists import allowed
@@ -51,7 +52,9 @@ class Agent:
 
     def answer(self, tries: int = TRIES) -> Verified | None:
         """In one prompt. None if a specialist finds nothing."""
-        return ask_for(self.account, self.request(), self._accept, tries)
+        # It has learnt to answer the plain prompt and no other, and never that there is no cause.
+        tuned = tuned_model_of(self.account.tenant) if self.role == "answer" and not self.ranker_abstained else ""
+        return ask_for(self.account, replace(self.request(), model=tuned), self._accept, tries)
 
     def request(self) -> Request:
         return Request(
@@ -89,7 +92,15 @@ class Agent:
     def _accept(self, reply: Reply) -> Verified | None:
         if self._may_abstain and any(found.get("component", "") is None for found in objects_in(reply.text)):
             return None
-        return verify(parse(Claim, reply), self.view, self.given, self.name)
+        claim = parse(Claim, reply)
+        try:
+            return verify(claim, self.view, self.given, self.name)
+        except Invalid as invalid:
+            # A cause that the ranker does not see must pass without this help.
+            if not self.ranker_abstained:
+                left = rows_left_to(claim, self.view, self.given)
+                invalid.narrower_schema = schema_for(self.view, left, self._may_abstain)
+            raise
 
     def _messages(self, tools: Sequence[type[Arguments]] = ()) -> list[Json]:
         offered = [(tool.tool_name(), calling.signature(tool), tool.__doc__) for tool in tools]

@@ -52,7 +52,7 @@ def schema_for(view: View, given: Given, may_abstain: bool) -> Json:
     return schema_of(
         component={"anyOf": [names, {"type": "null"}]} if may_abstain else names,
         reason=one_of([*(reason for item in given.values() for reason in item.reasons), UNKNOWN]),
-        onset=one_of(iso(max(item.evidence.onset, view.start).replace(microsecond=0)) for item in signals),
+        onset=one_of(onset_of(view, item) for item in signals),
         evidence={
             "type": "array",
             "items": one_of(name for name, item in given.items() if item.about),
@@ -60,6 +60,24 @@ def schema_for(view: View, given: Given, may_abstain: bool) -> Json:
             "maxItems": MAX_CITED,
         },
     )
+
+
+def onset_of(view: View, item: Item) -> str:
+    return iso(max(item.evidence.onset, view.start).replace(microsecond=0))
+
+
+def rows_left_to(claim: Claim, view: View, given: Given) -> Given:
+    """What a second try may cite: the rows on the component that the first one named, if it has a signal.
+
+    Testimony can change the ranking, so a model is not steered to any that it had not cited by itself.
+    """
+    owner = view.components.get(claim.component or "")
+    own = {
+        name: item
+        for name, item in given.items()
+        if owner in item.about and (name in claim.evidence or not item.is_testimony)
+    }
+    return own if any(item.is_signal for item in own.values()) else given
 
 
 def verify(claim: Claim, view: View, given: Given, by: str) -> Verified:

@@ -11,11 +11,13 @@ from observability_assets.datasets.declaration import Dataset, Input, Scope
 from observability_assets.datasets.graph import AssetGraph
 from observability_assets.datasets.inputs import Inputs, Undeclared
 from observability_assets.registry import GRAPH
+from observability_assets.tuning.example import example_of, land_simulated
 from resources.config.clock import HOUR
 from resources.lake.partition import UNDATED, incident_place
 from tests import building
-from tests.everything import fill
+from tests.everything import FAULT, fill
 from tests.telemetry import T0, land, series
+from tests.tuning import confirm_busy_hours, stand_in_for_training
 
 DATASETS = [each for each in GRAPH if isinstance(each, Dataset)]
 
@@ -94,6 +96,10 @@ def test_every_read_and_write_is_declared_and_every_declared_input_is_read(
     tenant, tmp_path, model, record, monkeypatch
 ):
     with fill(tenant, tmp_path, model, monkeypatch) as tenant:
+        # Training itself needs PyTorch, and reads and writes none of a tenant's files.
+        stand_in_for_training(monkeypatch)
+        confirm_busy_hours(tenant, 5, first=10)
+        land_simulated(tenant, [example_of(tenant, FAULT, "db", None)])
         builder = building.builder(tenant)
         for dataset in DATASETS:
             for place in building.places_of(tenant, dataset):
