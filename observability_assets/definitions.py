@@ -12,6 +12,7 @@ from dagster_duckdb import DuckDBResource
 
 from observability_assets.datasets.assets import definition_of
 from observability_assets.datasets.planning import Planner
+from observability_assets.feedback.datasets import LEARNT
 from observability_assets.registry import GRAPH
 from observability_assets.remediation.assets import run_fix
 from observability_assets.reports.on_call.datasets import due
@@ -39,7 +40,7 @@ _JOBS = {
     ),
     partitions.INCIDENTS_JOB: (_named("incidents"), "Brings a tenant's incidents up to date."),
     partitions.PRIORS_JOB: (
-        (_named("verdicts", "confirmations").downstream() & _named("priors").upstream()).materializable(),
+        (_named("verdicts", "confirmations").downstream() & _named(*LEARNT).upstream()).materializable(),
         "Learns from a tenant's confirmed incidents.",
     ),
     partitions.EXAM_JOB: (_named("exam_result"), "Scores every ranker on a tenant's answer key."),

@@ -10,6 +10,8 @@ from observability_assets.datasets.builder import Step, on_step_done
 from observability_assets.datasets.planning import Planner
 from observability_assets.datasets.step import FAILED
 from observability_assets.definitions import defs
+from observability_assets.feedback import past
+from observability_assets.feedback.datasets import LEARNT
 from observability_assets.lake.tables import ARRIVALS
 from observability_assets.registry import GRAPH
 from observability_assets.remediation import execution
@@ -76,7 +78,7 @@ def learn_from_verdicts(tenant: Tenant) -> None:
 
 
 def learn_priors(tenant: Tenant) -> None:
-    _check(_execute(tenant, partitions.PRIORS_JOB, ["priors"], partition_key=tenant.name))
+    _check(_execute(tenant, partitions.PRIORS_JOB, [past.DATASET, *LEARNT], partition_key=tenant.name))
 
 
 def investigate_incident(tenant: Tenant, incident_id: str) -> None:

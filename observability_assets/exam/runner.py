@@ -106,9 +106,7 @@ def _exam_cases(reader: Reader, cases: Sequence[Case]) -> Iterator[tuple[Case, d
         keys.append({found.owner_of(fault.component): fault.reason for fault in case.faults if fault.component})
         lessons.append(learning.Lesson(found.signals, found.context, frozenset(keys[-1])))
     answers = Counter(name for key in keys for name in key)
-    for case, key, lifts in zip(
-        cases, keys, learning.held_out(lessons, lambda rest: learning.validated(rest).in_use), strict=True
-    ):
+    for case, key, lifts in zip(cases, keys, learning.held_out(lessons, learning.learn_if_better), strict=True):
         yield case, key, ExamCase(case.question.comparison, examine(reader, case.question, {}), answers, lifts)
 
 

@@ -25,6 +25,7 @@ class Confirmed(BaseModel, frozen=True):
     incident: str | None = None
     # An earlier release did not record it.
     known_at: datetime | None = None
+    worked: list[str] = []
 
 
 _CONFIRMED = TypeAdapter(list[Confirmed])

@@ -1,21 +1,28 @@
+from collections.abc import Callable, Collection
+
 import polars as pl
 
 from observability_assets.datasets.declaration import Asset, Dataset, Input, Metadata, Scope
-from observability_assets.datasets.formats import Json
+from observability_assets.datasets.formats import PREVIEW_ROWS, Json
 from observability_assets.datasets.inputs import Inputs
 from observability_assets.enrichers.enricher import Enricher
-from observability_assets.feedback import confirmed, facts, learning
+from observability_assets.feedback import confirmed, facts, past, trials
 from observability_assets.feedback.confirmed import CONFIRMATIONS, Confirmed
 from observability_assets.identity.pods import POD_NAMING
 from observability_assets.incidents.history import HISTORY
 from observability_assets.investigation.recall import own_id
 from observability_assets.knowledge import documents
-from observability_assets.ranking import priors
+from observability_assets.learning import propagation, versions
+from observability_assets.learning.versions import UNDOING, Kind
+from observability_assets.ranking import precedents, priors
 from observability_assets.ranking.window import EXAMINE_SETTINGS, examine_inputs
 from observability_assets.remediation import reviews
+from resources.config.clock import iso
 from resources.lake.partition import KNOWLEDGE
 
 GROUP = "learning"
+# What confirmed incidents teach the ranker.
+LEARNT = (priors.DATASET, precedents.DATASET, propagation.DATASET)
 _VERDICTS = (Input(reviews.DATASET).main(), HISTORY, Input("verdicts_graph"))
 
 
@@ -28,6 +35,7 @@ def _confirmed_causes(inputs: Inputs) -> list[Confirmed]:
             reason=lesson.reason,
             incident=review.incident,
             known_at=review.known_at,
+            worked=review.worked,
         )
         for review, lesson in facts.loaded_lessons(inputs)
     )
@@ -40,11 +48,63 @@ def _incident_documents(inputs: Inputs) -> documents.DocumentSet:
     return documents.scrubbed(documents.DocumentSet(origin=documents.OWN, texts=texts))
 
 
-def _describe_priors(inputs: Inputs) -> Metadata:
-    learnt = priors.current_priors(inputs)
-    assert learnt
+def _learnt(
+    name: str,
+    description: str,
+    kind: type[Kind],
+    learn: Callable[[Kind, trials.Past, Collection[str]], Kind],
+    more: Callable[[Kind], Metadata],
+) -> Dataset:
+    def build(inputs: Inputs) -> Kind:
+        incidents = past.past_incidents(inputs)
+        new = learn(versions.stored(inputs, name, kind) or kind(), incidents, versions.undone(inputs, name))
+        is_held = new.last_trial and new.last_trial.objection
+        inputs.journal.note(f"{name} {'held back' if is_held else 'promoted'}", name, incidents=len(incidents))
+        return new
+
+    def describe(inputs: Inputs) -> Metadata:
+        learnt = versions.stored(inputs, name, kind) or kind()
+        return {"last trial": learnt.last_trial and learnt.last_trial.summary, **more(learnt)}
+
+    return Dataset(
+        name,
+        f"{description} A version is used only if it does better on later incidents.",
+        group=GROUP,
+        scope=Scope.TENANT,
+        inputs=(Input(past.DATASET).main(), UNDOING),
+        schema=Json(kind),
+        kinds=("python",),
+        build=build,
+        describe=describe,
+        eager=True,
+    )
+
+
+def _describe_priors(learnt: priors.Priors) -> Metadata:
     lifts = pl.DataFrame({"kind of signal": list(learnt.lifts), "weight multiplied by": list(learnt.lifts.values())})
-    return {**learnt.model_dump(exclude={"lifts"}), "preview": lifts}
+    return {**learnt.model_dump(exclude={"lifts", "versions", "last_trial"}), "preview": lifts}
+
+
+def _describe_precedents(learnt: precedents.Precedents) -> Metadata:
+    rows = [
+        {"start": iso(each.start), "cause": each.cause, "worked": "; ".join(each.worked)} for each in learnt.incidents
+    ]
+    return {"preview": pl.DataFrame(rows[-PREVIEW_ROWS:])}
+
+
+def _describe_propagation(learnt: propagation.Propagation) -> Metadata:
+    rates = propagation.Rates(learnt.spreads)
+    rows = [{"from": each.source, "to": each.target, **vars(rates.of(each))} for each in rates.likely_edges()]
+    return {"preview": pl.DataFrame(rows[:PREVIEW_ROWS])}
+
+
+def _describe_past(inputs: Inputs) -> Metadata:
+    latest = past.past_incidents(inputs)[-PREVIEW_ROWS:]
+    return {
+        "preview": pl.DataFrame(
+            [{"window": str(e.window), "cause": e.cause, "signals": len(e.signals)} for e in latest]
+        )
+    }
 
 
 ASSETS = [
@@ -72,9 +132,10 @@ ASSETS = [
     ).datasets(GROUP),
     Dataset(
         confirmed.DATASET,
-        "The causes from verdicts and confirmations that passed the gate. They teach the priors, and can set the exam.",
+        "The causes from verdicts and confirmations that passed the gate. They teach the ranker, and can set the exam.",
         group=GROUP,
         scope=Scope.TENANT,
+        version="2",
         inputs=(*_VERDICTS, Input(CONFIRMATIONS).main(), Input("confirmations_graph")),
         schema=Json(list[Confirmed]),
         kinds=("python",),
@@ -94,16 +155,31 @@ ASSETS = [
         eager=True,
     ),
     Dataset(
-        priors.DATASET,
-        "Signal weights learnt from confirmed incidents. They are used only if they win under cross-validation.",
+        past.DATASET,
+        "The signals and topology of each confirmed incident, which are kept when its hours expire.",
         group=GROUP,
         scope=Scope.TENANT,
-        inputs=(Input(confirmed.DATASET).main(), *examine_inputs(Input.every_hour)),
+        inputs=(Input(confirmed.DATASET).main().overlay(), *examine_inputs(Input.every_hour)),
         settings=(*EXAMINE_SETTINGS, *POD_NAMING),
-        schema=Json(priors.Priors),
+        schema=Json(list[past.PastIncident]),
         kinds=("python",),
-        build=learning.build,
-        describe=_describe_priors,
+        build=past.build,
+        describe=_describe_past,
         eager=True,
+    ),
+    _learnt(priors.DATASET, "A weight for each kind of signal.", priors.Priors, trials.priors, _describe_priors),
+    _learnt(
+        precedents.DATASET,
+        "Each confirmed incident's signature, by which a new one is matched to it.",
+        precedents.Precedents,
+        trials.precedents,
+        _describe_precedents,
+    ),
+    _learnt(
+        propagation.DATASET,
+        "How often trouble has passed between components, and how soon.",
+        propagation.Propagation,
+        trials.propagation,
+        _describe_propagation,
     ),
 ]

@@ -2,17 +2,13 @@
 
 import math
 from collections import Counter
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from statistics import fmean
 
 from observability_assets.detection.signal import Signal
-from observability_assets.feedback.confirmed import confirmed
 from observability_assets.ranking.causes import rank
 from observability_assets.ranking.context import RankingContext
-from observability_assets.ranking.priors import Priors
-from observability_assets.ranking.window import examine
-from resources.lake.reader import Reader
 
 FOLDS = 5
 # Each rate starts from this many imaginary cases in which cause and bystander are alike.
@@ -28,28 +24,17 @@ class Lesson:
     causes: frozenset[str]
 
 
-def build(reader: Reader) -> Priors:
-    lessons = []
-    for incident in confirmed(reader):
-        found = examine(reader, incident.question, priors={})
-        lessons.append(Lesson(found.signals, found.context, frozenset([found.owner_of(incident.component)])))
-    learnt = validated(lessons)
-    action = "priors promoted" if learnt.promoted else "priors held back"
-    reader.journal.note(action, "priors", incidents=len(lessons))
-    return learnt
+def cross_validated(lessons: Sequence[Lesson]) -> tuple[float, float]:
+    """The cause's mean reciprocal rank with the default weights, and with those that the other folds teach."""
+    taught = zip(lessons, held_out(lessons, learn), strict=True)
+    learnt = [reciprocal_rank(replace(each, context=replace(each.context, priors=lifts))) for each, lifts in taught]
+    return fmean([*map(reciprocal_rank, lessons)] or [0]), fmean(learnt or [0])
 
 
-def validated(lessons: Sequence[Lesson]) -> Priors:
-    """Promoted only if they rank held-out incidents better than the default weights do."""
-    default = [_reciprocal_rank(lesson, {}) for lesson in lessons]
-    learnt = [_reciprocal_rank(lesson, lifts) for lesson, lifts in zip(lessons, held_out(lessons, learn), strict=True)]
-    return Priors(
-        incidents=len(lessons),
-        lifts=learn(lessons),
-        default_score=fmean(default or [0]),
-        learnt_score=fmean(learnt or [0]),
-        promoted=len(lessons) >= FOLDS and math.fsum(learnt) > math.fsum(default),
-    )
+def learn_if_better(lessons: Sequence[Lesson]) -> dict[str, float]:
+    """For the exam, whose cases need not be in order of time."""
+    default, learnt = cross_validated(lessons)
+    return learn(lessons) if len(lessons) >= FOLDS and learnt > default else {}
 
 
 def folds(count: int) -> list[int]:
@@ -90,7 +75,7 @@ def learn(lessons: Iterable[Lesson]) -> dict[str, float]:
     }
 
 
-def _reciprocal_rank(lesson: Lesson, lifts: Mapping[str, float]) -> float:
-    suspects = rank(lesson.signals, replace(lesson.context, priors=lifts))
+def reciprocal_rank(lesson: Lesson) -> float:
+    suspects = rank(lesson.signals, lesson.context)
     best = max((each.score for each in suspects if each.component.owner.name in lesson.causes), default=None)
     return 0.0 if best is None else 1 / sum(each.score >= best for each in suspects)

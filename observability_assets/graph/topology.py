@@ -24,12 +24,12 @@ class Topology:
         self.calls = sorted(set(calls))
         self._callees, self._callers = _grouped(self.calls), _grouped((callee, caller) for caller, callee in self.calls)
         self._onward = _grouped([*self.calls, *self.feeds])
-        self._placements = placed = [(component, node) for component, node in placements if component.service]
+        self.placements = placed = [(component, node) for component, node in placements if component.service]
         self._nodes = _grouped((name, node) for c, node in placed for name in (c.name, c.owner.name))
         self._services = _grouped((node, component.owner.name) for component, node in placed)
 
     def with_more(self, calls: Iterable[tuple[str, str]], placements: Iterable[tuple[Component, str]]) -> "Topology":
-        return Topology([*self.calls, *calls], [*self._placements, *placements], self.feeds)
+        return Topology([*self.calls, *calls], [*self.placements, *placements], self.feeds)
 
     def callees(self, service: str, steps: int | None = None) -> list[str]:
         """The services within that many calls, or any number, nearest first."""

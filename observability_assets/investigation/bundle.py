@@ -13,8 +13,7 @@ from observability_assets.investigation.evidence.gathering import gather
 from observability_assets.investigation.evidence.view import View
 from observability_assets.investigation.recall import UNREAD, remembering
 from observability_assets.ranking.answer import Answer
-from observability_assets.ranking.priors import promoted_lifts
-from observability_assets.ranking.window import Question, answer_from, examine
+from observability_assets.ranking.window import Question, answer_from, examine_with_experience
 from resources.config.clock import Window
 from resources.lake.partition import incident_place
 from resources.lake.reader import Reader
@@ -72,7 +71,7 @@ def is_live(inputs: Inputs) -> bool:
 def build(inputs: Inputs) -> Output:
     incident = register.find(inputs, inputs.incident_id)
     question = question_of(incident, now=inputs.run.now)
-    found = examine(inputs, question, promoted_lifts(inputs))
+    found = examine_with_experience(inputs, question)
     answer = remembering(inputs, answer_from(inputs, question, found), incident)
     view = gather(inputs, question, found, answer)
     bundle = Bundle(incident=incident.id, evidence=incident.evidence, answer=answer, view=view, stage=incident.stage)

@@ -10,8 +10,14 @@ from observability_assets.investigation.agents.consulting import Consultation, c
 from observability_assets.investigation.evidence.gathering import gather, gather_inputs
 from observability_assets.investigation.recall import RECALL, following, remembering
 from observability_assets.ranking.answer import Answer
-from observability_assets.ranking.priors import PRIORS, promoted_lifts
-from observability_assets.ranking.window import Question, answer_from, examine, examine_inputs, trace_id_of
+from observability_assets.ranking.experience import EXPERIENCE
+from observability_assets.ranking.window import (
+    Question,
+    answer_from,
+    examine_inputs,
+    examine_with_experience,
+    trace_id_of,
+)
 from resources.config.clock import iso
 from resources.config.errors import InputError
 from resources.lake.tenant import Tenant
@@ -30,7 +36,7 @@ EVIDENCE = (
     *coverage.inputs(lambda each: each.snapshot() if each.asset.startswith(("signals_", "kubernetes_graph")) else each),
     *gather_inputs(lambda each: each),
     *RECALL,
-    PRIORS,
+    *EXPERIENCE,
 )
 
 
@@ -40,7 +46,7 @@ def investigate_window(
     """Stores nothing in the tenant's folder. With no `incident`, a window always has the same trace id."""
 
     def work() -> Consultation:
-        found = examine(tenant, question, promoted_lifts(tenant))
+        found = examine_with_experience(tenant, question)
         answer = remembering(tenant, answer_from(tenant, question, found), incident)
         if gateway := gateway_for(tenant):
             done = consult(gateway, answer, lambda: gather(tenant, question, found, answer), specialists)

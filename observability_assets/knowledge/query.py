@@ -8,6 +8,7 @@ from pydantic import BaseModel
 
 from observability_assets.knowledge.document import Document
 
+MAX_QUERY = 20_000
 Method = Literal["hybrid", "bm25", "vectors"]
 
 

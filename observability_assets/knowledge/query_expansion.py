@@ -10,6 +10,7 @@ from observability_assets.identity.pods import service_of
 from observability_assets.knowledge.document import Document
 from observability_assets.knowledge.fields import TenantContext
 from observability_assets.knowledge.query import Query
+from observability_assets.learning.propagation import rates_in_use
 from resources.graph.named import graphs_of
 from resources.graph.store import GraphStore
 from resources.lake.database import named_text
@@ -81,4 +82,7 @@ class Surroundings:
         for _, _, service, other in statements_in(self._graph):
             found[service.casefold()].add(other.casefold())
             found[other.casefold()].add(service.casefold())
+        # However far apart two are, they are one step if the one's trouble usually reaches the other.
+        for edge in rates_in_use(self.context.reader, self.as_of)[0].likely_edges():
+            found[edge.source.casefold()].add(edge.target.casefold())
         return found

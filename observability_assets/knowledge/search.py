@@ -18,10 +18,11 @@ from observability_assets.knowledge.fields import (
     environment_named,
     periods_at,
 )
-from observability_assets.knowledge.query import Found, Hit, Method, Query
+from observability_assets.knowledge.query import MAX_QUERY, Found, Hit, Method, Query
 from observability_assets.knowledge.query_expansion import Surroundings
 from observability_assets.knowledge.ranking import Candidate, candidates, wording_of
 from observability_assets.knowledge.stores import Store, open_store
+from observability_assets.learning.propagation import PROPAGATION
 from resources.config.errors import InputError
 from resources.lake.reader import Reader
 from resources.llm.embedder import Embedder, NoEmbedder, open_embedder
@@ -31,11 +32,10 @@ MIN_MEANING = 0.35
 MIN_COVERED = {"hybrid": 0.5, "bm25": 0.3, "vectors": float("inf")}
 # After this many irrelevant candidates running, the rest are taken to be so too.
 PATIENCE = 20
-MAX_QUERY = 20_000
 NOTHING = "nothing relevant"
 # What a search by text alone reads, and what one reads that names services or alert rules too.
 TEXT_SEARCH, TEXT_SEARCH_SETTINGS = Input(index.DATASET).snapshot(), ("glossary", "periods", "memory", "environment")
-SEARCH = (TEXT_SEARCH, Input("verdicts_graph").snapshot(), CATALOGUE_GRAPH, *CONTEXT)
+SEARCH = (TEXT_SEARCH, Input("verdicts_graph").snapshot(), CATALOGUE_GRAPH, *CONTEXT, *PROPAGATION)
 SEARCH_SETTINGS = (*TEXT_SEARCH_SETTINGS, *CONTEXT_SETTINGS, *POD_NAMING)
 
 

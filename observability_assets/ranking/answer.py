@@ -97,6 +97,38 @@ class HarmlessChange(BaseModel, frozen=True):
     summary: str
 
 
+class Recurrence(BaseModel, frozen=True):
+    """A confirmed incident that was like this one."""
+
+    incident: str | None
+    start: datetime
+    cause: str
+    reason: str | None
+    worked: list[str]
+    likeness: float
+
+    def sentence(self, today: datetime) -> str:
+        day = f"{self.start.day} {self.start:%B}" + ("" if self.start.year == today.year else f" {self.start.year}")
+        reason = f" ({self.reason.replace('_', ' ')})" if self.reason and self.reason != "unknown" else ""
+        worked = f", and this worked: {'; '.join(self.worked)}" if self.worked else ""
+        return f"As on {day} at {self.start:%H:%M}, when the cause was {self.cause}{reason}{worked}"
+
+
+class Threat(BaseModel, frozen=True):
+    """A component that is well so far, and that trouble in the source usually reaches."""
+
+    component: str
+    source: str
+    chance: float
+    # The usual delay from the source's onset.
+    minutes: float
+
+    @property
+    def phrase(self) -> str:
+        delay = f"about {self.minutes:.0f} min after" if self.minutes >= 1 else "at once with"
+        return f"{self.component} ({chance(self.chance)}, usually {delay} {self.source})"
+
+
 class Hypothesis(BaseModel, frozen=True):
     """A model's claim that has passed the verifier."""
 
@@ -133,6 +165,9 @@ class Answer(BaseModel, frozen=True):
     changes: list[HarmlessChange] = []
     # Past incidents and runbooks.
     similar: list[Hit] = []
+    # From the tenant's confirmed incidents.
+    recurrences: list[Recurrence] = []
+    hit_next: list[Threat] = []
     # The rest is empty unless a model was asked.
     narrative: list[Statement] = []
     hypotheses: list[Hypothesis] = []

@@ -66,7 +66,7 @@ def rank(signals: Sequence[Signal], context: RankingContext) -> list[Suspect]:
             reason = "change" if changes[0].severity >= thresholds.CHANGE_AS_REASON else reason
         suspects.append(Suspect(_located(own, lead), round(score, 4), reason, evidence, changes, owner in alarmed))
     return sorted(
-        _own_environment_first(_with_silent_changes(suspects, context), context),
+        _own_environment_first(_lifted(_with_silent_changes(suspects, context), context), context),
         key=lambda suspect: (-suspect.score, suspect.evidence[0].onset, suspect.component.name),
     )
 
@@ -85,6 +85,15 @@ def _with_silent_changes(suspects: Sequence[Suspect], context: RankingContext) -
         told = round(each.score, 4), "change", each.evidence, each.changes
         found[each.component.name] = Suspect(each.component, *told, is_alarming)
     return list(found.values())
+
+
+def _lifted(suspects: Sequence[Suspect], context: RankingContext) -> Sequence[Suspect]:
+    """The best score stays as it was, so history changes which cause is named, and never whether one is."""
+    scores = [each.score * context.lifts.get(each.component.owner.name, 1) for each in suspects]
+    if not context.lifts or not any(scores):
+        return suspects
+    scale = max(each.score for each in suspects) / max(scores)
+    return [replace(each, score=round(score * scale, 4)) for each, score in zip(suspects, scores, strict=True)]
 
 
 def _own_environment_first(suspects: Sequence[Suspect], context: RankingContext) -> Sequence[Suspect]:

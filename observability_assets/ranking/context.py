@@ -30,3 +30,5 @@ class RankingContext:
     changes: History | None = None
     # What the tenant's confirmed incidents multiply each kind of signal by.
     priors: Mapping[str, float] = field(default_factory=dict)
+    # And what they multiply each suspect's score by.
+    lifts: Mapping[str, float] = field(default_factory=dict)

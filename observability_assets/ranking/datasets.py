@@ -7,7 +7,7 @@ from observability_assets.enrichers import coverage
 from observability_assets.incidents.episodes import SIGNALS
 from observability_assets.ranking import hourly, hypotheses
 from observability_assets.ranking.answer import Answer
-from observability_assets.ranking.priors import PRIORS
+from observability_assets.ranking.experience import EXPERIENCE
 from observability_assets.ranking.window import EXAMINE_SETTINGS, examine_inputs
 
 
@@ -35,7 +35,7 @@ ASSETS = [
             *(Input(name).main() for name in SIGNALS),
             *examine_inputs(_with_baseline, whole_minutes=True),
             *coverage.inputs(_with_baseline),
-            PRIORS,
+            *EXPERIENCE,
         ),
         settings=(*EXAMINE_SETTINGS, "switched_off"),
         schema=Json(list[Answer]),

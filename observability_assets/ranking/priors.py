@@ -1,33 +1,32 @@
-"""What a tenant's confirmed incidents have taught, as the ranker reads it: a versioned snapshot."""
-
-from pydantic import BaseModel
+"""What a tenant's confirmed incidents have taught of each kind of signal, as the ranker reads it."""
 
 from observability_assets.datasets.declaration import Input
+from observability_assets.learning import versions
+from observability_assets.learning.versions import Learnt
 from resources.lake.reader import Reader
 
 DATASET = "priors"
 PRIORS = Input(DATASET).snapshot()
 
 
-class Priors(BaseModel, frozen=True):
-    incidents: int
-    # For each kind of signal, what its weight is multiplied by.
-    lifts: dict[str, float]
+class Priors(Learnt, frozen=True):
+    incidents: int = 0
+    # For each kind of signal, what its weight is multiplied by, going by all the incidents.
+    lifts: dict[str, float] = {}
     # Mean reciprocal rank of the confirmed cause, by cross-validation.
-    default_score: float
-    learnt_score: float
-    promoted: bool
-
-    @property
-    def in_use(self) -> dict[str, float]:
-        return self.lifts if self.promoted else {}
+    default_score: float = 0
+    learnt_score: float = 0
+    # Whether a version was in use when this was built.
+    promoted: bool = False
 
 
 def current_priors(reader: Reader) -> Priors | None:
-    path = reader.file(DATASET)
-    return Priors.model_validate_json(path.read_bytes()) if path else None
+    return versions.stored(reader, DATASET, Priors)
 
 
 def promoted_lifts(reader: Reader) -> dict[str, float]:
-    priors = current_priors(reader)
-    return priors.in_use if priors else {}
+    priors = current_priors(reader) or Priors()
+    if version := priors.in_use(versions.undone(reader, DATASET)):
+        return version.weights
+    # An earlier release kept no versions.
+    return priors.lifts if priors.promoted and not priors.versions else {}

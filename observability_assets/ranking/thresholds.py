@@ -66,6 +66,15 @@ STANDING = 0.6
 # A slice gives a suspect its scope if it is this severe, beside the signal that shows the reason.
 SCOPE_SHARE = 0.3
 
+# An earlier incident is like this one from the first similarity, and nearly the same from the second.
+ALIKE, SAME = 0.6, 0.85
+# A precedent's vote is its similarity to this power. All the votes multiply a score by at most the lift.
+VOTE_SHARPNESS, PRECEDENT_LIFT = 4, 3.0
+# The severity from which a component counts as hit.
+IN_TROUBLE = 0.25
+# What multiplies the score of the suspect whose usual spread fits best, and the log-likelihood over which that fades.
+SPREAD_LIFT, SPREAD_SCALE = 1.5, 4.0
+
 # The score that names a cause, and that names another beside it.
 MIN_SCORE = 0.2
 SEPARATE_FAULT = 0.5

@@ -2,7 +2,7 @@
 
 import uuid
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Annotated
 
@@ -20,7 +20,7 @@ from observability_assets.identity.directory import CATALOGUE, HOST_NAMING, dire
 from observability_assets.identity.pods import service_of
 from observability_assets.incidents import lasting, recurrence
 from observability_assets.incidents.muting import unmuted
-from observability_assets.ranking import thresholds
+from observability_assets.ranking import precedents, thresholds
 from observability_assets.ranking.accounts import accounts_of
 from observability_assets.ranking.answer import Answer, Cause, Evidence, HarmlessChange, Outcome
 from observability_assets.ranking.causes import probabilities, rank, separate_faults
@@ -33,11 +33,13 @@ from observability_assets.ranking.cluster_evidence import (
     without_first_lines,
 )
 from observability_assets.ranking.context import RankingContext
+from observability_assets.ranking.experience import Experience, experience_before
 from observability_assets.ranking.old_trouble import apart_from_recurring, with_old_trouble, with_standing_trouble
 from observability_assets.ranking.paths import path_from
-from observability_assets.ranking.priors import promoted_lifts
 from observability_assets.ranking.root_exceptions import with_root_exceptions
+from observability_assets.ranking.sites import sites_of
 from observability_assets.ranking.slicing import Sliced, sliced
+from observability_assets.ranking.spreading import Outbreak
 from observability_assets.ranking.topology import read_topology
 from observability_assets.rollups.rollups import ROLLUPS
 from resources.lake.reader import Reader
@@ -70,6 +72,7 @@ class Findings:
     sliced: Sliced
     # Whether a Kubernetes cluster was seen in the window.
     has_cluster: bool
+    experience: Experience = field(default_factory=Experience)
 
     @cached_property
     def components(self) -> list[Component]:
@@ -99,7 +102,20 @@ def examine_inputs(hours: Hours, whole_minutes: bool = False) -> tuple[Input, ..
 
 def rank_window(reader: Reader, question: Question) -> Answer:
     """Uses no telemetry from after the window's end, save a baseline that the user names."""
-    return answer_from(reader, question, examine(reader, question, promoted_lifts(reader)))
+    return answer_from(reader, question, examine_with_experience(reader, question))
+
+
+def examine_with_experience(reader: Reader, question: Question) -> Findings:
+    found, experience = examine(reader, question, {}), experience_before(reader, question.comparison.window)
+    context = experience.advised(outbreak_in(reader, found, placed=bool(experience.rates)), found.context)
+    return replace(found, context=context, experience=experience)
+
+
+def outbreak_in(reader: Reader, found: Findings, placed: bool = True) -> Outbreak:
+    """Placing every component takes time, which only propagation is worth."""
+    owners, topology = {each.owner for each in found.components}, found.context.topology
+    sites = sites_of(owners, topology, directory_of(reader), found.telemetry.namesakes) if placed else {}
+    return Outbreak(found.signals, topology, sites)
 
 
 def examine(reader: Reader, question: Question, priors: Mapping[str, float]) -> Findings:
@@ -204,7 +220,7 @@ def answer_from(reader: Reader, question: Question, found: Findings) -> Answer:
                 chain_score=chain_score,
             )
         )
-    return Answer(
+    answer = Answer(
         start=comparison.window.start,
         end=comparison.window.end,
         baseline_start=comparison.baseline.start,
@@ -216,6 +232,17 @@ def answer_from(reader: Reader, question: Question, found: Findings) -> Answer:
         changes=[] if faults else _changes_within(found, comparison),
         impact=found.sliced.impact if faults else None,
         coverage=[*coverage(reader, comparison.window, comparison.baseline), *_unknown_symptom(found)],
+    )
+    return _with_history(reader, answer, found) if faults and found.experience.precedents else answer
+
+
+def _with_history(reader: Reader, answer: Answer, found: Findings) -> Answer:
+    first, experience = answer.causes[0], found.experience
+    signature = precedents.signature_of(found.signals, replace(found.context, priors={}))
+    outbreak = outbreak_in(reader, found, placed=bool(experience.rates))
+    threats = outbreak.threats(first.owner, first.onset, answer.end, experience.rates)
+    return answer.model_copy(
+        update={"recurrences": precedents.told(signature, experience.precedents, first.owner), "hit_next": threats}
     )
 
 

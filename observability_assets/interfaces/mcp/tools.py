@@ -17,8 +17,7 @@ from observability_assets.investigation.evidence.view import View
 from observability_assets.investigation.inquiry import investigate_window
 from observability_assets.knowledge import query
 from observability_assets.knowledge.search import open_memory
-from observability_assets.ranking.priors import promoted_lifts
-from observability_assets.ranking.window import Question, answer_from, examine
+from observability_assets.ranking.window import Question, answer_from, examine_with_experience
 from observability_assets.remediation.proposal import propose
 from observability_assets.reports.sentence import headline
 from resources.config.clock import Window, parse_time
@@ -123,7 +122,7 @@ class Lookup(Scoped, Tool):
         if incident and kept and kept.evidence == incident.evidence:
             return kept.view
         on_demand.evidence_for(tenant, [question])
-        found = examine(tenant, question, promoted_lifts(tenant))
+        found = examine_with_experience(tenant, question)
         return gather(tenant, question, found, answer_from(tenant, question, found))
 
 

@@ -1,0 +1,122 @@
+"""What the ranker saw in each confirmed incident. It outlives the incident's hours."""
+
+from collections.abc import Iterable
+from dataclasses import replace
+from datetime import datetime
+from functools import cached_property
+
+from pydantic import BaseModel, TypeAdapter
+
+from observability_assets.datasets.inputs import Inputs
+from observability_assets.detection.signal import Component, Family, Measured, Signal
+from observability_assets.feedback.confirmed import Confirmed, confirmed
+from observability_assets.graph.topology import Topology
+from observability_assets.learning.versions import key_of
+from observability_assets.ranking.change_history import History
+from observability_assets.ranking.context import RankingContext
+from observability_assets.ranking.sites import Site
+from observability_assets.ranking.spreading import Outbreak
+from observability_assets.ranking.window import Findings, examine, outbreak_in
+from resources.config.clock import Window
+from resources.lake.reader import Reader
+
+DATASET = "past_incidents"
+
+
+class StoredContext(BaseModel, frozen=True):
+    """A `RankingContext`, in a form that JSON can hold."""
+
+    calls: list[tuple[str, str]]
+    placements: list[tuple[Component, str]]
+    feeds: list[tuple[str, str]]
+    accounts: list[tuple[tuple[str, str, Family], float]]
+    changes: History | None
+    metered: list[str]
+    serving: list[str]
+    traced_services: list[str]
+    elsewhere: list[str]
+    traced: bool
+    symptom: str | None
+    is_directed: bool
+    alerted: bool
+
+    @classmethod
+    def of(cls, context: RankingContext) -> "StoredContext":
+        values = {**vars(context.topology), **vars(context), "accounts": list(context.accounts.items())}
+        return cls(**{name: sorted(each) if isinstance(each, frozenset) else each for name, each in values.items()})
+
+    def restored(self) -> RankingContext:
+        values = {name: frozenset(each) if isinstance(each, list) else each for name, each in vars(self).items()}
+        topology = Topology(*(sorted(values.pop(name), key=str) for name in ("calls", "placements", "feeds")))
+        return RankingContext(**{**values, "topology": topology, "accounts": dict(self.accounts)})
+
+
+class PastIncident(BaseModel, frozen=True):
+    confirmed: Confirmed
+    # The service or node at fault.
+    cause: str
+    signals: list[Signal]
+    stored_context: StoredContext
+    sites: dict[str, Site]
+
+    @classmethod
+    def of(cls, reader: Reader, told: Confirmed, found: Findings) -> "PastIncident":
+        return cls(
+            confirmed=told,
+            cause=found.owner_of(told.component),
+            signals=[replace(each, measured=Measured()) for each in found.signals],
+            stored_context=StoredContext.of(found.context),
+            sites=dict(outbreak_in(reader, found).sites),
+        )
+
+    @property
+    def window(self) -> Window:
+        return self.confirmed.question.comparison.window
+
+    @property
+    def key(self) -> str:
+        """A correction makes it another case."""
+        return key_of(str(self.window), self.cause)
+
+    @property
+    def known_at(self) -> datetime:
+        """Only a verdict can be told when the cause became known. Any other counts from the incident's end."""
+        said = self.confirmed.known_at if self.confirmed.incident else None
+        return max(said or self.window.end, self.window.end)
+
+    @cached_property
+    def context(self) -> RankingContext:
+        return self.stored_context.restored()
+
+    @cached_property
+    def outbreak(self) -> Outbreak:
+        return Outbreak(self.signals, self.context.topology, self.sites)
+
+
+_PAST = TypeAdapter(list[PastIncident])
+
+
+def past_incidents(reader: Reader) -> list[PastIncident]:
+    """In order of time."""
+    path = reader.file(DATASET)
+    return _PAST.validate_json(path.read_bytes()) if path else []
+
+
+def build(inputs: Inputs) -> list[PastIncident]:
+    """One is examined again only if its hours have changed, and are all still there."""
+    stored, changed = set(inputs.hours()), set(inputs.changed_hours)
+    earlier = {(each.confirmed.question, each.confirmed.component): each for each in past_incidents(inputs)}
+
+    def seen(told: Confirmed) -> PastIncident:
+        comparison, old = told.question.comparison, earlier.get((told.question, told.component))
+        if old and (changed.isdisjoint(_hours(comparison.periods)) or comparison.window.hours()[0] not in stored):
+            return old.model_copy(update={"confirmed": told})
+        new = PastIncident.of(inputs, told, examine(inputs, told.question, priors={}))
+        # Retention takes the baseline before the window.
+        return old.model_copy(update={"confirmed": told}) if old and not new.signals else new
+
+    return [seen(each) for each in confirmed(inputs)]
+
+
+def _hours(periods: Iterable[Window]) -> set[datetime]:
+    return {hour for period in periods for hour in period.hours()}
