@@ -100,11 +100,8 @@ def _describe_propagation(learnt: propagation.Propagation) -> Metadata:
 
 def _describe_past(inputs: Inputs) -> Metadata:
     latest = past.past_incidents(inputs)[-PREVIEW_ROWS:]
-    return {
-        "preview": pl.DataFrame(
-            [{"window": str(e.window), "cause": e.cause, "signals": len(e.signals)} for e in latest]
-        )
-    }
+    rows = [{"window": str(each.window), "cause": each.cause, "signals": len(each.signals)} for each in latest]
+    return {"preview": pl.DataFrame(rows)}
 
 
 ASSETS = [

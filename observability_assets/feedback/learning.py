@@ -27,8 +27,8 @@ class Lesson:
 def cross_validated(lessons: Sequence[Lesson]) -> tuple[float, float]:
     """The cause's mean reciprocal rank with the default weights, and with those that the other folds teach."""
     taught = zip(lessons, held_out(lessons, learn), strict=True)
-    learnt = [reciprocal_rank(replace(each, context=replace(each.context, priors=lifts))) for each, lifts in taught]
-    return fmean([*map(reciprocal_rank, lessons)] or [0]), fmean(learnt or [0])
+    learnt = [_reciprocal_rank(replace(each, context=replace(each.context, priors=lifts))) for each, lifts in taught]
+    return fmean([*map(_reciprocal_rank, lessons)] or [0]), fmean(learnt or [0])
 
 
 def learn_if_better(lessons: Sequence[Lesson]) -> dict[str, float]:
@@ -75,7 +75,7 @@ def learn(lessons: Iterable[Lesson]) -> dict[str, float]:
     }
 
 
-def reciprocal_rank(lesson: Lesson) -> float:
+def _reciprocal_rank(lesson: Lesson) -> float:
     suspects = rank(lesson.signals, lesson.context)
     best = max((each.score for each in suspects if each.component.owner.name in lesson.causes), default=None)
     return 0.0 if best is None else 1 / sum(each.score >= best for each in suspects)

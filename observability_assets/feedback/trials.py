@@ -1,11 +1,12 @@
 """Tries what confirmed incidents teach. Each one judges a candidate that has learnt only from those before it."""
 
+import math
 from collections.abc import Callable, Collection, Sequence
-from dataclasses import replace
 from statistics import fmean
+from typing import NamedTuple, TypeVar
 
 from observability_assets.feedback import learning
-from observability_assets.feedback.learning import Lesson, reciprocal_rank
+from observability_assets.feedback.learning import Lesson
 from observability_assets.feedback.past import PastIncident
 from observability_assets.learning.propagation import RANKS, Propagation, Rates
 from observability_assets.learning.trial import Trial, trial
@@ -15,7 +16,9 @@ from observability_assets.ranking.experience import Experience
 from observability_assets.ranking.precedents import Precedent, Precedents, signature_of
 from observability_assets.ranking.priors import Priors
 
-RANKING = "the mean reciprocal rank of the cause"
+# Mistakes are too rare to judge by in a few dozen incidents. The chance that the cause is given moves in every one.
+RANKING = "the chance given to the confirmed cause"
+PLACING = "the mean reciprocal rank of the confirmed cause"
 FORECASTING = "the score for saying who is hit"
 MAX_JUDGES = 50
 # A first suspect with this probability is right about 19 times in 20.
@@ -23,18 +26,26 @@ CLEAR = 0.9
 MIN_CONTRADICTIONS = 3
 
 Past = Sequence[PastIncident]
-# The score of one incident, by what some others teach.
-Score = Callable[[PastIncident, Past], float]
+Outcome = TypeVar("Outcome")
+
+
+class Ranked(NamedTuple):
+    """Of the confirmed cause."""
+
+    reciprocal_rank: float
+    chance: float
 
 
 def priors(old: Priors, past: Past, undone: Collection[str]) -> Priors:
     def lifts(teachers: Past) -> dict[str, float]:
         return learning.learn(map(_lesson, teachers))
 
-    tried = _trial(RANKING, old, past, undone, lambda each, teachers: _ranked(each, Experience(lifts(teachers))))
+    # Weights touch every later incident, like or not, so only mended mistakes speak for them.
+    both = _outcomes(old, past, undone, lambda each, taught: _ranked(each, Experience(lifts(taught))).reciprocal_rank)
+    tried = trial(PLACING, *both, _doubt(_judges(old, past)))
     # A confirmation that was corrected or undone teaches an old version no longer.
     standing = [each.model_copy(update={"weights": lifts(_taught(each, past))}) for each in old.versions]
-    new = Priors(versions=standing).after(tried, _keys(past), undone, lifts(past))
+    new = old.model_copy(update={"versions": standing}).after(tried, _keys(past), undone, lifts(past))
     default, learnt = learning.cross_validated([*map(_lesson, past)])
     scores = {"default_score": default, "learnt_score": learnt, "promoted": bool(new.in_use(undone))}
     return new.model_copy(update={"incidents": len(past), "lifts": lifts(past), **scores})
@@ -43,10 +54,10 @@ def priors(old: Priors, past: Past, undone: Collection[str]) -> Priors:
 def precedents(old: Precedents, past: Past, undone: Collection[str]) -> Precedents:
     found = {each.key: _precedent(each) for each in past}
 
-    def score(each: PastIncident, teachers: Past) -> float:
-        return _ranked(each, Experience(voters=[found[teacher.key] for teacher in teachers]))
-
-    new = old.after(_trial(RANKING, old, past, undone, score), _keys(past), undone)
+    tried = _ranking_trial(
+        old, past, undone, lambda teachers: Experience(voters=[found[each.key] for each in teachers])
+    )
+    new = old.after(tried, _keys(past), undone)
     return new.model_copy(update={"incidents": list(found.values())})
 
 
@@ -65,22 +76,39 @@ def propagation(old: Propagation, past: Past, undone: Collection[str]) -> Propag
         usual = fmean([1 - _brier_score(other, lambda name: 0) for other in _before(each, past)] or [0])
         return _brier_score(each, lambda name: usual)
 
-    def ranking(each: PastIncident, teachers: Past) -> float:
-        return _ranked(each, Experience(rates=rates(teachers), rates_rank=True))
+    def ranking(teachers: Past) -> Experience:
+        return Experience(rates=rates(teachers), rates_rank=True)
 
-    tried, in_use = _trial(FORECASTING, old, past, undone, forecasting), old.in_use(undone)
+    tried = trial(FORECASTING, *_outcomes(old, past, undone, forecasting), _doubt(_judges(old, past)))
+    in_use = old.in_use(undone)
     # A version that does not rank has no cases that could flatter it.
     ranked_before = bool(in_use and in_use.weights.get(RANKS))
-    ranks = _trial(RANKING, old if ranked_before else Learnt(), past, undone, ranking)
+    ranks = _ranking_trial(old if ranked_before else Learnt(), past, undone, ranking)
     still_ranks = ranked_before and ranks.candidate >= ranks.current
     new = old.after(tried, _keys(past), undone, {RANKS: float(still_ranks or not ranks.objection)})
     return new.model_copy(update={"spreads": list(found.values())})
 
 
-def _trial(measure: str, old: Learnt, past: Past, undone: Collection[str], score: Score) -> Trial:
-    judges, in_use = [each for each in past if old.unseen(each.key)][-MAX_JUDGES:], old.in_use(undone)
-    current = [score(each, _before(each, _taught(in_use, past))) for each in judges]
-    return trial(measure, current, [score(each, _before(each, past)) for each in judges], _doubt(judges))
+def _ranking_trial(old: Learnt, past: Past, undone: Collection[str], teach: Callable[[Past], Experience]) -> Trial:
+    both = _outcomes(old, past, undone, lambda each, teachers: _ranked(each, teach(teachers)))
+    before, after = (math.fsum(each.reciprocal_rank for each in side) for side in both)
+    objection = _doubt(_judges(old, past)) or ("it ranks the confirmed causes lower" if after < before else "")
+    current, candidate = ([each.chance for each in side] for side in both)
+    return trial(RANKING, current, candidate, objection)
+
+
+def _outcomes(
+    old: Learnt, past: Past, undone: Collection[str], judge: Callable[[PastIncident, Past], Outcome]
+) -> tuple[list[Outcome], list[Outcome]]:
+    """Of each new incident, by what the version in use was taught, and by all that came before."""
+    judges, taught = _judges(old, past), _taught(old.in_use(undone), past)
+    return [judge(each, _before(each, taught)) for each in judges], [
+        judge(each, _before(each, past)) for each in judges
+    ]
+
+
+def _judges(old: Learnt, past: Past) -> Past:
+    return [each for each in past if old.unseen(each.key)][-MAX_JUDGES:]
 
 
 def _doubt(judges: Past) -> str:
@@ -108,8 +136,15 @@ def _keys(past: Past) -> list[str]:
     return [each.key for each in past]
 
 
-def _ranked(incident: PastIncident, experience: Experience) -> float:
-    return reciprocal_rank(replace(_lesson(incident), context=experience.advised(incident.outbreak, incident.context)))
+def _ranked(incident: PastIncident, experience: Experience) -> Ranked:
+    suspects = rank(incident.signals, experience.advised(incident.outbreak, incident.context))
+    chances = zip(suspects, probabilities([each.score for each in suspects]), strict=True)
+    own = (
+        Ranked(1 / n, chance)
+        for n, (each, chance) in enumerate(chances, 1)
+        if each.component.owner.name == incident.cause
+    )
+    return next(own, Ranked(0, 0))
 
 
 def _brier_score(incident: PastIncident, chance: Callable[[str], float]) -> float:

@@ -25,20 +25,20 @@ _METRIC = re.compile(r"\b[A-Za-z]\w*[_:][\w:]*\b(?!\s*\()")
 _NOT_METRICS = re.compile(r"\{[^}]*\}|\[[^]]*\]|\b(by|without|on|ignoring|group_left|group_right)\s*(\([^)]*\))?")
 
 
-class Rule(BaseModel):
+class Rule(BaseModel, coerce_numbers_to_str=True):
     # A recording rule has none.
     alert: str = ""
     expr: str = ""
-    labels: dict[str, str] | str = {}
-    annotations: dict[str, str] | str = {}
+    labels: dict[str, str | bool | None] | None = None
+    annotations: dict[str, str | bool | None] | None = None
 
 
 class Group(BaseModel):
-    rules: list[Rule] = []
+    rules: list[Rule] | None = None
 
 
 class RuleFile(BaseModel):
-    groups: list[Group] = []
+    groups: list[Group] | None = None
 
 
 def read_rules(path: Path) -> list[Pair]:
@@ -56,27 +56,33 @@ def _rules_in(file: Path) -> Iterator[Rule]:
         if len(text := stream.read(10 * MAX_FILE + 1)) > 10 * MAX_FILE:
             raise InputError(f"{file} is over {10 * MAX_FILE >> 20} MiB; split it")
     try:
-        # This loader reads every value as text, as Prometheus does a label's.
-        for document in yaml.load_all(text, yaml.CBaseLoader):
+        for document in yaml.load_all(text, yaml.CSafeLoader):
             for each in document.get("items") or [document] if isinstance(document, dict) else ():
-                content = each.get("spec", each) if isinstance(each, dict) else {}
-                yield from (rule for group in RuleFile.model_validate(content).groups for rule in group.rules)
-    except yaml.YAMLError as error:
-        line = f", line {mark.line + 1}" if (mark := getattr(error, "problem_mark", None)) else ""
-        raise InputError(f"{file}{line}: it is not valid YAML; render a template before you give it") from None
+                content = each.get("spec", each) if isinstance(each, dict) else None
+                groups = RuleFile.model_validate(content).groups if isinstance(content, dict) else None
+                yield from (rule for group in groups or () for rule in group.rules or ())
     except ValidationError as error:
         first = error.errors()[0]
         raise InputError(f"{file} is no rule file, at {'.'.join(map(str, first['loc']))}: {first['msg']}") from None
+    except (yaml.YAMLError, ValueError, TypeError) as error:
+        line = f", line {mark.line + 1}" if (mark := getattr(error, "problem_mark", None)) else ""
+        raise InputError(f"{file}{line}: it is not valid YAML; if it is a template, render it first") from None
+
+
+def _texts(values: Mapping[str, object] | None) -> dict[str, str]:
+    return {key: value for key, value in (values or {}).items() if isinstance(value, str)}
 
 
 def _pairs_of(rule: Rule) -> Iterator[Pair]:
-    labels, notes = (each if isinstance(each, Mapping) else {} for each in (rule.labels, rule.annotations))
+    labels, notes = _texts(rule.labels), _texts(rule.annotations)
     metrics = dict.fromkeys(_METRIC.findall(_NOT_METRICS.sub(" ", rule.expr)))
     parts = [spaced(rule.alert), *(notes.get(key, "") for key in _TEXT_KEYS)]
     parts += [" ".join(labels.get(key, "") for key in _SERVICE_KEYS), " ".join(metrics)]
     words = (" ".join(_TEMPLATE.sub("", part).split())[:MAX_TEXT].rstrip(".") for part in parts)
     query = ". ".join(filter(None, words))
-    for link in dict.fromkeys(value.strip() for key, value in {**labels, **notes}.items() if re.search(_LINK_KEYS, key)):
+    for link in dict.fromkeys(
+        value.strip() for key, value in {**labels, **notes}.items() if re.search(_LINK_KEYS, key)
+    ):
         # A link may be made from the rule's own labels.
         filled = re.sub(r"\{\{-? *(?:\$labels|\.Labels)\.(\w+) *-?\}\}", lambda at: labels.get(at[1], at[0]), link)
         yield Pair(query=query, link=filled, rule=rule.alert)

@@ -42,6 +42,8 @@ class Learnt(BaseModel, frozen=True):
         self, trial: Trial, cases: Iterable[str], undone: Collection[str], weights: dict[str, float] | None = None
     ) -> Self:
         """With the candidate as its latest version, if it won. One that was undone is the first to be forgotten."""
+        if not trial.cases and self.versions:
+            return self
         if trial.objection:
             return self.model_copy(update={"last_trial": trial})
         keys = sorted(set(cases))

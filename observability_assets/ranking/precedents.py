@@ -39,7 +39,7 @@ class Precedents(Learnt, frozen=True):
 
 
 def signature_of(signals: Sequence[Signal], context: RankingContext) -> dict[str, float]:
-    """Symptoms count for little, as most incidents end in the same ones. Pods come and go, so a trait is a service's."""
+    """Symptoms count for little, as most incidents end in the same ones. A pod's traits are its service's."""
     traits = defaultdict[str, float](float)
     for signal, worth in worth_of(strongest(signals), context).items():
         # A bad release has a new version each time, so a scope's key is a trait of its own.

@@ -10,7 +10,7 @@ from functools import cached_property
 
 from observability_assets.detection.signal import Signal
 from observability_assets.graph.topology import Topology
-from observability_assets.learning.propagation import LIKELY, Edge, Odds, Passage, Rates, Relation, Spread
+from observability_assets.learning.propagation import Edge, Odds, Passage, Rates, Relation, Spread
 from observability_assets.ranking import thresholds
 from observability_assets.ranking.answer import Threat
 from observability_assets.ranking.sites import Site
@@ -20,8 +20,8 @@ SUSPECTS_WEIGHED = 5
 MAX_THREATS = 5
 # No component is certain to be hit, or to be spared.
 MIN_CHANCE = 0.02
-# Onsets are known to the minute, and delays vary.
-SLACK_MINUTES = 2
+# From this chance a component is worth a warning.
+MIN_THREAT = 0.3
 
 
 @dataclass(frozen=True)
@@ -103,11 +103,10 @@ class Outbreak:
         }
 
     def threats(self, cause: str, onset: datetime, now: datetime, rates: Rates) -> list[Threat]:
-        """Those that are well so far. One that is long overdue has escaped."""
+        """Those that are well so far. One that is over a minute overdue has most likely escaped."""
         threats = [
             Threat(component=name, source=cause, chance=round(odds.chance, 2), minutes=odds.minutes)
             for name, odds in self.forecast(cause, rates).items()
-            if name not in self.onsets and odds.chance > LIKELY
-            if (now - onset) / MINUTE <= 2 * odds.minutes + SLACK_MINUTES
+            if name not in self.onsets and odds.chance >= MIN_THREAT and now - onset <= (odds.minutes + 1) * MINUTE
         ]
         return sorted(threats, key=lambda each: (each.minutes, -each.chance, each.component))[:MAX_THREATS]

@@ -69,7 +69,7 @@ SCOPE_SHARE = 0.3
 # An earlier incident is like this one from the first similarity, and nearly the same from the second.
 ALIKE, SAME = 0.6, 0.85
 # A precedent's vote is its similarity to this power. All the votes multiply a score by at most the lift.
-VOTE_SHARPNESS, PRECEDENT_LIFT = 4, 3.0
+VOTE_SHARPNESS, PRECEDENT_LIFT = 8, 4.0
 # The severity from which a component counts as hit.
 IN_TROUBLE = 0.25
 # What multiplies the score of the suspect whose usual spread fits best, and the log-likelihood over which that fades.

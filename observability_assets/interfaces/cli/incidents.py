@@ -4,6 +4,7 @@ from typing import Annotated
 
 import typer
 
+from observability_assets.interfaces.cli.learning import print_standing
 from observability_assets.interfaces.cli.terminal import AsJson, TenantName, out, print_table, window_from
 from resources.config.clock import iso
 
@@ -59,6 +60,8 @@ def confirm(
     from observability_assets.detection.signal import comparison_of
     from observability_assets.exam.keys import read_key
     from observability_assets.feedback import confirmed
+    from observability_assets.feedback.datasets import LEARNT
+    from observability_assets.learning.standing import standing
     from observability_assets.ranking.priors import current_priors
     from observability_assets.ranking.window import Question
     from observability_assets.runs import learn_priors
@@ -72,13 +75,11 @@ def confirm(
         confirmed.confirm(target, [confirmed.checked(target, question, str(name)) for question, name in told])
         on_demand.feedback(target, confirmed.CONFIRMATIONS)
         learn_priors(target)
-        learnt = current_priors(target)
+        learnt, standings = current_priors(target), [standing(target, name) for name in LEARNT]
     assert learnt
     if as_json:
-        print(learnt.model_dump_json())
-    else:
-        out.print(
-            f"Confirmed incidents: {learnt.incidents}. Mean reciprocal rank under cross-validation is "
-            f"{learnt.default_score:.2f} by default and {learnt.learnt_score:.2f} with learnt weights. "
-            f"The {'learnt' if learnt.promoted else 'default'} weights are in use."
-        )
+        print(learnt.model_dump_json(exclude={"versions"}))
+        return
+    out.print(f"Confirmed incidents: {learnt.incidents}.")
+    for each in standings:
+        print_standing(each)

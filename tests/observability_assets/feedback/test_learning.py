@@ -15,15 +15,15 @@ def lessons(count, disk_severity):
     return [Lesson(signals, RankingContext(), frozenset(["app"]))] * count
 
 
-def test_priors_that_mend_held_out_mistakes_are_promoted():
-    learnt = learning.validated(lessons(10, disk_severity=0.7))
-    assert (learnt.default_score, learnt.learnt_score, learnt.promoted) == (0.5, 1, True)
-    assert learnt.lifts["metric disk"] < learnt.lifts["metric cpu"] == 1
+def test_priors_that_mend_held_out_mistakes_are_learnt():
+    assert learning.cross_validated(lessons(10, disk_severity=0.7)) == (0.5, 1)
+    lifts = learning.learn_if_better(lessons(10, disk_severity=0.7))
+    assert lifts["metric disk"] < lifts["metric cpu"] == 1
 
 
-def test_priors_are_not_promoted_on_a_tie_or_on_too_few_incidents():
-    assert not learning.validated(lessons(10, disk_severity=0.3)).promoted
-    assert not learning.validated(lessons(4, disk_severity=0.7)).promoted
+def test_priors_are_not_learnt_on_a_tie_or_on_too_few_incidents():
+    assert not learning.learn_if_better(lessons(10, disk_severity=0.3))
+    assert not learning.learn_if_better(lessons(4, disk_severity=0.7))
 
 
 def test_confirmed_incidents_change_that_tenants_next_answer(tenant):
