@@ -60,5 +60,5 @@ def _objection(gains: Sequence[float]) -> str:
     if sum(gains) <= 0:
         return "it is no better than what is in use"
     # If the two were as good as each other, each difference would be as likely to have the other sign.
-    signs = np.random.default_rng(0).choice(np.int8([-1, 1]), (SHUFFLES, len(gains)))
+    signs = np.random.default_rng(0).choice(np.array([-1, 1], np.int8), (SHUFFLES, len(gains)))
     return "its gain could be luck" if np.mean(signs @ gains >= sum(gains) - 1e-9) > MAX_CHANCE else ""

@@ -140,15 +140,12 @@ if __name__ == "__main__":
             for pair in zip(past[CONFIRMED:], early, strict=True):
                 for name, outcomes in advice(*pair, arms["20 right"]).items():
                     advised[name] += outcomes
-    print(
-        "| Confirmations | Cause first | Gain, by tenant | Tenants better, worse | Priors, precedents, forecasts, spread |"
-    )
-    print("|---|---|---|---|---|")
+    print("The last column counts the tenants with priors, precedents, forecasts, and ranking by spread.\n")
+    print("| Confirmations | Cause first | Gain | Tenants better, worse | In use |\n|---|---|---|---|---|")
     for name, outcomes in right.items():
         gains = np.mean(outcomes, axis=1) - np.mean(right["None"], axis=1)
         cells = [shown(statistics.share(np.ravel(outcomes).tolist())), shown(statistics.mean(gains.tolist()))]
-        print(
-            "|", " | ".join([name, *cells, f"{sum(gains > 0)}, {sum(gains < 0)}", str(np.sum(used[name], axis=0))]), "|"
-        )
+        cells += [f"{sum(gains > 0)}, {sum(gains < 0)}", ", ".join(map(str, np.sum(used[name], axis=0)))]
+        print(f"| {name} | {' | '.join(cells)} |")
     for name, outcomes in advised.items():
         print(f"{name}: {shown(statistics.share(outcomes))} of {len(outcomes)}")
