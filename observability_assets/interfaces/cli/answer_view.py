@@ -44,9 +44,6 @@ def show(answer: Answer, card: Card, incident: Incident | None = None, in_brief:
         if answer.causes:
             out.print(_table(answer))
         _show_model(answer)
-    _show_model(answer)
-    if answer.causes:
-        out.print(_table(answer))
     if answer.hit_next:
         out.print(printable(f"Likely to be hit next: {', '.join(each.phrase for each in answer.hit_next)}"))
     for each in answer.recurrences:
