@@ -47,8 +47,8 @@ _JOBS = {
     partitions.MEMORY_EXAM_JOB: (_named("memory_exam_result"), "Scores each way of searching on a tenant's queries."),
     partitions.SERIES_EXAM_JOB: (_named("series_exam_result"), "Scores the anomalies on a tenant's labelled windows."),
     partitions.KNOWLEDGE_JOB: (
-        _named("knowledge_index"),
-        "Indexes a tenant's runbooks, postmortems, tickets and incidents.",
+        _named("knowledge_index", "retrieval_adapter"),
+        "Indexes a tenant's runbooks, postmortems, tickets and incidents, and tunes the search.",
     ),
     partitions.RETENTION_JOB: (_named("retention"), "Deletes a tenant's expired hours."),
     partitions.INVESTIGATION_JOB: (

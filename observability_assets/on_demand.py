@@ -26,6 +26,7 @@ from observability_assets.investigation import bundle
 from observability_assets.investigation.follow_up import asking, log
 from observability_assets.investigation.inquiry import EVIDENCE
 from observability_assets.knowledge import documents
+from observability_assets.knowledge.adapting import pairs
 from observability_assets.ranking.window import Question
 from observability_assets.registry import GRAPH
 from observability_assets.slices.metrics.explanation import Explanation, MetricQuestion, explain
@@ -41,6 +42,8 @@ from resources.llm.gateway import required_gateway
 
 if TYPE_CHECKING:
     from observability_assets.datasets.events import Events
+
+_FROM_VERDICTS = [confirmed.DATASET, documents.OWN_DATASET, pairs.OF_INCIDENTS]
 
 
 def incidents(tenant: Tenant) -> list[Incident]:
@@ -98,7 +101,7 @@ def anomalies(tenant: Tenant, period: Window | None) -> list[Anomaly]:
 
 def feedback(tenant: Tenant, source: str) -> None:
     """Takes a new verdict or confirmation through the gate."""
-    refresh(tenant, confirmed.DATASET, documents.OWN_DATASET, landed=source)
+    refresh(tenant, *_FROM_VERDICTS, landed=source)
     if refusal := tenant.refusal(source + GRAPH_SUFFIX):
         raise InputError(f"it is recorded, but is not in the graph: {refusal}")
 
@@ -107,7 +110,7 @@ def act(tenant: Tenant, incident_id: str, request: ActionRequest) -> HistoryEntr
     """Records it, and builds what it changes. After an undo, that may be what was learnt from a verdict."""
     entry = acting.act(tenant, incident_id, request)
     regrouped = [] if request.action in ("acknowledge", "assign", "note") else [REGISTER]
-    learnt = [confirmed.DATASET, documents.OWN_DATASET] if request.action == "undo" else []
+    learnt = _FROM_VERDICTS if request.action == "undo" else []
     refresh(tenant, *regrouped, *learnt, landed=history.DATASET)
     return entry
 

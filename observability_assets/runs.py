@@ -72,6 +72,10 @@ def index_knowledge(tenant: Tenant) -> None:
     run_job(tenant, partitions.KNOWLEDGE_JOB, knowledge_index={"reread": False})
 
 
+def tune_retrieval(tenant: Tenant) -> None:
+    _check(_execute(tenant, partitions.KNOWLEDGE_JOB, ["retrieval_adapter"], partition_key=tenant.name))
+
+
 def learn_from_verdicts(tenant: Tenant) -> None:
     index_knowledge(tenant)
     learn_priors(tenant)

@@ -6,12 +6,13 @@ from observability_assets.datasets.declaration import Asset, Dataset, Input, Met
 from observability_assets.datasets.formats import PREVIEW_ROWS, Json
 from observability_assets.datasets.inputs import Inputs
 from observability_assets.enrichers.enricher import Enricher
-from observability_assets.feedback import confirmed, facts, past, trials
+from observability_assets.feedback import confirmed, facts, fixes, past, trials
 from observability_assets.feedback.confirmed import CONFIRMATIONS, Confirmed
 from observability_assets.identity.pods import POD_NAMING
 from observability_assets.incidents.history import HISTORY
 from observability_assets.investigation.recall import own_id
 from observability_assets.knowledge import documents
+from observability_assets.knowledge.adapting import pairs
 from observability_assets.learning import propagation, versions
 from observability_assets.learning.versions import UNDOING, Kind
 from observability_assets.ranking import precedents, priors
@@ -149,6 +150,17 @@ ASSETS = [
         schema=Json(documents.DocumentSet),
         kinds=("python",),
         build=_incident_documents,
+        eager=True,
+    ),
+    Dataset(
+        pairs.OF_INCIDENTS,
+        "What each confirmed incident showed, against the document that fixed it.",
+        group=GROUP,
+        scope=Scope.TENANT,
+        inputs=_VERDICTS,
+        schema=Json(list[pairs.Pair]),
+        kinds=("python",),
+        build=fixes.pairs,
         eager=True,
     ),
     Dataset(

@@ -1,9 +1,10 @@
 """What the ranker saw in each confirmed incident. It outlives the incident's hours."""
 
 from collections.abc import Iterable
-from dataclasses import replace
+from dataclasses import fields, replace
 from datetime import datetime
 from functools import cached_property
+from typing import Any
 
 from pydantic import BaseModel, TypeAdapter
 
@@ -21,6 +22,7 @@ from resources.config.clock import Window
 from resources.lake.reader import Reader
 
 DATASET = "past_incidents"
+_SETS = ("metered", "serving", "traced_services", "elsewhere")
 
 
 class StoredContext(BaseModel, frozen=True):
@@ -43,12 +45,14 @@ class StoredContext(BaseModel, frozen=True):
     @classmethod
     def of(cls, context: RankingContext) -> "StoredContext":
         values = {**vars(context.topology), **vars(context), "accounts": list(context.accounts.items())}
-        return cls(**{name: sorted(each) if isinstance(each, frozenset) else each for name, each in values.items()})
+        return cls.model_validate(values | {name: sorted(values[name]) for name in _SETS})
 
     def restored(self) -> RankingContext:
-        values = {name: frozenset(each) if isinstance(each, list) else each for name, each in vars(self).items()}
-        topology = Topology(*(sorted(values.pop(name), key=str) for name in ("calls", "placements", "feeds")))
-        return RankingContext(**{**values, "topology": topology, "accounts": dict(self.accounts)})
+        values: dict[str, Any] = {
+            each.name: getattr(self, each.name) for each in fields(RankingContext) if hasattr(self, each.name)
+        }
+        values |= {name: frozenset(values[name]) for name in _SETS} | {"accounts": dict(self.accounts)}
+        return RankingContext(**values, topology=Topology(self.calls, self.placements, self.feeds))
 
 
 class PastIncident(BaseModel, frozen=True):

@@ -2,12 +2,25 @@ from collections.abc import Callable
 
 import polars as pl
 
-from observability_assets.datasets.declaration import Action, Check, CheckResult, Dataset, Flag, Input, Metadata, Scope
+from observability_assets.datasets.declaration import (
+    Action,
+    Asset,
+    Check,
+    CheckResult,
+    Dataset,
+    Flag,
+    Input,
+    Metadata,
+    Scope,
+)
 from observability_assets.datasets.formats import Json
 from observability_assets.datasets.inputs import Inputs
 from observability_assets.knowledge import documents, index
+from observability_assets.knowledge.adapting import adapter, pairs, training
 from observability_assets.knowledge.checks import Quality
 from observability_assets.knowledge.fields import CONTEXT, CONTEXT_SETTINGS
+from observability_assets.knowledge.search import TEXT_SEARCH_SETTINGS
+from observability_assets.learning import versions
 from resources.lake.partition import KNOWLEDGE, Place
 from resources.lake.tenant import Tenant
 
@@ -29,6 +42,18 @@ def _describe(inputs: Inputs) -> Metadata:
     assert built
     counts = built.model_dump(include={"documents", "units", "embedded", "no_vectors"}, exclude_none=True)
     return {**counts, "skipped": pl.DataFrame({"file": built.skipped[:MAX_SKIPPED_SHOWN]})}
+
+
+def _describe_adapter(inputs: Inputs) -> Metadata:
+    tuned = versions.stored(inputs, adapter.DATASET, adapter.Tuned) or adapter.Tuned()
+    weights = [
+        {"feature": name, "weight": weight} for each in tuned.versions[-1:] for name, weight in each.weights.items()
+    ]
+    return {
+        "pairs": tuned.pairs,
+        "last trial": tuned.last_trial and tuned.last_trial.summary,
+        "preview": pl.DataFrame(weights),
+    }
 
 
 def _check(name: str, description: str, judge: Callable[[Quality], CheckResult]) -> Check:
@@ -88,5 +113,25 @@ ASSETS = [
                 ),
             ),
         ),
+    ),
+    Asset(
+        pairs.GIVEN,
+        "The queries and alert rules that `ontoscope memory tune` was given, each with its right document.",
+        group="learning",
+        scope=Scope.TENANT,
+        schema=Json(list[pairs.Pair]),
+    ),
+    Dataset(
+        adapter.DATASET,
+        "What the pairs teach the memory's search. A version is used only if it does better on unseen pairs.",
+        group="learning",
+        scope=Scope.TENANT,
+        parts=(adapter.EXAMPLES,),
+        inputs=(Input(pairs.GIVEN).main(), Input(pairs.OF_INCIDENTS).main(), Input(index.DATASET), versions.UNDOING),
+        settings=TEXT_SEARCH_SETTINGS,
+        schema=Json(adapter.Tuned),
+        kinds=("numpy", "scipy"),
+        build=training.build,
+        describe=_describe_adapter,
     ),
 ]

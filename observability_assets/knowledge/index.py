@@ -62,6 +62,12 @@ def current(reader: Reader) -> Index | None:
     return Index.model_validate_json(path.read_bytes()) if path else None
 
 
+def required(reader: Reader) -> Index:
+    if not (built := current(reader)):
+        raise InputError(f"{reader.name} has no knowledge yet; add some with `ontoscope memory add`")
+    return built
+
+
 def build(inputs: Inputs) -> Index:
     context, skipped = TenantContext(inputs), list[str]()
     parsed = _parsed(context, skipped)
@@ -158,6 +164,12 @@ def _vectors(
         vectors = embedder.embed(list(new.values()), lambda: on_embedded.get()(len(new)))
         known.append(pl.DataFrame({"key": list(new), "vector": vectors}))
     return wanted.join(pl.concat(filter(len, known)).unique("key"), on="key", maintain_order="left"), len(new)
+
+
+def source_ids(reader: Reader, built: Index) -> pl.Series:
+    """By each document's number."""
+    stored = pl.read_parquet(built.path(reader, "documents"), columns=["document"], glob=False)
+    return stored["document"].str.json_path_match("$.source_id")
 
 
 def documents_named(reader: Reader, *source_ids: str) -> list[Document]:

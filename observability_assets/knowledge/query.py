@@ -58,3 +58,5 @@ class Found(BaseModel, frozen=True):
     relaxed: list[str] = []
     dropped: dict[str, int] = {}
     notes: list[str] = []
+    # The version of the retrieval adapter that put the hits in order.
+    tuned: str | None = None

@@ -23,7 +23,7 @@ WITH kept AS MATERIALIZED (
     UNION ALL
     SELECT doc, unit, 0, 0, meaning FROM semantic WHERE doc IN (SELECT doc FROM kept)
     UNION ALL
-    SELECT doc, -1, 0, 0, NULL FROM kept WHERE bonus > 0
+    SELECT doc, -1, 0, 0, NULL FROM kept WHERE bonus > 0 OR doc = ANY($first::int[])
 ), by_document AS MATERIALIZED (
     SELECT
         doc,
@@ -47,7 +47,7 @@ WITH kept AS MATERIALIZED (
             + (1 - $lexical) * greatest(own.meaning - $unrelated, 0) / scale.meaning
         ))::decimal(12, 6), 4)::float8 AS score
     FROM by_document AS own JOIN kept USING (doc) CROSS JOIN scale
-    ORDER BY score DESC, doc
+    ORDER BY doc = ANY($first::int[]) DESC, score DESC, doc
     LIMIT $page OFFSET $passed
 ), passages AS (
     SELECT

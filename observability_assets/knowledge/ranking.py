@@ -26,6 +26,8 @@ WEIGHTS = {
     "unrelated": 0.15,
 }
 FILTERS = ("service", "alert_rule", "severity", "region", "source_type", "environment")
+# A hit is relevant with this much similarity.
+MIN_MEANING = 0.35
 MAX_TERMS = 64
 PAGE, MAX_PAGES = 50, 10
 _HOLDING = "SELECT term, count(*) FROM postings WHERE term = ANY($terms::text[]) AND unit < 0 GROUP BY term"
@@ -34,6 +36,7 @@ _NO_MEANINGS = "SELECT doc, unit, 0::float8 AS meaning FROM units WHERE false"
 
 @dataclass(frozen=True)
 class Candidate:
+    doc: int
     document: Document
     account: int
     unit: Unit
@@ -41,6 +44,8 @@ class Candidate:
     # The share of the query's words, by rarity, that one unit has, and the greatest cosine similarity.
     covered: float
     meaning: float
+    # Whether the tenant's pairs show it to be relevant, however low those are.
+    is_vouched_for: bool = False
 
 
 @dataclass(frozen=True)
@@ -48,6 +53,8 @@ class Wording:
     terms: list[str]
     weights: list[float]
     shares: list[float]
+    # Those that no document has are among these.
+    all_terms: list[str]
 
 
 def wording_of(store: Store, documents: int, text: str, concepts: Sequence[str], glossary: Glossary) -> Wording:
@@ -60,31 +67,36 @@ def wording_of(store: Store, documents: int, text: str, concepts: Sequence[str],
     terms = sorted(holding, key=lambda term: (holding[term], term))[:MAX_TERMS]
     total = sum(rarity[term] for term in needed) or 1
     shares = [rarity[term] / total * (term in needed) for term in terms]
-    return Wording(terms, [1 + math.log(counts[term]) for term in terms], shares)
+    return Wording(terms, [1 + math.log(counts[term]) for term in terms], shares, sorted(counts))
 
 
 def candidates(
-    store: Store, query: Query, wording: Wording, vector: list[float] | None, method: Method
+    store: Store, query: Query, wording: Wording, vector: list[float] | None, method: Method, first: Sequence[int] = ()
 ) -> Iterator[Candidate]:
+    """Best first, but for the documents in `first`."""
     values = {**vars(query), "environment": [query.environment]}
     wanted = {name: folded(values[name]) for name in (*FILTERS, "category", "period")}
     filters = "".join(f" AND ({name} IS NULL OR {name} && ${name}::text[])" for name in FILTERS if wanted[name])
-    meanings = f"SELECT doc, unit, {store.similarity} AS meaning FROM vectors" if vector else _NO_MEANINGS
-    sql = named_text(__package__, "rank.sql").format(filters=filters, meanings=meanings)
+    sql = named_text(__package__, "rank.sql").format(filters=filters, meanings=meanings_sql(store, vector))
     named = {"named_rule": wanted["alert_rule"], "named_service": wanted["service"], "likely": wanted["category"]}
     about = {"as_of": (query.as_of or LATEST).timestamp(), "vector": vector, "lexical": LEXICAL_SHARE[method]}
-    parameters = {**wanted, **named, **about, **WEIGHTS, **vars(wording), "page": max(PAGE, query.top)}
+    size = max(PAGE, query.top) + len(first)
+    parameters = {**wanted, **named, **about, **WEIGHTS, **vars(wording), "page": size, "first": list(first)}
     for page in range(MAX_PAGES):
-        rows = store.rows(sql, {**parameters, "passed": page * max(PAGE, query.top)})
+        rows = store.rows(sql, {**parameters, "passed": page * size})
         documents = _by_key(store, "SELECT doc, document, account FROM documents", "doc", [row[0] for row in rows])
         units = _by_key(
             store, "SELECT unit, first_line, last_line, path, text FROM units", "unit", [row[1] for row in rows]
         )
         for doc, unit, *measures in rows:
             stored, account = documents[doc]
-            yield Candidate(Document.model_validate_json(stored), account, Unit(*units[unit]), *measures)
+            yield Candidate(doc, Document.model_validate_json(stored), account, Unit(*units[unit]), *measures)
         if len(rows) < PAGE:
             return
+
+
+def meanings_sql(store: Store, vector: list[float] | None) -> str:
+    return f"SELECT doc, unit, {store.similarity} AS meaning FROM vectors" if vector else _NO_MEANINGS
 
 
 def _by_key(store: Store, select: str, key: str, keys: list[int]) -> dict[int, list[Any]]:

@@ -1,15 +1,19 @@
 """A search: filter exactly, rank the rest, then validate the best and refill."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from datetime import UTC, datetime
+from functools import cached_property
+
+import polars as pl
 
 from observability_assets.datasets.declaration import Input
 from observability_assets.graph.gate import CATALOGUE_GRAPH
 from observability_assets.identity.pods import POD_NAMING
 from observability_assets.knowledge import index
+from observability_assets.knowledge.adapting.adapter import ADAPTER, Adapter, Search, adapter_in_use
 from observability_assets.knowledge.document import Document, folded
 from observability_assets.knowledge.fields import (
     CONTEXT,
@@ -20,22 +24,22 @@ from observability_assets.knowledge.fields import (
 )
 from observability_assets.knowledge.query import MAX_QUERY, Found, Hit, Method, Query
 from observability_assets.knowledge.query_expansion import Surroundings
-from observability_assets.knowledge.ranking import Candidate, candidates, wording_of
+from observability_assets.knowledge.ranking import MIN_MEANING, Candidate, candidates, wording_of
 from observability_assets.knowledge.stores import Store, open_store
 from observability_assets.learning.propagation import PROPAGATION
 from resources.config.errors import InputError
 from resources.lake.reader import Reader
 from resources.llm.embedder import Embedder, NoEmbedder, open_embedder
 
-# A hit is relevant with this much similarity, or with this share of the query's words in one unit.
-MIN_MEANING = 0.35
+# A hit is also relevant with this share of the query's words in one unit.
 MIN_COVERED = {"hybrid": 0.5, "bm25": 0.3, "vectors": float("inf")}
 # After this many irrelevant candidates running, the rest are taken to be so too.
 PATIENCE = 20
 NOTHING = "nothing relevant"
 # What a search by text alone reads, and what one reads that names services or alert rules too.
-TEXT_SEARCH, TEXT_SEARCH_SETTINGS = Input(index.DATASET).snapshot(), ("glossary", "periods", "memory", "environment")
-SEARCH = (TEXT_SEARCH, Input("verdicts_graph").snapshot(), CATALOGUE_GRAPH, *CONTEXT, *PROPAGATION)
+TEXT_SEARCH = (Input(index.DATASET).snapshot(), *ADAPTER)
+TEXT_SEARCH_SETTINGS = ("glossary", "periods", "memory", "environment")
+SEARCH = (*TEXT_SEARCH, Input("verdicts_graph").snapshot(), CATALOGUE_GRAPH, *CONTEXT, *PROPAGATION)
 SEARCH_SETTINGS = (*TEXT_SEARCH_SETTINGS, *CONTEXT_SETTINGS, *POD_NAMING)
 
 
@@ -44,6 +48,7 @@ class Memory:
         self._context, self._index, self._store = TenantContext(reader), built, store
         self._surroundings: dict[datetime | None, Surroundings] = {}
         self._embedder: Embedder | None = None
+        self._adapter: Adapter | None = None
         self.no_vectors = built.no_vectors
         try:
             if "vectors" in built.files:
@@ -53,12 +58,44 @@ class Memory:
         if self._embedder and self._embedder.identity != built.embedder:
             self._embedder, self.no_vectors = None, "the index was made with another embedding model; add to it again"
 
+    @property
+    def embedder_identity(self) -> str | None:
+        return self._embedder.identity if self._embedder else None
+
+    def tuned_by(self, adapter: Adapter | None) -> "Memory":
+        self._adapter = adapter
+        return self
+
     def search(self, asked: Query, method: Method = "hybrid") -> Found:
+        adapter, around = self._adapter if method == "hybrid" else None, self._around(asked)
+        search, relaxed = self.prepared(asked, method), list[str]()
+        notes = [self._why_no_vector] if search.method != method else []
+        for name in (None, *(name for name in asked.may_relax if getattr(search.query, name))):
+            if name:
+                search = replace(search, query=replace(search.query, **{name: []}))  # type: ignore[arg-type]
+                relaxed.append(name)
+            suggested = self.docs_named(adapter.suggested(search)) if adapter else []
+            ranked = self.untuned(search, suggested)
+            ranked = adapter.reordered(search, ranked, len(suggested)) if adapter else ranked
+            hits, dropped = _validated(
+                _relevant(ranked, search.query, search.method), search.query, around, asked.service
+            )
+            if hits:
+                break
+        return Found(
+            hits=hits,
+            method=search.method,
+            widened=around.widened(asked),
+            relaxed=relaxed,
+            dropped=dropped,
+            notes=notes if hits else [*notes, NOTHING],
+            tuned=adapter.version if adapter else None,
+        )
+
+    def prepared(self, asked: Query, method: Method = "hybrid") -> Search:
         if len(asked.text) > MAX_QUERY:
             raise InputError(f"a query may have {MAX_QUERY:,} characters; shorten it")
-        reader, glossary = self._context.reader, self._context.glossary
-        around = self._surroundings.setdefault(asked.as_of, Surroundings(self._context, asked.as_of))
-        widened = around.widened(asked)
+        reader, glossary, widened = self._context.reader, self._context.glossary, self._around(asked).widened(asked)
         query = replace(
             asked,
             service=asked.service + widened.get("service", []),
@@ -67,32 +104,34 @@ class Memory:
             period=asked.period or periods_at(reader, asked.as_of or datetime.now(UTC)),
         )
         wording = wording_of(self._store, self._index.documents, query.text, widened.get("concepts", []), glossary)
-        vector, notes = self._vector(query.text) if method != "bm25" else (None, [])
-        method, relaxed = method if vector else "bm25", list[str]()
-        for name in (None, *(name for name in query.may_relax if getattr(query, name))):
-            if name:
-                query = replace(query, **{name: []})  # type: ignore[arg-type]
-                relaxed.append(name)
-            ranked = _relevant(candidates(self._store, query, wording, vector, method), query, method)
-            hits, dropped = _validated(ranked, query, around, asked.service)
-            if hits:
-                break
-        if not hits:
-            notes.append(NOTHING)
-        return Found(hits=hits, method=method, widened=widened, relaxed=relaxed, dropped=dropped, notes=notes)
+        if method == "bm25" or not (self._embedder and self._embedder.reads(query.text)):
+            return Search(self._store, glossary, query, wording, None, "bm25")
+        return Search(self._store, glossary, query, wording, self._embedder.vector(query.text).tolist(), method)
 
-    def _vector(self, text: str) -> tuple[list[float] | None, list[str]]:
-        if self._embedder and self._embedder.reads(text):
-            return self._embedder.vector(text).tolist(), []
-        return None, [f"BM25 alone: {self.no_vectors or 'the embedding model cannot read this query'}"]
+    def untuned(self, search: Search, first: Sequence[int] = ()) -> Iterator[Candidate]:
+        return candidates(self._store, search.query, search.wording, search.vector, search.method, first)
+
+    def docs_named(self, source_ids: Sequence[str]) -> list[int]:
+        return self._source_ids.is_in(source_ids).arg_true().to_list()
+
+    @cached_property
+    def _source_ids(self) -> pl.Series:
+        return index.source_ids(self._context.reader, self._index)
+
+    def _around(self, query: Query) -> Surroundings:
+        return self._surroundings.setdefault(query.as_of, Surroundings(self._context, query.as_of))
+
+    @property
+    def _why_no_vector(self) -> str:
+        return f"BM25 alone: {self.no_vectors or 'the embedding model cannot read this query'}"
 
 
 @contextmanager
-def open_memory(reader: Reader) -> Iterator[Memory]:
-    if not (built := index.current(reader)):
-        raise InputError(f"{reader.name} has no knowledge yet; add some with `ontoscope memory add`")
+def open_memory(reader: Reader, tuned: bool = True) -> Iterator[Memory]:
+    built = index.required(reader)
     with open_store(reader, built) as store:
-        yield Memory(reader, built, store)
+        memory = Memory(reader, built, store)
+        yield memory.tuned_by(adapter_in_use(reader, memory.embedder_identity) if tuned else None)
 
 
 def _matches(document: Document, query: Query) -> list[str]:
@@ -105,7 +144,7 @@ def _relevant(ranked: Iterable[Candidate], query: Query, method: Method) -> Iter
     for each in ranked:
         matches = _matches(each.document, query)
         named = "alert_rule" in matches or {"service", "category"} <= set(matches)
-        if named or each.meaning >= MIN_MEANING or each.covered >= MIN_COVERED[method]:
+        if named or each.is_vouched_for or each.meaning >= MIN_MEANING or each.covered >= MIN_COVERED[method]:
             misses = 0
             yield each
         elif (misses := misses + 1) == PATIENCE:

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from observability_assets.interfaces.cli.learning import print_standing
 from observability_assets.interfaces.cli.terminal import (
     AsJson,
     TenantName,
@@ -111,6 +112,50 @@ def search(
                 print(found.model_dump_json(), flush=True)
             else:
                 _show(found, each if queries else "")
+
+
+@app.command()
+def tune(
+    tenant: TenantName,
+    pairs: Annotated[Path | None, typer.Option(help="A CSV of query,source_id.")] = None,
+    rules: Annotated[
+        Path | None, typer.Option(help="Prometheus rules that link to runbooks: a file or a folder.")
+    ] = None,
+    replace: Annotated[bool, typer.Option("--replace", help="Forget the pairs that were given before.")] = False,
+    as_json: AsJson = False,
+) -> None:
+    """Learn from queries whose right document is known, and use the result if it searches better."""
+    if not (pairs or rules):
+        raise typer.BadParameter("give --pairs, --rules or both")
+
+    from observability_assets import on_demand
+    from observability_assets.detection.wording import first_few
+    from observability_assets.knowledge.adapting import adapter, rule_files, training
+    from observability_assets.knowledge.adapting.pairs import GIVEN, add, read_pairs
+    from observability_assets.learning.standing import standing
+    from observability_assets.runs import tune_retrieval
+    from resources.lake.tenant import open_tenant
+
+    with open_tenant(tenant) as target:
+        lost = add(
+            target, [*(read_pairs(pairs) if pairs else []), *(rule_files.read_rules(rules) if rules else [])], replace
+        )
+        before = standing(target, adapter.DATASET)
+        with progress() as bars:
+            task = bars.add_task("Tuning", total=None)
+            training.on_searched.set(lambda total: bars.update(task, advance=1, total=total))
+            on_demand.refresh(target, landed=GIVEN)
+            tune_retrieval(target)
+            bars.remove_task(task)
+        after = standing(target, adapter.DATASET)
+    unknown = list(dict.fromkeys(each.link for each in lost))
+    if unknown:
+        err.print(printable(f"Left out, since no document has that path: {first_few(unknown)}"), soft_wrap=True)
+    if as_json:
+        is_promoted = after.in_use != before.in_use
+        print(json.dumps({"promoted": is_promoted, "unknown": unknown, **after.model_dump(mode="json")}))
+    else:
+        print_standing(after)
 
 
 @app.command()

@@ -7,9 +7,9 @@ from pathlib import Path
 import yaml
 from pydantic import BaseModel, ValidationError
 
+from observability_assets.knowledge.adapting.pairs import Pair
 from observability_assets.knowledge.documents import MAX_FILE
 from observability_assets.knowledge.glossary import spaced
-from observability_assets.knowledge.pairs import Pair
 from resources.config.errors import InputError
 from resources.sources.reading import files_under
 from resources.sources.text_file import naming, open_text

@@ -10,6 +10,7 @@ from urllib.parse import unquote
 import polars as pl
 from pydantic import BaseModel, TypeAdapter
 
+from observability_assets.knowledge import index
 from observability_assets.knowledge.documents import SUFFIXES
 from observability_assets.knowledge.query import MAX_QUERY
 from observability_assets.learning.versions import key_of
@@ -28,8 +29,9 @@ class Pair(BaseModel, frozen=True):
     query: str
     # A document's `source_id`, or a URL or path that ends in one.
     link: str
-    # The alert rule that it comes from, or when its incident's fix was known.
+    # The alert rule that it comes from. Or else its incident's reason, and when the fix was known.
     rule: str = ""
+    reason: str = ""
     known_at: datetime | None = None
 
     @property
@@ -80,8 +82,9 @@ def read_pairs(path: Path) -> list[Pair]:
     return read_records(path, ["query", "source_id"], [], parse)
 
 
-def add(tenant: Tenant, new: Sequence[Pair], links: Links, replace: bool = False) -> list[Pair]:
+def add(tenant: Tenant, new: Sequence[Pair], replace: bool = False) -> list[Pair]:
     """A rule's pairs take the place of its earlier ones. Returns the new pairs that lead to no document."""
+    links = Links(index.source_ids(tenant, index.required(tenant)))
     queries = scrub_column(pl.Series([each.query for each in new], dtype=pl.String))
     found = [
         each.model_copy(update={"query": query, "link": source_id})

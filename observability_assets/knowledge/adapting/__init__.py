@@ -1,0 +1,1 @@
+"""Tunes retrieval on queries whose right document is known."""
