@@ -11,6 +11,7 @@ from observability_assets.exam import case, retrieval
 from observability_assets.exam import series as series_exam
 from observability_assets.feedback import confirmed
 from observability_assets.graph import own_turtle
+from observability_assets.knowledge.adapting import pairs
 from observability_assets.ranking.window import Question
 from observability_assets.reports import notifying
 from tests import building
@@ -23,6 +24,7 @@ from tests.telemetry import at, call, land, land_texts, line, series, window
 
 SETTINGS = f'{WORDS_ONLY}[tenants.shop.notify]\nurl_env = "HOOK"\n'
 RUNBOOK = page("# Relieve db\n\n## Fix\n\n- Roll it back", alert="Slow", service="db", root_cause="change")
+MAIL = page("Mail is sent in bulk, and takes CPU.", service="mail", root_cause="cpu", location="mail", radius=1)
 SHAPE = """@prefix sh: <http://www.w3.org/ns/shacl#> .
 <urn:Named> a sh:NodeShape ; sh:targetClass ops:Service ; sh:property [ sh:path ops:name ; sh:minCount 1 ] ."""
 REPORT = f"""{{{{Incident scorecard
@@ -98,9 +100,8 @@ def fill(tenant, folder, model, monkeypatch):
     write(folder, {"named.ttl": SHAPE, "queries.csv": "query,source_id\nroll it back,cpu.md\n"})
     assert own_turtle.add(folder / "named.ttl", tenant) == []
     building.harvest(tenant)
-    indexed(
-        tenant, {"cpu.md": RUNBOOK, "restart.yaml": RESTART, "mail.md": page("Mail is sent in bulk.", service="mail")}
-    )
+    indexed(tenant, {"cpu.md": RUNBOOK, "restart.yaml": RESTART, "mail.md": MAIL})
+    pairs.add(tenant, [pairs.Pair(query=f"Bulk export {n} is late", link="mail.md") for n in range(pairs.MIN_PAIRS)])
     incident = building.incidents(tenant)[0]
     judge(tenant, card_of(tenant, incident.id), notes={"worked": ["Throttle the reindexer"]})
     confirmed.confirm(tenant, [confirmed.checked(tenant, FAULT, "db")])

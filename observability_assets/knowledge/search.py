@@ -35,6 +35,7 @@ from resources.llm.embedder import Embedder, NoEmbedder, open_embedder
 MIN_COVERED = {"hybrid": 0.5, "bm25": 0.3, "vectors": float("inf")}
 # After this many irrelevant candidates running, the rest are taken to be so too.
 PATIENCE = 20
+LEADING = 3
 NOTHING = "nothing relevant"
 # What a search by text alone reads, and what one reads that names services or alert rules too.
 TEXT_SEARCH = (Input(index.DATASET).snapshot(), *ADAPTER)
@@ -77,9 +78,7 @@ class Memory:
             suggested = self.docs_named(adapter.suggested(search)) if adapter else []
             ranked = self.untuned(search, suggested)
             ranked = adapter.reordered(search, ranked, len(suggested)) if adapter else ranked
-            hits, dropped = _validated(
-                _relevant(ranked, search.query, search.method), search.query, around, asked.service
-            )
+            hits, dropped = _validated(_relevant(ranked, search, bool(adapter)), search.query, around, asked.service)
             if hits:
                 break
         return Found(
@@ -139,15 +138,17 @@ def _matches(document: Document, query: Query) -> list[str]:
     return [name for name in names if {*folded(getattr(document, name))} & {*folded(getattr(query, name))}]
 
 
-def _relevant(ranked: Iterable[Candidate], query: Query, method: Method) -> Iterator[Candidate]:
-    misses = 0
-    for each in ranked:
-        matches = _matches(each.document, query)
+def _relevant(ranked: Iterable[Candidate], search: Search, is_tuned: bool) -> Iterator[Candidate]:
+    misses: list[Candidate] = []
+    for place, each in enumerate(ranked, 1):
+        matches = _matches(each.document, search.query)
         named = "alert_rule" in matches or {"service", "category"} <= set(matches)
-        if named or each.is_vouched_for or each.meaning >= MIN_MEANING or each.covered >= MIN_COVERED[method]:
-            misses = 0
+        if named or each.is_vouched_for or each.meaning >= MIN_MEANING or each.covered >= MIN_COVERED[search.method]:
+            # What the pairs put just ahead of a relevant hit need share no word with the query.
+            yield from misses if is_tuned and place <= LEADING else ()
+            misses = []
             yield each
-        elif (misses := misses + 1) == PATIENCE:
+        elif len(misses := [*misses, each]) == PATIENCE:
             return
 
 

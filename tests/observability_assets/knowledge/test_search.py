@@ -2,8 +2,10 @@ from datetime import timedelta
 
 import pytest
 
+from observability_assets.knowledge.adapting import pairs
 from resources.config.errors import InputError
 from resources.lake.tenant import Tenant
+from tests.building import refresh
 from tests.knowledge import MODEL, found, indexed, page, reindexed, search
 from tests.model import with_settings
 from tests.services.stack import postgres
@@ -36,6 +38,16 @@ def stored(request, tenant, monkeypatch):
         return made
 
     return make
+
+
+@pytest.mark.parametrize("model", ["", MODEL])
+def test_each_store_can_be_tuned(stored, model):
+    tenant = stored({"queue.md": QUEUE}, model)
+    links = {"Kestrel has gone red": "queue.md", "Walrus wants a word": "backups.md"}
+    pairs.add(tenant, [pairs.Pair(query=f"{text} {n}", link=link) for text, link in links.items() for n in range(5)])
+    assert found(tenant, "Kestrel has gone red") == []
+    refresh(tenant, "retrieval_adapter")
+    assert found(tenant, "Kestrel has gone red")[0] == "queue.md"
 
 
 def test_meaning_finds_what_shares_no_word_and_an_unrelated_question_finds_nothing(stored):
