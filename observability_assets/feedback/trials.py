@@ -158,6 +158,14 @@ def _lesson(incident: PastIncident) -> Lesson:
 
 
 def _precedent(incident: PastIncident) -> Precedent:
-    told, signature = incident.confirmed, signature_of(incident.signals, incident.context)
-    about = {"incident": told.incident, "reason": told.reason, "worked": told.worked, **vars(incident.window)}
-    return Precedent(key=incident.key, known_at=incident.known_at, cause=incident.cause, signature=signature, **about)
+    return Precedent(
+        key=incident.key,
+        incident=incident.confirmed.incident,
+        start=incident.outbreak.onsets.get(incident.cause, incident.window.start),
+        end=incident.window.end,
+        known_at=incident.known_at,
+        cause=incident.cause,
+        reason=incident.confirmed.reason,
+        worked=incident.confirmed.worked,
+        signature=signature_of(incident.signals, incident.context),
+    )

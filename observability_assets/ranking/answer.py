@@ -74,6 +74,8 @@ class Cause(BaseModel, frozen=True):
     scope: dict[str, str] = {}
     # What is wrong with it in Kubernetes.
     finding: str | None = None
+    # What precedents and propagation multiplied its score by, before all scores were scaled back.
+    history_lift: float = 1.0
 
     @property
     def owner(self) -> str:
@@ -120,13 +122,13 @@ class Threat(BaseModel, frozen=True):
     component: str
     source: str
     chance: float
-    # The usual delay from the source's onset.
+    # The usual delay from the source's onset, and the time that this gives.
     minutes: float
+    expected: datetime
 
     @property
     def phrase(self) -> str:
-        delay = f"about {self.minutes:.0f} min after" if self.minutes >= 1 else "at once with"
-        return f"{self.component} ({chance(self.chance)}, usually {delay} {self.source})"
+        return f"{self.component} ({chance(self.chance)}, at about {self.expected:%H:%M})"
 
 
 class Hypothesis(BaseModel, frozen=True):

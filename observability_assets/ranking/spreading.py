@@ -105,8 +105,9 @@ class Outbreak:
     def threats(self, cause: str, onset: datetime, now: datetime, rates: Rates) -> list[Threat]:
         """Those that are well so far. One that is over a minute overdue has most likely escaped."""
         threats = [
-            Threat(component=name, source=cause, chance=round(odds.chance, 2), minutes=odds.minutes)
+            Threat(component=name, source=cause, chance=round(odds.chance, 2), minutes=odds.minutes, expected=expected)
             for name, odds in self.forecast(cause, rates).items()
-            if name not in self.onsets and odds.chance >= MIN_THREAT and now - onset <= (odds.minutes + 1) * MINUTE
+            for expected in [onset + odds.minutes * MINUTE]
+            if name not in self.onsets and odds.chance >= MIN_THREAT and now <= expected + MINUTE
         ]
         return sorted(threats, key=lambda each: (each.minutes, -each.chance, each.component))[:MAX_THREATS]

@@ -28,6 +28,8 @@ def _why(cause: Cause, first: Cause, explanations: Mapping[Signal, Explanations]
     behind = [other for other, share in explanations[lead].items() if share >= MOSTLY] if lead else []
     if cause.score > first.score:
         return f"It scored higher, but the model's verified evidence points to {first.owner}."
+    if cause.score / cause.history_lift > first.score / first.history_lift:
+        return f"Its own evidence is stronger, but your confirmed incidents point to {first.owner}."
     if cause.separate_fault:
         return f"It may be a separate fault: it is strong, and does not follow from {first.owner}."
     if behind:
@@ -40,4 +42,5 @@ def _why(cause: Cause, first: Cause, explanations: Mapping[Signal, Explanations]
     faulty = {signal.component.owner.name for signal in explanations if weight_of(signal) >= CAUSE}
     if first.owner in faulty and cause.owner not in faulty:
         return "It shows only symptoms, and no fault of its own."
-    return f"Its evidence is weaker: it scores {cause.score:.2f}, and {first.owner} {first.score:.2f}."
+    history = ", and your confirmed incidents count against it" if first.history_lift > cause.history_lift else ""
+    return f"Its evidence is weaker{history}: it scores {cause.score:.2f}, and {first.owner} {first.score:.2f}."

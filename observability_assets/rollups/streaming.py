@@ -1,6 +1,5 @@
 """Runs a tally over lake files, a row group at a time on each core, in memory that does not grow with them."""
 
-import os
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
@@ -14,6 +13,7 @@ import pyarrow.compute as pc
 
 from observability_assets.rollups.grouping import Groups
 from observability_assets.rollups.tallies import MINUTE_US, PLACE, Bounds, Tally
+from resources.config.cores import usable_cores
 from resources.lake.background import side_by_side
 from resources.lake.database import as_text
 from resources.lake.row_groups import RowGroup, row_groups
@@ -39,7 +39,7 @@ def _whole_minutes(
 ) -> Iterator[pa.Table]:
     nothing = _arrays(schema.empty_table())
     pending = tally.count(nothing | {name: nothing[name].dictionary_encode() for name in tally.coded}, None)
-    with ThreadPoolExecutor(os.cpu_count()) as threads:
+    with ThreadPoolExecutor(usable_cores()) as threads:
         for first in range(0, len(groups), GROUPS_A_BATCH):
             parts = threads.map(lambda each: tallied(tally, each, bounds), groups[first : first + GROUPS_A_BATCH])
             pending = merged(tally, [pending, *parts])

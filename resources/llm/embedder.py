@@ -1,6 +1,5 @@
 """Sentence embeddings from a small ONNX model, out of the Hugging Face hub's cache or a folder."""
 
-import os
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
@@ -10,6 +9,7 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
+from resources.config.cores import usable_cores
 from resources.lake.files import digest
 
 Vectors = NDArray[np.float32]
@@ -45,7 +45,7 @@ class Embedder:
     def embed(self, texts: Sequence[str], on_each: Callable[[], None] = lambda: None) -> Vectors:
         """One at a time on each core. That is as fast as batches, and a vector never depends on its neighbours."""
         vectors = []
-        with ThreadPoolExecutor(os.cpu_count()) as threads:
+        with ThreadPoolExecutor(usable_cores()) as threads:
             for vector in threads.map(self.vector, texts):
                 vectors.append(vector)
                 on_each()

@@ -59,9 +59,12 @@ def summary_of(reader: Reader, incident: Incident, standing: Standing) -> Summar
     screen, card = first_screen(found, standing), found.card
     said = screen.conclusion
     verdict = standing.verdict if standing.verdict and standing.verdict.card.id == card.id else None
+    precedents = (each.sentence(found.answer.end) for each in found.answer.recurrences)
     facts = {
         "Chance": chance(card.probability) if card.probability is not None and not said else None,
         "Owner" if screen.name else f"Owner of {card.affected}": screen.owner,
+        "Seen before": None if said else next(precedents, None),
+        "Likely next": None if said or incident.end else ", ".join(each.phrase for each in found.answer.hit_next),
         "Acknowledged by": standing.acknowledged_by,
         "Assigned to": standing.assignee,
         "Steps": f"{verdict.action} by {verdict.by}" if verdict and not said else None,

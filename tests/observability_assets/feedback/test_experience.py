@@ -17,6 +17,7 @@ from observability_assets.ranking.priors import Priors, promoted_lifts
 from observability_assets.ranking.sites import Site
 from observability_assets.ranking.spreading import Outbreak
 from observability_assets.ranking.window import Question, examine, outbreak_in, rank_window
+from observability_assets.reports.rivals import why_not
 from resources.lake.tenant import Tenant
 from tests.building import refresh
 from tests.cards import card_of, incident_with, judge
@@ -59,6 +60,8 @@ def test_a_recurring_mistake_is_mended_for_later_incidents_of_that_tenant_and_ca
     after = rank_window(rivals, QUESTIONS[-1])
     assert (before.causes[0].owner, after.causes[0].owner) == ("report", "app")
     assert after.causes[0].score == before.causes[0].score
+    reasons = dict(why_not(after, examine(rivals, QUESTIONS[-1], {})))
+    assert reasons["report"] == "Its own evidence is stronger, but your confirmed incidents point to app."
     assert (first(other), first(rivals, QUESTIONS[0])) == ("report", "report")
     assert rank_window(rivals, QUESTIONS[0]).recurrences == rank_window(other, QUESTIONS[-1]).recurrences == []
 
@@ -154,6 +157,7 @@ def test_who_is_hit_next_and_how_far_knowledge_reaches_are_learnt_by_edge(tenant
     teach(tenant, "db")
     threats = rank_window(tenant, early).hit_next
     assert [(each.component, each.source, each.minutes) for each in threats] == [("cart", "db", 3), ("mail", "db", 4)]
+    assert threats[0].expected == at(STARTS[-1] + 3)
     assert all(0.85 < each.chance < 1 for each in threats)
     assert (rank_window(tenant, QUESTIONS[-1]).hit_next, reached()) == ([], ["mail"])
 
