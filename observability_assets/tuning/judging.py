@@ -14,6 +14,8 @@ from resources.config.errors import InputError
 from resources.llm.messages import Reply, Request
 from resources.llm.structured import Invalid, parse
 
+# Simulated incidents can teach, but only real ones can judge, and five seldom tell a gain from luck.
+ENOUGH_HELD_OUT = 10
 HELD_OUT_SHARE = 0.25
 MAX_HELD_OUT = 40
 MEASURE = "the share of first replies that pass the checks and name the cause"
@@ -40,7 +42,7 @@ def split(examples: Sequence[Example], learnt: Learnt) -> Split:
             f"a tuned model is tried on {MIN_CASES} confirmed incidents {which}, and there are {len(new)}; "
             "see `ontoscope confirm`"
         )
-    held_out = new[: min(max(MIN_CASES, int(HELD_OUT_SHARE * len(examples))), MAX_HELD_OUT)][::-1]
+    held_out = new[: min(max(ENOUGH_HELD_OUT, int(HELD_OUT_SHARE * len(examples))), MAX_HELD_OUT)][::-1]
     # Windows that overlap may be one incident, confirmed twice.
     return Split([each for each in examples if each.view.end <= held_out[0].view.start], held_out)
 

@@ -52,4 +52,4 @@ class TuningSettings(Section):
     # A name on the Hugging Face hub, or a folder's whole path.
     base_model: str = Field(default="HuggingFaceTB/SmolLM2-135M-Instruct", min_length=1)
     # Each learns from one prompt.
-    steps: int = Field(default=200, ge=1, le=100_000)
+    steps: int = Field(default=160, ge=1, le=100_000)

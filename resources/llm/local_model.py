@@ -13,10 +13,11 @@ import llguidance.numpy
 import peft
 import torch
 import transformers
+from jinja2 import TemplateError
 from safetensors import SafetensorError
 
 from resources.config.errors import InputError
-from resources.llm.messages import Json, Reply, Request
+from resources.llm.messages import Json, Reply, Request, said
 
 MAX_REPLY_TOKENS = 200
 DEVICE = "cuda" if torch.cuda.is_available() else "cpu"
@@ -35,8 +36,10 @@ class LocalModel:
             self.network: Any = transformers.AutoModelForCausalLM.from_pretrained(name, dtype=torch.float32)
         except (OSError, ValueError, SafetensorError) as error:
             raise InputError(f"the base model {name} cannot be loaded ({str(error).splitlines()[0][:160]})") from None
-        if not self.tokenizer.chat_template:
-            raise InputError(f"the base model {name} has no chat template; choose an instruction-tuned one")
+        try:
+            self.prompt_tokens([said("system", "Rules"), said("user", "Evidence")])
+        except (ValueError, TemplateError):
+            raise InputError(f"the base model {name} has no chat template with a system message") from None
         if adapter:
             with tempfile.TemporaryDirectory() as folder:
                 zipfile.ZipFile(io.BytesIO(adapter)).extractall(Path(folder))

@@ -38,7 +38,7 @@ from tests.production.faults import FAULTS
 from tests.systems.cases import draw_case, land_tables
 
 TENANT, UNTUNED = "bench", "untuned"
-SHOPS, SYSTEMS, ESTATES, CONFIRMED = range(9), range(6000, 6063), range(6000, 6020), range(100, 109)
+SHOPS, SYSTEMS, ESTATES, CONFIRMED = range(9), range(6000, 6063), range(6000, 6020), range(100, 112)
 # Specialists would ask another model than the one that is measured.
 PATIENT = '[model]\ntimeout_seconds = 600\ndeadline_seconds = 1800\nspecialists = "never"\n'
 
@@ -88,6 +88,8 @@ def tuned(home, models, steps):
     (home / "ontoscope.toml").write_text(f"[tuning]\nsteps = {steps}\n" if steps else "")
     began, standing = time.monotonic(), ontoscope(home, "model", "tune")
     print(f"Tuning took {(time.monotonic() - began) / 60:.0f} minutes: {standing['last_trial']}", flush=True)
+    if not standing["in_use"]:
+        sys.exit("The candidate was held back, so there is nothing to serve.")
     exported = ontoscope(home, "model", "export", models)
     from resources.llm import gguf_file
     from resources.llm.local_model import LocalModel

@@ -99,10 +99,20 @@ def test_a_base_model_that_is_not_there_is_named(tmp_path):
         LocalModel(str(tmp_path))
 
 
+@pytest.mark.parametrize("template", [None, "{{ raise_exception('System role not supported') }}"])
+def test_a_base_model_that_cannot_be_given_the_rules_is_refused(tiny, tmp_path, template):
+    from resources.llm.local_model import LocalModel
+
+    settings = shutil.copytree(tiny, tmp_path / "base") / "tokenizer_config.json"
+    settings.write_text(json.dumps({**json.loads(settings.read_text()), "chat_template": template}))
+    with pytest.raises(InputError, match="has no chat template with a system message"):
+        LocalModel(str(settings.parent))
+
+
 def test_the_command_trains_and_tries_a_real_model(tenant, tiny):
     confirm_busy_hours(tenant, 5)
     with_settings(tenant, f'[tuning]\nbase_model = "{tiny}"\nsteps = 2')
     assert "no simulated ones" in error_of("model", "tune", "--tenant", "shop", "--simulated", "0")
-    confirm_busy_hours(tenant, 1, first=5)
+    confirm_busy_hours(tenant, 6, first=5)
     (standing,) = json_lines("model", "tune", "--tenant", "shop", "--simulated", "0")
-    assert standing["last_trial"]["cases"] == 5
+    assert standing["last_trial"]["cases"] == 10

@@ -63,11 +63,18 @@ def test_confirmed_incidents_keep_their_names_and_take_at_most_half_of_the_steps
     assert steps_on_db([busy] * 9, []) == 20
 
 
-def test_the_latest_quarter_judges_and_what_overlaps_it_does_not_teach(busy):
-    def during(start, end):
-        view = busy.view.model_copy(update={"start": at(start), "end": at(end)})
-        return busy.model_copy(update={"key": str(start), "view": view})
+def during(example, start, end):
+    view = example.view.model_copy(update={"start": at(start), "end": at(end)})
+    return example.model_copy(update={"key": str(start), "view": view})
 
-    examples = [during(10 * n, 10 * n + (15 if n == 29 else 5)) for n in range(40)]
+
+@pytest.mark.parametrize(("count", "judges"), [(5, 5), (9, 9), (13, 10), (60, 15), (400, 40)])
+def test_the_latest_incidents_judge_and_only_the_rest_teach(busy, count, judges):
+    examples = [during(busy, 10 * n, 10 * n + 5) for n in range(count)]
     parts = split(examples, Learnt())
-    assert (parts.training, parts.held_out) == (examples[:29], examples[30:])
+    assert (parts.training, parts.held_out) == (examples[:-judges], examples[-judges:])
+
+
+def test_an_incident_that_overlaps_one_that_judges_does_not_teach(busy):
+    examples = [during(busy, 10 * n, 10 * n + (15 if n == 1 else 5)) for n in range(12)]
+    assert split(examples, Learnt()).training == examples[:1]

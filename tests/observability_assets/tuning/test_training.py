@@ -12,7 +12,7 @@ from observability_assets.learning import standing
 from observability_assets.operations import verify
 from observability_assets.registry import GRAPH
 from observability_assets.simulation import examples as simulating
-from observability_assets.tuning import adapters, example, extra
+from observability_assets.tuning import adapters, example, extra, judging
 from resources.config.errors import InputError
 from resources.lake.tenant import Tenant
 from tests import building
@@ -33,6 +33,8 @@ def simulated():
 
 @pytest.fixture
 def stand_in(monkeypatch, tenant, simulated):
+    # Fewer hours to build.
+    monkeypatch.setattr(judging, "ENOUGH_HELD_OUT", 5)
     example.land_simulated(tenant, [simulated])
     return stand_in_for_training(monkeypatch)
 
