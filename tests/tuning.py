@@ -42,7 +42,7 @@ class StandIn:
         named, cited = json.loads(adapter) if adapter else self.base
 
         def reply(request):
-            row = next(row for row in rows_in({"messages": request.messages}) if row[1] == cited)
+            row = min(rows_in({"messages": request.messages}), key=lambda row: row[1] != cited)
             text = json.dumps({"component": named, "reason": "cpu", "onset": row[2], "evidence": [row[0]]})
             return Reply(text=text, tool_calls=[], finish_reason="stop", input_tokens=0, output_tokens=0)
 

@@ -1,6 +1,6 @@
 """Incidents whose cause a person has confirmed."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from datetime import UTC, datetime
 
 from pydantic import BaseModel, TypeAdapter
@@ -35,8 +35,9 @@ def confirmed(reader: Reader) -> list[Confirmed]:
     return _read(reader, DATASET)
 
 
-def checked(reader: Reader, question: Question, component: str) -> Confirmed:
-    levels = {each.name: each.level for each in examine(reader, question, {}).telemetry.components}
+def checked(reader: Reader, question: Question, component: str, remembered: Mapping[str, str] = {}) -> Confirmed:
+    """`remembered` has the level of components whose telemetry may have expired."""
+    levels = {**remembered, **{each.name: each.level for each in examine(reader, question, {}).telemetry.components}}
     if component not in levels:
         window = question.comparison.window
         raise InputError(f"no component {component!r} has telemetry from {window}; check its spelling")

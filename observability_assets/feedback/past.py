@@ -1,6 +1,5 @@
 """What the ranker saw in each confirmed incident. It outlives the incident's hours."""
 
-from collections.abc import Iterable
 from dataclasses import fields, replace
 from datetime import datetime
 from functools import cached_property
@@ -17,7 +16,7 @@ from observability_assets.ranking.change_history import History
 from observability_assets.ranking.context import RankingContext
 from observability_assets.ranking.sites import Site
 from observability_assets.ranking.spreading import Outbreak
-from observability_assets.ranking.window import Findings, examine, outbreak_in
+from observability_assets.ranking.window import Findings, Question, examine, outbreak_in
 from resources.config.clock import Window
 from resources.lake.reader import Reader
 
@@ -62,6 +61,8 @@ class PastIncident(BaseModel, frozen=True):
     signals: list[Signal]
     stored_context: StoredContext
     sites: dict[str, Site]
+    # Those that had data.
+    hours: list[datetime] = []
 
     @classmethod
     def of(cls, reader: Reader, told: Confirmed, found: Findings) -> "PastIncident":
@@ -71,6 +72,7 @@ class PastIncident(BaseModel, frozen=True):
             signals=[replace(each, measured=Measured()) for each in found.signals],
             stored_context=StoredContext.of(found.context),
             sites=dict(outbreak_in(reader, found).sites),
+            hours=_hours(reader, told.question),
         )
 
     @property
@@ -106,21 +108,29 @@ def past_incidents(reader: Reader) -> list[PastIncident]:
     return _PAST.validate_json(path.read_bytes()) if path else []
 
 
+def levels_by_window(reader: Reader) -> dict[Window, dict[str, str]]:
+    """Of each one's services and nodes, so that it can be corrected after its hours have expired."""
+    return {
+        each.window: {name: "node" if site.nodes == [name] else "service" for name, site in each.sites.items()}
+        for each in past_incidents(reader)
+    }
+
+
 def build(inputs: Inputs) -> list[PastIncident]:
     """One is examined again only if its hours have changed, and are all still there."""
-    stored, changed = set(inputs.hours()), set(inputs.changed_hours)
-    earlier = {(each.confirmed.question, each.confirmed.component): each for each in past_incidents(inputs)}
+    earlier, changed = {each.window: each for each in past_incidents(inputs)}, set(inputs.changed_hours)
 
     def seen(told: Confirmed) -> PastIncident:
-        comparison, old = told.question.comparison, earlier.get((told.question, told.component))
-        if old and (changed.isdisjoint(_hours(comparison.periods)) or comparison.window.hours()[0] not in stored):
-            return old.model_copy(update={"confirmed": told})
-        new = PastIncident.of(inputs, told, examine(inputs, told.question, priors={}))
-        # Retention takes the baseline before the window.
-        return old.model_copy(update={"confirmed": told}) if old and not new.signals else new
+        old, hours = earlier.get(told.question.comparison.window), _hours(inputs, told.question)
+        is_same = old and old.confirmed.question == told.question and old.confirmed.component == told.component
+        if not old or (set(old.hours) <= set(inputs.hours()) and not (is_same and changed.isdisjoint(hours))):
+            return PastIncident.of(inputs, told, examine(inputs, told.question, priors={}))
+        owners = {each.component.name: each.component.owner.name for each in old.signals}
+        cause = old.cause if old.confirmed.component == told.component else owners.get(told.component, told.component)
+        return old.model_copy(update={"confirmed": told, "cause": cause})
 
     return [seen(each) for each in confirmed(inputs)]
 
 
-def _hours(periods: Iterable[Window]) -> set[datetime]:
-    return {hour for period in periods for hour in period.hours()}
+def _hours(reader: Reader, question: Question) -> list[datetime]:
+    return sorted({hour for period in question.comparison.periods for hour in reader.hours(period)})

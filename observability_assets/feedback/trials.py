@@ -23,7 +23,8 @@ FORECASTING = "the score for saying who is hit"
 MAX_JUDGES = 50
 # A first suspect with this probability is right about 19 times in 20.
 CLEAR = 0.9
-MIN_CONTRADICTIONS = 3
+# Contradicting at least this many of those, and over this share, is not believed.
+MIN_CONTRADICTIONS, MAX_CONTRADICTED = 3, 1 / 3
 
 Past = Sequence[PastIncident]
 Outcome = TypeVar("Outcome")
@@ -44,7 +45,9 @@ def priors(old: Priors, past: Past, undone: Collection[str]) -> Priors:
     both = _outcomes(old, past, undone, lambda each, taught: _ranked(each, Experience(lifts(taught))).reciprocal_rank)
     tried = trial(PLACING, *both, _doubt(_judges(old, past)))
     # A confirmation that was corrected or undone teaches an old version no longer.
-    standing = [each.model_copy(update={"weights": lifts(_taught(each, past))}) for each in old.versions]
+    standing = [
+        each.model_copy(update={"weights": lifts(_taught(each, past))}) if each.cases else each for each in old.versions
+    ]
     new = old.model_copy(update={"versions": standing}).after(tried, _keys(past), undone, lifts(past))
     default, learnt = learning.cross_validated([*map(_lesson, past)])
     scores = {"default_score": default, "learnt_score": learnt, "promoted": bool(new.in_use(undone))}
@@ -108,7 +111,9 @@ def _outcomes(
 
 
 def _judges(old: Learnt, past: Past) -> Past:
-    return [each for each in past if old.unseen(each.key)][-MAX_JUDGES:]
+    """Windows that overlap are one incident, and so one case."""
+    apart = [each for n, each in enumerate(past) if not (n and past[n - 1].window.overlaps(each.window))]
+    return [each for each in apart if old.unseen(each.key)][-MAX_JUDGES:]
 
 
 def _doubt(judges: Past) -> str:
@@ -119,7 +124,7 @@ def _doubt(judges: Past) -> str:
         if (suspects := rank(each.signals, each.context))
         if probabilities([suspect.score for suspect in suspects])[0] >= CLEAR
     ]
-    if (count := agreeing.count(False)) >= MIN_CONTRADICTIONS and count > agreeing.count(True):
+    if (count := agreeing.count(False)) >= MIN_CONTRADICTIONS and count > MAX_CONTRADICTED * len(agreeing):
         return f"{count} of {len(agreeing)} incidents with a clear cause were confirmed as something else; check them"
     return ""
 

@@ -3,6 +3,7 @@ WITH kept AS MATERIALIZED (
     SELECT
         doc,
         CASE WHEN alert_rule && $named_rule::text[] THEN $rule_bonus ELSE 0 END
+            + CASE WHEN doc = ANY($linked::int[]) THEN $link_bonus ELSE 0 END
             + CASE WHEN service && $named_service::text[] THEN $service_bonus ELSE 0 END AS bonus,
         CASE WHEN category && $likely::text[] THEN $category_boost ELSE 1 END
             * CASE WHEN period IS NULL THEN 1 WHEN period && $period::text[] THEN $period_boost ELSE 1 / $period_boost END

@@ -1,7 +1,7 @@
 """The second step of a search: BM25 and exact vector search together, over what the filter leaves."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -20,6 +20,8 @@ WEIGHTS = {
     # Added to a score of at most 1 for a document that names the very rule or service.
     "rule_bonus": 0.3,
     "service_bonus": 0.1,
+    # For the one that the alert's own rule links to.
+    "link_bonus": 4.0,
     "category_boost": 1.2,
     "period_boost": 1.15,
     # About the similarity of two texts that have nothing in common but their field.
@@ -57,6 +59,24 @@ class Wording:
     all_terms: list[str]
 
 
+@dataclass(frozen=True)
+class Search:
+    """A query as the index is asked it."""
+
+    store: Store
+    glossary: Glossary
+    query: Query
+    wording: Wording
+    vector: list[float] | None
+    method: Method
+    # The documents that the alerts' own rules link to, each with those rules.
+    linked: Mapping[int, list[str]]
+
+    @property
+    def terms(self) -> list[str]:
+        return self.wording.all_terms
+
+
 def wording_of(store: Store, documents: int, text: str, concepts: Sequence[str], glossary: Glossary) -> Wording:
     """A glossary's phrase is covered by any of its concept's phrases, and not by its own words."""
     found = terms_of(pl.Series([text, glossary.without_phrases(text)]))
@@ -70,18 +90,20 @@ def wording_of(store: Store, documents: int, text: str, concepts: Sequence[str],
     return Wording(terms, [1 + math.log(counts[term]) for term in terms], shares, sorted(counts))
 
 
-def candidates(
-    store: Store, query: Query, wording: Wording, vector: list[float] | None, method: Method, first: Sequence[int] = ()
-) -> Iterator[Candidate]:
-    """Best first, but for the documents in `first`."""
+def candidates(search: Search, first: Sequence[int] = ()) -> Iterator[Candidate]:
+    """Best first. The first page also has the documents in `first`."""
+    store, query, wording, vector, method = search.store, search.query, search.wording, search.vector, search.method
     values = {**vars(query), "environment": [query.environment]}
     wanted = {name: folded(values[name]) for name in (*FILTERS, "category", "period")}
-    filters = "".join(f" AND ({name} IS NULL OR {name} && ${name}::text[])" for name in FILTERS if wanted[name])
+    tests = {name: f"{name} IS NULL OR {name} && ${name}::text[]" for name in FILTERS}
+    tests["alert_rule"] += " OR doc = ANY($linked::int[])"
+    filters = "".join(f" AND ({test})" for name, test in tests.items() if wanted[name])
     sql = named_text(__package__, "rank.sql").format(filters=filters, meanings=meanings_sql(store, vector))
     named = {"named_rule": wanted["alert_rule"], "named_service": wanted["service"], "likely": wanted["category"]}
     about = {"as_of": (query.as_of or LATEST).timestamp(), "vector": vector, "lexical": LEXICAL_SHARE[method]}
     size = max(PAGE, query.top) + len(first)
     parameters = {**wanted, **named, **about, **WEIGHTS, **vars(wording), "page": size, "first": list(first)}
+    parameters["linked"] = list(search.linked)
     for page in range(MAX_PAGES):
         rows = store.rows(sql, {**parameters, "passed": page * size})
         documents = _by_key(store, "SELECT doc, document, account FROM documents", "doc", [row[0] for row in rows])
@@ -90,7 +112,9 @@ def candidates(
         )
         for doc, unit, *measures in rows:
             stored, account = documents[doc]
-            yield Candidate(doc, Document.model_validate_json(stored), account, Unit(*units[unit]), *measures)
+            document = Document.model_validate_json(stored)
+            document.alert_rule.extend(set(search.linked.get(doc, ())) - set(document.alert_rule))
+            yield Candidate(doc, document, account, Unit(*units[unit]), *measures)
         if len(rows) < PAGE:
             return
 

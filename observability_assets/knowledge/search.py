@@ -13,7 +13,8 @@ from observability_assets.datasets.declaration import Input
 from observability_assets.graph.gate import CATALOGUE_GRAPH
 from observability_assets.identity.pods import POD_NAMING
 from observability_assets.knowledge import index
-from observability_assets.knowledge.adapting.adapter import ADAPTER, Adapter, Search, adapter_in_use
+from observability_assets.knowledge.adapting import pairs
+from observability_assets.knowledge.adapting.adapter import ADAPTER, Adapter, adapter_in_use
 from observability_assets.knowledge.document import Document, folded
 from observability_assets.knowledge.fields import (
     CONTEXT,
@@ -24,7 +25,7 @@ from observability_assets.knowledge.fields import (
 )
 from observability_assets.knowledge.query import MAX_QUERY, Found, Hit, Method, Query
 from observability_assets.knowledge.query_expansion import Surroundings
-from observability_assets.knowledge.ranking import MIN_MEANING, Candidate, candidates, wording_of
+from observability_assets.knowledge.ranking import MIN_MEANING, Candidate, Search, candidates, wording_of
 from observability_assets.knowledge.stores import Store, open_store
 from observability_assets.learning.propagation import PROPAGATION
 from resources.config.errors import InputError
@@ -40,7 +41,14 @@ NOTHING = "nothing relevant"
 # What a search by text alone reads, and what one reads that names services or alert rules too.
 TEXT_SEARCH = (Input(index.DATASET).snapshot(), *ADAPTER)
 TEXT_SEARCH_SETTINGS = ("glossary", "periods", "memory", "environment")
-SEARCH = (*TEXT_SEARCH, Input("verdicts_graph").snapshot(), CATALOGUE_GRAPH, *CONTEXT, *PROPAGATION)
+SEARCH = (
+    *TEXT_SEARCH,
+    Input("verdicts_graph").snapshot(),
+    CATALOGUE_GRAPH,
+    *CONTEXT,
+    *PROPAGATION,
+    Input(pairs.GIVEN).snapshot(),
+)
 SEARCH_SETTINGS = (*TEXT_SEARCH_SETTINGS, *CONTEXT_SETTINGS, *POD_NAMING)
 
 
@@ -76,7 +84,7 @@ class Memory:
                 search = replace(search, query=replace(search.query, **{name: []}))  # type: ignore[arg-type]
                 relaxed.append(name)
             suggested = self.docs_named(adapter.suggested(search)) if adapter else []
-            ranked = self.untuned(search, suggested)
+            ranked = candidates(search, suggested)
             ranked = adapter.reordered(search, ranked, len(suggested)) if adapter else ranked
             hits, dropped = _validated(_relevant(ranked, search, bool(adapter)), search.query, around, asked.service)
             if hits:
@@ -103,12 +111,11 @@ class Memory:
             period=asked.period or periods_at(reader, asked.as_of or datetime.now(UTC)),
         )
         wording = wording_of(self._store, self._index.documents, query.text, widened.get("concepts", []), glossary)
+        links = pairs.linked_by(reader, query.alert_rule)
+        linked = {doc: rules for source_id, rules in links.items() for doc in self.docs_named([source_id])}
         if method == "bm25" or not (self._embedder and self._embedder.reads(query.text)):
-            return Search(self._store, glossary, query, wording, None, "bm25")
-        return Search(self._store, glossary, query, wording, self._embedder.vector(query.text).tolist(), method)
-
-    def untuned(self, search: Search, first: Sequence[int] = ()) -> Iterator[Candidate]:
-        return candidates(self._store, search.query, search.wording, search.vector, search.method, first)
+            return Search(self._store, glossary, query, wording, None, "bm25", linked)
+        return Search(self._store, glossary, query, wording, self._embedder.vector(query.text).tolist(), method, linked)
 
     def docs_named(self, source_ids: Sequence[str]) -> list[int]:
         return self._source_ids.is_in(source_ids).arg_true().to_list()

@@ -80,19 +80,20 @@ class Rates:
                     self._delays[group] += [] if each.minutes is None else [each.minutes]
                 if each.minutes is not None:
                     self._passed[each.source, each.target] = each
+        self._medians = {group: median(delays) for group, delays in self._delays.items() if delays}
 
     def __bool__(self) -> bool:
         return bool(self._causes)
 
     def of(self, edge: Edge) -> Odds:
         """Its own record counts for more as it grows. Until then, that of its relation and distance does."""
-        chance, delays, groups = 0.0, [0.0], _groups(edge)
+        chance, minutes, groups = 0.0, 0.0, _groups(edge)
         for group in groups:
             # Where there is no edge, only the hits are kept by name.
             tries = self._causes[edge.source] if edge.relation == "none" and group is groups[-1] else self._tries[group]
-            seen = self._delays.get(group, [])
-            chance, delays = (len(seen) + SMOOTHING * chance) / (tries + SMOOTHING), seen or delays
-        return Odds(chance, median(delays))
+            chance = (len(self._delays.get(group, ())) + SMOOTHING * chance) / (tries + SMOOTHING)
+            minutes = self._medians.get(group, minutes)
+        return Odds(chance, minutes)
 
     def likely_edges(self) -> list[Edge]:
         """Where trouble has passed more often than not."""

@@ -28,29 +28,30 @@ class Standing(BaseModel, frozen=True):
     last_trial: Trial | None
 
 
-def learnt_among(assets: Iterable[Asset]) -> list[str]:
+def learnt_among(assets: Iterable[Asset]) -> dict[str, type[Learnt]]:
+    """Each with its schema."""
     kinds = ((each.name, each.schema.kind) for each in assets if isinstance(each.schema, Json))
-    return [name for name, kind in kinds if Learnt in getattr(kind, "__mro__", ())]
+    return {name: kind for name, kind in kinds if Learnt in getattr(kind, "__mro__", ())}
 
 
-def standing(tenant: Tenant, asset: str) -> Standing:
-    learnt, undone = _read(tenant, asset)
+def standing(tenant: Tenant, asset: str, kind: type[Learnt] = Learnt) -> Standing:
+    learnt, undone = _read(tenant, asset, kind)
     listed = [Listed(id=v.id, cases=len(v.cases), undone=v.id in undone, trial=v.trial) for v in learnt.versions]
     in_use = learnt.in_use(undone)
     return Standing(asset=asset, in_use=in_use.id if in_use else None, versions=listed, last_trial=learnt.last_trial)
 
 
-def undo(tenant: Tenant, asset: str) -> Version:
+def undo(tenant: Tenant, asset: str, kind: type[Learnt] = Learnt) -> Version:
     """The version before comes into use, or else none."""
-    learnt, undone = _read(tenant, asset)
+    learnt, undone = _read(tenant, asset, kind)
     if not (version := learnt.in_use(undone)):
         raise InputError(f"{tenant.name} has no version of {asset} in use, so there is nothing to undo")
     versions.record(tenant, asset, version, is_undone=True)
     return version
 
 
-def redo(tenant: Tenant, asset: str) -> Version:
-    learnt, undone = _read(tenant, asset)
+def redo(tenant: Tenant, asset: str, kind: type[Learnt] = Learnt) -> Version:
+    learnt, undone = _read(tenant, asset, kind)
     in_use = learnt.in_use(undone)
     if not (later := learnt.versions[learnt.versions.index(in_use) + 1 if in_use else 0 :]):
         raise InputError(f"{tenant.name} has no later version of {asset} to put back")
@@ -58,5 +59,5 @@ def redo(tenant: Tenant, asset: str) -> Version:
     return later[0]
 
 
-def _read(tenant: Tenant, asset: str) -> tuple[Learnt, set[str]]:
-    return versions.stored(tenant, asset, Learnt) or Learnt(), versions.undone(tenant, asset)
+def _read(tenant: Tenant, asset: str, kind: type[Learnt]) -> tuple[Learnt, set[str]]:
+    return versions.stored(tenant, asset, kind) or Learnt(), versions.undone(tenant, asset)

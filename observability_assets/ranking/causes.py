@@ -88,11 +88,11 @@ def _with_silent_changes(suspects: Sequence[Suspect], context: RankingContext) -
 
 
 def _lifted(suspects: Sequence[Suspect], context: RankingContext) -> Sequence[Suspect]:
-    """The best score stays as it was, so history changes which cause is named, and never whether one is."""
+    """The best score stays as it was, unless it was too faint to be named and is lifted to where it is not."""
     scores = [each.score * context.lifts.get(each.component.owner.name, 1) for each in suspects]
     if not context.lifts or not any(scores):
         return suspects
-    scale = max(each.score for each in suspects) / max(scores)
+    scale = max(*(each.score for each in suspects), min(max(scores), thresholds.MIN_SCORE)) / max(scores)
     return [replace(each, score=round(score * scale, 4)) for each, score in zip(suspects, scores, strict=True)]
 
 

@@ -30,10 +30,14 @@ class Experience:
 
     def advised(self, outbreak: Outbreak, plain: RankingContext) -> RankingContext:
         context, signals = replace(plain, priors=self.priors), outbreak.signals
-        lifts = precedents.lifts(precedents.signature_of(signals, plain), self.voters) if self.voters else {}
-        if self.rates and self.rates_rank:
-            suspects = [each.component.owner.name for each in rank(signals, context)]
-            lifts |= {name: lift * lifts.get(name, 1) for name, lift in outbreak.lifts(suspects, self.rates).items()}
+        spreads = bool(self.rates) and self.rates_rank
+        if not (self.voters or spreads):
+            return context
+        scores = {each.component.owner.name: each.score for each in rank(signals, context)}
+        lifts = outbreak.lifts(list(scores), self.rates) if spreads else {}
+        scores = {name: score * lifts.get(name, 1) for name, score in scores.items()}
+        voted = precedents.lifts(precedents.signature_of(signals, plain), self.voters, scores)
+        lifts |= {name: lift * lifts.get(name, 1) for name, lift in voted.items()}
         return replace(context, lifts=lifts)
 
 

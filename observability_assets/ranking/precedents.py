@@ -60,13 +60,21 @@ def matches(signature: Signature, precedents: Iterable[Precedent]) -> list[tuple
     return sorted(alike, key=lambda pair: (pair[0], pair[1].start), reverse=True)
 
 
-def lifts(signature: Signature, precedents: Iterable[Precedent]) -> dict[str, float]:
+def lifts(signature: Signature, precedents: Iterable[Precedent], scores: Mapping[str, float]) -> dict[str, float]:
     """Like incidents vote for their causes. The more alike one is, the more its vote weighs."""
     votes = defaultdict[str, float](float)
     for likeness, each in matches(signature, precedents):
         votes[each.cause] += likeness**thresholds.VOTE_SHARPNESS
-    total = sum(votes.values()) + thresholds.ALIKE**thresholds.VOTE_SHARPNESS
-    return {cause: thresholds.PRECEDENT_LIFT ** (vote / total) for cause, vote in votes.items()}
+
+    def share(cause: str, doubt: float) -> float:
+        """Beside a vote for nobody, from a precedent as alike as `doubt`."""
+        return float(votes[cause] / (sum(votes.values()) + doubt**thresholds.VOTE_SHARPNESS))
+
+    found = {name: thresholds.PRECEDENT_LIFT ** share(name, thresholds.ALIKE) for name in votes if scores.get(name)}
+    best = max((score * found.get(name, 1) for name, score in scores.items()), default=0)
+    # However faintly its cause shows, an incident that is nearly the same as earlier ones has theirs.
+    floors = {name: thresholds.PRECEDENT_LEAD * share(name, thresholds.SAME) * best for name in found}
+    return {name: max(lift, floors[name] / scores[name]) for name, lift in found.items()}
 
 
 def told(signature: Signature, precedents: Iterable[Precedent], cause: str) -> list[Recurrence]:

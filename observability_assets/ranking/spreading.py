@@ -97,10 +97,9 @@ class Outbreak:
 
         fits = {name: fit(name) for name in suspects[:SUSPECTS_WEIGHED]}
         best = max(fits.values(), default=0)
-        return {
-            name: thresholds.SPREAD_LIFT ** math.exp((each - best) / thresholds.SPREAD_SCALE)
-            for name, each in fits.items()
-        }
+        shares = {name: math.exp((each - best) / thresholds.SPREAD_SCALE) for name, each in fits.items()}
+        # None is over one, so that this never names a cause that is too faint by itself.
+        return {name: thresholds.SPREAD_LIFT ** (shares.get(name, 0) - 1) for name in suspects}
 
     def threats(self, cause: str, onset: datetime, now: datetime, rates: Rates) -> list[Threat]:
         """Those that are well so far. One that is over a minute overdue has most likely escaped."""

@@ -70,9 +70,11 @@ SCOPE_SHARE = 0.3
 ALIKE, SAME = 0.6, 0.85
 # A precedent's vote is its similarity to this power. All the votes multiply a score by at most the lift.
 VOTE_SHARPNESS, PRECEDENT_LIFT = 8, 4.0
+# A cause with all the votes, from incidents that are the same, gets this many times the best score.
+PRECEDENT_LEAD = 1.5
 # The severity from which a component counts as hit.
 IN_TROUBLE = 0.25
-# What multiplies the score of the suspect whose usual spread fits best, and the log-likelihood over which that fades.
+# The lead of the suspect whose usual spread fits best, and the log-likelihood over which it fades.
 SPREAD_LIFT, SPREAD_SCALE = 1.5, 4.0
 
 # The score that names a cause, and that names another beside it.

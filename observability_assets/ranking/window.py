@@ -211,7 +211,7 @@ def answer_from(reader: Reader, question: Question, found: Findings) -> Answer:
                 reason=suspect.reason,
                 scope=suspect.scope,
                 finding=suspect.finding,
-                history_lift=round(found.context.lifts.get(suspect.component.owner.name, 1), 2),
+                history_lift=round(found.context.lifts.get(suspect.component.owner.name, 1), 3),
                 onset=suspect.evidence[0].onset,
                 score=suspect.score,
                 probability=round(probability, 3),

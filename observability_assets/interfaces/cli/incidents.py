@@ -59,7 +59,7 @@ def confirm(
     from observability_assets import on_demand
     from observability_assets.detection.signal import comparison_of
     from observability_assets.exam.keys import read_key
-    from observability_assets.feedback import confirmed
+    from observability_assets.feedback import confirmed, past
     from observability_assets.feedback.datasets import LEARNT
     from observability_assets.learning.standing import standing
     from observability_assets.ranking.priors import current_priors
@@ -72,7 +72,14 @@ def confirm(
         told = [(Question(comparison_of(window)), component)] if window else []
         told += [(case.question, fault.component) for case in read_key(cases) for fault in case.faults] if cases else []
         on_demand.evidence_for(target, (question for question, _ in told))
-        confirmed.confirm(target, [confirmed.checked(target, question, str(name)) for question, name in told])
+        levels = past.levels_by_window(target)
+        confirmed.confirm(
+            target,
+            [
+                confirmed.checked(target, asked, str(name), levels.get(asked.comparison.window, {}))
+                for asked, name in told
+            ],
+        )
         on_demand.feedback(target, confirmed.CONFIRMATIONS)
         learn_priors(target)
         learnt, standings = current_priors(target), [standing(target, name) for name in LEARNT]

@@ -23,7 +23,7 @@ def show(tenant: TenantName, as_json: AsJson = False) -> None:
     from resources.lake.tenant import open_tenant
 
     with open_tenant(tenant) as target:
-        found = [standing(target, asset) for asset in learnt_among(GRAPH)]
+        found = [standing(target, *each) for each in learnt_among(GRAPH).items()]
     if as_json:
         print(json.dumps([each.model_dump(mode="json") for each in found]))
         return
@@ -47,8 +47,8 @@ def print_standing(standing: "Standing") -> None:
     used = next((each for each in standing.versions if each.id == standing.in_use), None)
     state = f"version {used.id} is in use, learnt from {used.cases:,} cases" if used else "not in use"
     out.print(f"{standing.asset}: {state}.", style="bold")
-    lines = [f"Version {each.id} was undone." for each in standing.versions if each.undone]
-    lines += [used.trial.summary] if used else []
+    lines = [used.trial.summary] if used else []
+    lines += [f"Version {each.id} was undone." for each in standing.versions if each.undone]
     if standing.last_trial and standing.last_trial.objection:
         lines.append(standing.last_trial.summary.replace("Held back", "The last candidate was held back", 1))
     for line in lines:
@@ -62,9 +62,9 @@ def _step(tenant: str, asset: str, is_back: bool) -> None:
     from observability_assets.registry import GRAPH
     from resources.lake.tenant import open_tenant
 
-    if asset not in (names := standing.learnt_among(GRAPH)):
-        raise InputError(f"{asset!r} is not something that is learnt; name one of {', '.join(names)}")
+    if asset not in (kinds := standing.learnt_among(GRAPH)):
+        raise InputError(f"{asset!r} is not something that is learnt; name one of {', '.join(kinds)}")
     with open_tenant(tenant) as target:
-        (standing.undo if is_back else standing.redo)(target, asset)
+        (standing.undo if is_back else standing.redo)(target, asset, kinds[asset])
         on_demand.refresh(target, landed=UNDONE)
-        print_standing(standing.standing(target, asset))
+        print_standing(standing.standing(target, asset, kinds[asset]))

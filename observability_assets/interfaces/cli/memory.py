@@ -154,6 +154,8 @@ def tune(
     if as_json:
         is_promoted = after.in_use != before.in_use
         print(json.dumps({"promoted": is_promoted, "unknown": unknown, **after.model_dump(mode="json")}))
+    elif after == before:
+        out.print("These pairs were all known, so nothing has changed.")
     else:
         print_standing(after)
 

@@ -3,7 +3,7 @@
 import math
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from datetime import datetime
 from itertools import islice
 
@@ -12,13 +12,12 @@ import polars as pl
 
 from observability_assets.datasets.declaration import Input
 from observability_assets.knowledge.adapting.examples import Example, Examples, Numbers, Reading
-from observability_assets.knowledge.document import Document, folded
+from observability_assets.knowledge.adapting.pairs import plain
+from observability_assets.knowledge.document import Document
 from observability_assets.knowledge.glossary import Glossary
-from observability_assets.knowledge.query import Method, Query
-from observability_assets.knowledge.ranking import MIN_MEANING, PAGE, Candidate, Wording, meanings_sql
-from observability_assets.knowledge.stores import Store
+from observability_assets.knowledge.ranking import MIN_MEANING, PAGE, Candidate, Search, meanings_sql
 from observability_assets.learning import versions
-from observability_assets.learning.versions import UNDOING, Learnt
+from observability_assets.learning.versions import UNDOING, Learnt, Version
 from resources.lake.database import named_text
 from resources.lake.reader import Reader
 
@@ -36,30 +35,16 @@ NEIGHBOURS = 10
 # Among a version's weights, the similarity from which a hit is relevant. It holds only for a query that has some
 # candidate this similar: one on another subject altogether has none.
 BAR, ON_TOPIC = "relevant_from", 0.3
-# Added to the score of a document that a pair gives for this very query or alert.
+# Added to the score of a document that a pair gives for this very query.
 KNOWN = 2.0
 
 
 class Tuned(Learnt, frozen=True):
     pairs: int = 0
+    # The key of each pair that there was at the last trial.
+    tried: list[str] = []
     # The weights that made the examples' vectors.
     embedder: str | None = None
-
-
-@dataclass(frozen=True)
-class Search:
-    """A query as the index is asked it."""
-
-    store: Store
-    glossary: Glossary
-    query: Query
-    wording: Wording
-    vector: list[float] | None
-    method: Method
-
-    @property
-    def terms(self) -> list[str]:
-        return self.wording.all_terms
 
 
 class Adapter:
@@ -126,13 +111,14 @@ class Adapter:
         return np.array([list(columns[name]) for name in FEATURES]).T
 
     def _given(self, search: Search) -> list[Example]:
-        text, rules = search.query.text.casefold().split(), folded(search.query.alert_rule)
-        known = self._as_of(search.query.as_of).all
-        return [each for each in known if each.rule.casefold() in rules or each.query.casefold().split() == text]
+        text = plain(search.query.text)
+        return [each for each in self._as_of(search.query.as_of).all if plain(each.query) == text]
 
     def _as_of(self, time: datetime | None) -> Examples:
         known = [each for each in self._examples if not (time and each.known_at and each.known_at > time)]
         if len(known) not in self._known:
+            # Each holds a matrix of all its pairs, so only the last is kept.
+            self._known.clear()
             self._known[len(known)] = Examples(known)
         return self._known[len(known)]
 
@@ -141,10 +127,18 @@ def adapter_in_use(reader: Reader, embedder: str | None) -> Adapter | None:
     """None too if its vectors are another embedding model's, until it is built again."""
     tuned = versions.stored(reader, DATASET, Tuned) or Tuned()
     version = tuned.in_use(versions.undone(reader, DATASET))
-    if not version or tuned.embedder != embedder or not (path := reader.file(EXAMPLES)):
-        return None
-    rows = pl.read_parquet(path, glob=False).filter(pl.col("key").is_in(version.cases))
-    return Adapter([Example(**row) for row in rows.to_dicts()], version.weights, version.id) if len(rows) else None
+    return of_version(version, stored_examples(reader)) if version and tuned.embedder == embedder else None
+
+
+def of_version(version: Version | None, examples: Iterable[Example]) -> Adapter | None:
+    keys = set(version.cases if version else ())
+    taught = [each for each in examples if each.key in keys]
+    return Adapter(taught, version.weights, version.id) if version and taught else None
+
+
+def stored_examples(reader: Reader) -> list[Example]:
+    path = reader.file(EXAMPLES)
+    return [Example(**row) for row in pl.read_parquet(path, glob=False).to_dicts()] if path else []
 
 
 def categories_of(document: Document, glossary: Glossary) -> list[str]:
@@ -161,12 +155,9 @@ def _measures(search: Search, examples: Examples, reading: Reading, candidates: 
 
 
 def _told(candidate: Candidate, given: Sequence[Example]) -> Candidate:
-    """A document that an alert's own rule links to counts as naming that rule."""
-    if not (own := [each for each in given if each.source_id == candidate.document.source_id]):
-        return candidate
-    rules = list(dict.fromkeys([*candidate.document.alert_rule, *(each.rule for each in own if each.rule)]))
-    document = candidate.document.model_copy(update={"alert_rule": rules})
-    return replace(candidate, document=document, score=round(candidate.score + KNOWN, 4), is_vouched_for=True)
+    if any(each.source_id == candidate.document.source_id for each in given):
+        return replace(candidate, score=round(candidate.score + KNOWN, 4), is_vouched_for=True)
+    return candidate
 
 
 def _folder(source_id: str) -> str:

@@ -11,6 +11,7 @@ import polars as pl
 from pydantic import BaseModel, TypeAdapter
 
 from observability_assets.knowledge import index
+from observability_assets.knowledge.document import folded
 from observability_assets.knowledge.documents import SUFFIXES
 from observability_assets.knowledge.query import MAX_QUERY
 from observability_assets.learning.versions import key_of
@@ -29,14 +30,16 @@ class Pair(BaseModel, frozen=True):
     query: str
     # A document's `source_id`, or a URL or path that ends in one.
     link: str
-    # The alert rule that it comes from. Or else its incident's reason, and when the fix was known.
+    # The alert rule that it comes from, and the path that had the rule.
     rule: str = ""
+    origin: str = ""
+    # Or else its incident's reason, and when the fix was known.
     reason: str = ""
     known_at: datetime | None = None
 
     @property
     def key(self) -> str:
-        return key_of(self.query, self.link)
+        return key_of(plain(self.query), self.link)
 
 
 class Links:
@@ -66,6 +69,20 @@ class Links:
 _PAIRS = TypeAdapter(list[Pair])
 
 
+def plain(query: str) -> str:
+    """Case and spacing do not make it another query."""
+    return " ".join(query.casefold().split())
+
+
+def linked_by(reader: Reader, rules: Sequence[str]) -> dict[str, list[str]]:
+    """By `source_id`, those of the alert rules that link to it. A team has stated that, so it needs no trial."""
+    wanted, found = folded(rules), defaultdict[str, list[str]](list)
+    for each in stored(reader, GIVEN) if rules else ():
+        if each.rule and each.rule.casefold() in wanted:
+            found[each.link].append(each.rule)
+    return dict(found)
+
+
 def stored(reader: Reader, dataset: str) -> list[Pair]:
     path = reader.file(dataset)
     return _PAIRS.validate_json(path.read_bytes()) if path else []
@@ -83,7 +100,7 @@ def read_pairs(path: Path) -> list[Pair]:
 
 
 def add(tenant: Tenant, new: Sequence[Pair], replace: bool = False) -> list[Pair]:
-    """A rule's pairs take the place of its earlier ones. Returns the new pairs that lead to no document."""
+    """A path's rules take the place of those that it had. Returns the new pairs that lead to no document."""
     links = Links(index.source_ids(tenant, index.required(tenant)))
     queries = scrub_column(pl.Series([each.query for each in new], dtype=pl.String))
     found = [
@@ -95,8 +112,8 @@ def add(tenant: Tenant, new: Sequence[Pair], replace: bool = False) -> list[Pair
     if lost and not found:
         raise InputError(f"{tenant.name} has no document {lost[0].link}; add the folder that this path is relative to")
     with tenant.undated.locked():
-        rules = {each.rule for each in found} - {""}
-        kept = [] if replace else [each for each in stored(tenant, GIVEN) if each.rule not in rules]
+        origins = {each.origin for each in new} - {""}
+        kept = [] if replace else [each for each in stored(tenant, GIVEN) if each.origin not in origins]
         given = list({each.key: each for each in (*kept, *found)}.values())
         usable = [each for each in (*given, *stored(tenant, OF_INCIDENTS)) if links.resolve(each.link)]
         if len(usable) < MIN_PAIRS:

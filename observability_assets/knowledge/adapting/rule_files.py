@@ -46,7 +46,7 @@ def read_rules(path: Path) -> list[Pair]:
     rules = [rule for file in files_under(path, SUFFIXES) for rule in _rules_in(file) if rule.alert]
     if not rules:
         raise InputError(f"{path} has no alerting rules; give Prometheus rule files or PrometheusRule objects")
-    if not (pairs := [pair for rule in rules for pair in _pairs_of(rule)]):
+    if not (pairs := [pair for rule in rules for pair in _pairs_of(rule, str(path.resolve()))]):
         raise InputError(f"none of the {len(rules):,} alerts in {path} has an annotation such as runbook_url")
     return pairs
 
@@ -73,7 +73,7 @@ def _texts(values: Mapping[str, object] | None) -> dict[str, str]:
     return {key: value for key, value in (values or {}).items() if isinstance(value, str)}
 
 
-def _pairs_of(rule: Rule) -> Iterator[Pair]:
+def _pairs_of(rule: Rule, origin: str) -> Iterator[Pair]:
     labels, notes = _texts(rule.labels), _texts(rule.annotations)
     metrics = dict.fromkeys(_METRIC.findall(_NOT_METRICS.sub(" ", rule.expr)))
     parts = [spaced(rule.alert), *(notes.get(key, "") for key in _TEXT_KEYS)]
@@ -85,4 +85,4 @@ def _pairs_of(rule: Rule) -> Iterator[Pair]:
     ):
         # A link may be made from the rule's own labels.
         filled = re.sub(r"\{\{-? *(?:\$labels|\.Labels)\.(\w+) *-?\}\}", lambda at: labels.get(at[1], at[0]), link)
-        yield Pair(query=query, link=filled, rule=rule.alert)
+        yield Pair(query=query, link=filled, rule=rule.alert, origin=origin)

@@ -1,11 +1,13 @@
 """Fits the adapter to a tenant's pairs, and tries it on pairs that it has not seen."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence, Set
 from contextvars import ContextVar
 from dataclasses import asdict
 from datetime import timedelta
+from functools import partial
 from itertools import islice
-from typing import NamedTuple
+from statistics import fmean
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 import polars as pl
@@ -17,13 +19,13 @@ from observability_assets.knowledge import index
 from observability_assets.knowledge.adapting import adapter, pairs
 from observability_assets.knowledge.adapting.adapter import BAR, FEATURES, SHARPNESS, Adapter, Tuned, categories_of
 from observability_assets.knowledge.adapting.examples import SCHEMA, Example, Numbers
-from observability_assets.knowledge.adapting.pairs import MIN_PAIRS, Links, Pair
+from observability_assets.knowledge.adapting.pairs import MIN_PAIRS, Links, Pair, plain
 from observability_assets.knowledge.query import Query
-from observability_assets.knowledge.ranking import MIN_MEANING, PAGE
+from observability_assets.knowledge.ranking import MIN_MEANING, PAGE, candidates
 from observability_assets.knowledge.search import Memory, open_memory
 from observability_assets.learning import versions
-from observability_assets.learning.trial import trial
-from observability_assets.learning.versions import key_of
+from observability_assets.learning.trial import MIN_CASES, Trial, trial
+from observability_assets.learning.versions import Learnt, key_of
 
 MEASURE = "the mean reciprocal rank of the right document"
 # The latest are used. A search's first use of them takes time that grows with the cube of their number.
@@ -33,8 +35,11 @@ FOLDS, DEPTH = 10, 10
 REGULARISATION = 0.05
 # The share of right documents that may be too dissimilar to be shown, and the lowest that the bar may go for them.
 MISSED, LOWEST_BAR = 0.05, 0.2
+# Pairs that leave the mean reciprocal rank below this are more likely wrong than hard.
+MIN_BELIEVABLE = 0.2
 # A command that builds it in its own process hears of each search, and how many there are.
 on_searched: ContextVar[Callable[[int], None]] = ContextVar("on_searched", default=lambda total: None)
+Item = TypeVar("Item")
 
 
 class Row(NamedTuple):
@@ -45,42 +50,66 @@ class Row(NamedTuple):
     meaning: float
 
 
-def build(inputs: Inputs) -> Tuned:
+def build(inputs: Inputs) -> Tuned | None:
+    if not (built := index.current(inputs)):
+        return None
     old, undone = versions.stored(inputs, adapter.DATASET, Tuned) or Tuned(), versions.undone(inputs, adapter.DATASET)
+    known, earlier = _resolved(inputs, built), adapter.stored_examples(inputs)
+    with open_memory(inputs, tuned=False) as memory:
+        if old.embedder != memory.embedder_identity:
+            # What was fitted to one model's vectors says nothing of another's.
+            old, earlier = Tuned(embedder=memory.embedder_identity), []
+        # A version keeps its pairs when they are replaced, but not those of a verdict that was undone.
+        taught = {key for version in old.versions for key in version.cases}
+        kept = {each.key: each for each in earlier if each.key in taught and (each.key in known or not each.known_at)}
+        # Once some of an undone version's pairs are withdrawn, the rest may be tried again.
+        binding = [each for each in old.versions if each.id not in undone or known.keys() >= set(each.cases)]
+        judges = {key for key in list(known)[-MAX_JUDGES:] if Learnt(versions=binding).unseen(key)}
+        # A trial takes many searches, so it waits for something that could change its result.
+        news = len(judges - set(old.tried)) if known.keys() >= set(old.tried) else len(judges)
+        if len(known) < MIN_PAIRS or news < MIN_CASES:
+            why = f"a trial takes {MIN_PAIRS} pairs, {MIN_CASES} of them new, and there are {len(known)}, {news} new"
+            new = old.model_copy(update={"last_trial": trial(MEASURE, [], [], why)}) if news else old
+        else:
+            latest = list(known.values())[-MAX_PAIRS:]
+            searched = partial(on_searched.get(), 2 * len(latest) + len(judges))
+            examples = [_example(inputs, built, memory, each) for each in _reporting(latest, searched)]
+            kept |= {each.key: each for each in examples}
+            current = adapter.of_version(old.in_use(undone), kept.values())
+            tried, weights = _tried(memory, examples, judges, current, searched)
+            new = old.after(tried, (each.key for each in examples), undone, weights)
+            new = new.model_copy(update={"tried": list(known)})
+            inputs.journal.note(f"retrieval {'held back' if tried.objection else 'promoted'}", adapter.DATASET)
+    inputs.write(adapter.EXAMPLES, Parquet(SCHEMA), [pl.DataFrame([*map(asdict, kept.values())], SCHEMA)])
+    return new.model_copy(update={"pairs": len(known)})
+
+
+def _resolved(inputs: Inputs, built: index.Index) -> dict[str, Pair]:
+    """By key, those that lead to a document."""
     given = [*pairs.stored(inputs, pairs.GIVEN), *pairs.stored(inputs, pairs.OF_INCIDENTS)]
-    if not given or not (built := index.current(inputs)):
-        inputs.kept.add(adapter.EXAMPLES)
-        return old
     links = Links(index.source_ids(inputs, built))
     found = (each.model_copy(update={"link": name}) for each in given if (name := links.resolve(each.link)))
-    known = list({each.key: each for each in found}.values())[-MAX_PAIRS:]
-    is_enough = len(known) >= MIN_PAIRS
-    judging = {each.key for each in known[-MAX_JUDGES:] if is_enough and old.unseen(each.key)}
+    return {each.key: each for each in found}
 
-    def counted(example: Example) -> Example:
-        on_searched.get()(len(known) * (1 + bool(judging)) + len(judging))
-        return example
 
-    with open_memory(inputs, tuned=False) as memory:
-        examples = [counted(_example(inputs, built, memory, each)) for each in known]
-        inputs.write(adapter.EXAMPLES, Parquet(SCHEMA), [pl.DataFrame([*map(asdict, examples)], SCHEMA)])
-        version, teachers = old.in_use(undone), _Teachers(examples)
-        taught = [each for each in examples if version and each.key in version.cases]
-        current = Adapter(taught, version.weights) if version and taught else None
-        rows = {each.key: _row(memory, each, teachers.of(counted(each))[0]) for each in (examples if judging else [])}
-        before, after = list[float](), list[float]()
-        for each in (each for each in examples if each.key in judging):
-            features, keys = teachers.of(counted(each))
-            before.append(_reciprocal_rank(memory, each, current))
-            after.append(_reciprocal_rank(memory, each, features.with_weights(teachers.weights(keys, rows))))
-        embedder = memory.embedder_identity
-    too_few = "" if is_enough else f"tuning takes {MIN_PAIRS} pairs, and there are {len(known)}"
-    tried, keys = trial(MEASURE, before, after, too_few), tuple(each.key for each in examples)
-    new = old.after(tried, keys, undone, teachers.weights(keys, rows))
-    inputs.journal.note(
-        f"retrieval {'held back' if tried.objection else 'promoted'}", adapter.DATASET, pairs=len(known)
-    )
-    return new.model_copy(update={"pairs": len(known), "embedder": embedder})
+def _tried(
+    memory: Memory, examples: Sequence[Example], judges: Set[str], current: Adapter | None, searched: Callable[[], None]
+) -> tuple[Trial, dict[str, float]]:
+    """The trial, and the weights that all the examples give."""
+    teachers, before, after = _Teachers(examples), list[float](), list[float]()
+    rows = {each.key: _row(memory, each, teachers.of(each)[0]) for each in _reporting(examples, searched)}
+    for each in _reporting([each for each in examples if each.key in judges], searched):
+        unweighted, keys = teachers.of(each)
+        before.append(_reciprocal_rank(memory, each, current))
+        after.append(_reciprocal_rank(memory, each, unweighted.with_weights(teachers.weights(keys, rows))))
+    doubt = "even tuned, it seldom finds the pairs' documents; check them" if fmean(after) < MIN_BELIEVABLE else ""
+    return trial(MEASURE, before, after, doubt), teachers.weights(tuple(rows), rows)
+
+
+def _reporting(items: Iterable[Item], done: Callable[[], None]) -> Iterator[Item]:
+    for each in items:
+        yield each
+        done()
 
 
 class _Teachers:
@@ -88,7 +117,8 @@ class _Teachers:
 
     def __init__(self, examples: Sequence[Example]) -> None:
         self._examples = examples
-        self._folds = {each.key: int(key_of(each.query), 16) % FOLDS for each in examples}
+        # An alert's warning and its critical form would give each other away.
+        self._folds = {each.key: int(key_of(each.rule or plain(each.query)), 16) % FOLDS for each in examples}
         self._adapters: dict[int, Adapter] = {}
         self._weights: dict[tuple[str, ...], dict[str, float]] = {}
 
@@ -124,7 +154,7 @@ def _fitted(rows: Sequence[Row]) -> dict[str, float]:
 
 def _example(inputs: Inputs, built: index.Index, memory: Memory, pair: Pair) -> Example:
     search, docs = memory.prepared(_query(pair)), memory.docs_named([pair.link])
-    hits = list(islice(memory.untuned(search), DEPTH))
+    hits = list(islice(candidates(search), DEPTH))
     postings = pl.scan_parquet(built.path(inputs, "postings"), glob=False)
     shared = postings.filter(pl.col("term").is_in(search.terms), pl.col("doc").is_in(docs), pl.col("unit") < 0)
     target = np.zeros(0)
@@ -149,13 +179,13 @@ def _example(inputs: Inputs, built: index.Index, memory: Memory, pair: Pair) -> 
     )
 
 
-def _row(memory: Memory, example: Example, features: Adapter) -> Row | None:
+def _row(memory: Memory, example: Example, unweighted: Adapter) -> Row | None:
     """None if the right document is no candidate, since no weights could then find it."""
     search = memory.prepared(_query(example))
-    suggested = memory.docs_named(features.suggested(search))
-    candidates = list(islice(memory.untuned(search, suggested), PAGE + len(suggested)))
-    right = next((n for n, each in enumerate(candidates) if each.document.source_id == example.source_id), None)
-    return None if right is None else Row(features.features(search, candidates), right, candidates[right].meaning)
+    suggested = memory.docs_named(unweighted.suggested(search))
+    best = list(islice(candidates(search, suggested), PAGE + len(suggested)))
+    right = next((n for n, each in enumerate(best) if each.document.source_id == example.source_id), None)
+    return None if right is None else Row(unweighted.features(search, best), right, best[right].meaning)
 
 
 def _reciprocal_rank(memory: Memory, example: Example, tuned: Adapter | None) -> float:

@@ -1,19 +1,22 @@
 """What confirmed incidents teach: precedents, and how trouble spreads."""
 
 import shutil
+from dataclasses import replace
 
 import pytest
 
 from observability_assets.detection.signal import Component, comparison_of
-from observability_assets.feedback import past, trials
+from observability_assets.feedback import past
 from observability_assets.feedback.confirmed import Confirmed, confirm
 from observability_assets.feedback.datasets import LEARNT
 from observability_assets.graph.topology import Topology
 from observability_assets.learning.propagation import Edge, Rates
 from observability_assets.learning.standing import standing
 from observability_assets.ranking import precedents
+from observability_assets.ranking.causes import rank, separate_faults
 from observability_assets.ranking.context import RankingContext
-from observability_assets.ranking.priors import Priors, promoted_lifts
+from observability_assets.ranking.experience import Experience
+from observability_assets.ranking.priors import promoted_lifts
 from observability_assets.ranking.sites import Site
 from observability_assets.ranking.spreading import Outbreak
 from observability_assets.ranking.window import Question, examine, outbreak_in, rank_window
@@ -99,13 +102,54 @@ def test_what_was_learnt_outlives_the_hours_and_is_what_the_ranker_saw(rivals):
     shutil.rmtree(rivals.partition(at(0)).folder)
     teach(rivals, "app", QUESTIONS[-2:-1])
     assert past.past_incidents(rivals)[0] == kept
+    asked = ["--start", at(STARTS[0]), "--end", at(STARTS[0] + LASTS)]
+    json_lines("confirm", "--tenant", "shop", *asked, "--component", "report")
+    corrected = past.past_incidents(rivals)[0]
+    assert (corrected.cause, corrected.signals) == ("report", kept.signals)
 
 
-def test_priors_that_an_earlier_release_promoted_stay_in_use(tenant):
+def test_an_incident_is_not_examined_again_without_its_baseline(rivals):
+    teach(rivals, "app", QUESTIONS[1:2])
+    (kept,) = past.past_incidents(rivals)
+    shutil.rmtree(rivals.partition(at(0)).folder)
+    prepare_for_ranking(rivals, metrics=series("late", "cpu", [None] * 61 + [4]))
+    refresh(rivals, past.DATASET)
+    assert past.past_incidents(rivals) == [kept]
+
+
+def test_one_incident_confirmed_in_several_windows_is_one_case(rivals):
+    shifted = [Question(comparison_of(window(STARTS[2] + n, STARTS[2] + LASTS))) for n in range(5)]
+    teach(rivals, "app", [QUESTIONS[0], *shifted])
+    assert standing(rivals, "precedents").last_trial.cases == 2
+
+
+def test_priors_that_an_earlier_release_promoted_stay_in_use_until_they_are_undone(rivals):
     old = '{"incidents": 6, "lifts": {"metric cpu": 2}, "default_score": 0.5, "learnt_score": 1, "promoted": true}'
-    tenant.undated.publish_text("priors", old, ".json", 1)
-    assert promoted_lifts(tenant) == {"metric cpu": 2}
-    assert trials.priors(Priors.model_validate_json(old), [], ()).promoted is False
+    rivals.undated.publish_text("priors", old, ".json", 1)
+    assert "priors: version earlier is in use" in run("learning", "show", "--tenant", "shop").stdout
+    teach(rivals, "app", QUESTIONS[:1])
+    assert promoted_lifts(rivals) == {"metric cpu": 2}
+    run("learning", "undo", "--tenant", "shop", "priors")
+    assert promoted_lifts(rivals) == {}
+
+
+@pytest.mark.parametrize(
+    ("signals", "alerted", "named"), [((0.9, 0.02), True, "db"), ((0, 0.1), True, "db"), ((0, 0.1), False, None)]
+)
+def test_a_precedent_that_is_the_same_names_a_faint_cause_but_not_in_a_quiet_window(signals, alerted, named):
+    pairs = zip(("web", "db"), signals, strict=True)
+    shown = [replace(signal(name, "metric cpu", severity), alarming=False) for name, severity in pairs if severity]
+    plain, times = RankingContext(alerted=alerted), dict.fromkeys(("start", "end", "known_at"), at(0))
+    signature = precedents.signature_of(shown, plain)
+    earlier = precedents.Precedent(
+        key="", incident=None, cause="db", reason=None, worked=[], signature=signature, **times
+    )
+
+    def cause(experience):
+        context = experience.advised(Outbreak(shown, Topology(), {}), plain)
+        return next((each.component.name for each in separate_faults(rank(shown, context), context)), None)
+
+    assert (cause(Experience(voters=[earlier] * 2)), cause(Experience()) == "db") == (named, False)
 
 
 def test_a_new_incident_is_told_what_worked_in_a_like_one(tenant):
@@ -125,8 +169,7 @@ def test_a_new_incident_is_told_what_worked_in_a_like_one(tenant):
 
 def test_incidents_match_by_their_signals_scope_and_findings():
     def signature(name, kind="metric errors", **more):
-        one = signal(name, kind, 0.8)
-        return precedents.signature_of([type(one)(**{**vars(one), **more})], RankingContext())
+        return precedents.signature_of([replace(signal(name, kind, 0.8), **more)], RankingContext())
 
     def likeness(one, other):
         return round(sum(weight * other.get(name, 0) for name, weight in one.items()), 2)

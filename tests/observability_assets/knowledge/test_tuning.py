@@ -4,7 +4,7 @@ import json
 import pytest
 import yaml
 
-from observability_assets.knowledge.adapting import adapter, pairs
+from observability_assets.knowledge.adapting import adapter, pairs, training
 from observability_assets.knowledge.adapting.examples import Example, Examples
 from observability_assets.knowledge.adapting.pairs import Links, Pair
 from observability_assets.knowledge.adapting.rule_files import read_rules
@@ -112,6 +112,7 @@ def test_pairs_that_teach_nothing_promote_nothing(shop):
 def test_an_incidents_pair_is_not_used_before_it_was_known(shop):
     def dated(minutes):
         pairs.add(shop, [each.model_copy(update={"known_at": at(minutes * n)}) for n, each in enumerate(PAIRS)], True)
+        shop.undated.forget(adapter.DATASET)
         refresh(shop, adapter.DATASET)
         return standing(shop, adapter.DATASET)
 
@@ -122,10 +123,39 @@ def test_an_incidents_pair_is_not_used_before_it_was_known(shop):
     assert found(shop, NEW, as_of=at(6000))[0] == "ops/broker.md"
 
 
-def test_a_runbook_that_a_rule_links_to_names_that_rule(shop):
-    tuned(shop, [*PAIRS, Pair(query="Something else", link="ops/database.md", rule="Odd")])
-    hit = search(shop, "latency is high", alert_rule=["Odd"]).hits[0]
-    assert (hit.source_id, hit.matches) == ("ops/database.md", ["alert_rule"])
+def test_a_runbook_that_a_rule_links_to_names_that_rule_with_no_version_in_use(tenant):
+    shop = with_settings(tenant, WORDS_ONLY)
+    indexed(shop, {**FILES, "OtherAlert.md": "Call the vendor."})
+    pairs.add(shop, [*PAIRS, Pair(query="Something else", link="OtherAlert.md", rule="Odd")])
+    hit = search(shop, "latency is high", alert_rule=["odd"]).hits[0]
+    assert (hit.source_id, hit.matches) == ("OtherAlert.md", ["alert_rule"])
+    assert "OtherAlert.md" not in found(shop, "latency is high", alert_rule=["Even"])
+
+
+def test_wrong_pairs_in_place_of_good_ones_leave_the_search_as_it_was(shop):
+    first, before = tuned(shop, PAIRS).in_use, search(shop, NEW)
+    links = list(FILES) * 3
+    pairs.add(shop, [Pair(query=f"word{n}", link=link) for n, link in enumerate(links)], replace=True)
+    refresh(shop, adapter.DATASET)
+    after = standing(shop, adapter.DATASET)
+    assert (after.in_use, search(shop, NEW)) == (first, before) and "check them" in after.last_trial.objection
+
+
+def test_a_pair_in_other_capitals_is_the_same_pair(shop):
+    with pytest.raises(InputError, match="there are 6"):
+        pairs.add(shop, [*PAIRS[:6], *(each.model_copy(update={"query": each.query.upper()}) for each in PAIRS[:6])])
+
+
+def test_a_new_document_needs_no_new_trial_and_another_embedding_model_does(shop):
+    first, searches = tuned(shop, PAIRS), []
+    training.on_searched.set(searches.append)
+    indexed(shop, {**FILES, "more.md": "More notes."})
+    refresh(shop, adapter.DATASET)
+    assert (standing(shop, adapter.DATASET), searches) == (first, [])
+    indexed(shop := with_settings(shop, ""), FILES)
+    assert search(shop, NEW).tuned is None
+    refresh(shop, adapter.DATASET)
+    assert searches and found(shop, NEW)[0] == "ops/broker.md"
 
 
 @pytest.mark.parametrize(
@@ -147,11 +177,14 @@ def test_a_bad_file_of_pairs_is_named_and_changes_nothing(shop, tmp_path, text, 
     assert shop.undated.manifest() == before
 
 
-def test_secrets_in_pairs_are_not_stored_and_a_rule_replaces_its_earlier_link(shop):
-    pairs.add(shop, [*PAIRS, Pair(query="password=hunter2secret is refused", link="ops/broker.md", rule="Login")])
+def test_secrets_in_pairs_are_not_stored_and_a_paths_rules_replace_only_its_own(shop):
+    pairs.add(
+        shop, [*PAIRS, Pair(query="password=hunter2secret is refused", link="ops/broker.md", rule="Login", origin="a")]
+    )
     assert "hunter2" not in shop.file(pairs.GIVEN).read_text()
-    pairs.add(shop, [Pair(query="Refused", link="https://example.com/ops/database", rule="Login")])
-    assert [each.link for each in pairs.stored(shop, pairs.GIVEN) if each.rule] == ["ops/database.md"]
+    pairs.add(shop, [Pair(query="Denied", link="notes/latency.md", rule="Login", origin="b")])
+    pairs.add(shop, [Pair(query="Refused", link="https://example.com/ops/database", rule="Login", origin="a")])
+    assert list(pairs.linked_by(shop, ["Login"])) == ["notes/latency.md", "ops/database.md"]
 
 
 @pytest.mark.parametrize("wrapped", [False, True])
@@ -163,7 +196,9 @@ def test_a_rule_gives_its_words_metrics_service_and_link(tmp_path, wrapped):
     write(tmp_path, {"rules/a.yaml": yaml.safe_dump_all(objects) if wrapped else json.dumps(groups)})
     query = "Disk Filling Up. is nearly full. storage. node_disk_bytes node:disk:total"
     link = "https://example.com/ops/storage#disk"
-    assert read_rules(tmp_path / "rules") == [Pair(query=query, link=link, rule="DiskFillingUp")]
+    assert read_rules(tmp_path / "rules") == [
+        Pair(query=query, link=link, rule="DiskFillingUp", origin=str(tmp_path / "rules"))
+    ]
 
 
 @pytest.mark.parametrize(
