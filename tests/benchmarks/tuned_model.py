@@ -38,7 +38,7 @@ from tests.production.faults import FAULTS
 from tests.systems.cases import draw_case, land_tables
 
 TENANT, UNTUNED = "bench", "untuned"
-SHOPS, SYSTEMS, ESTATES, CONFIRMED = range(9), range(6000, 6063), range(6000, 6020), range(100, 112)
+SHOPS, SYSTEMS, ESTATES, CONFIRMED = range(9), range(6000, 6063), range(6000, 6020), range(100, 109)
 # Specialists would ask another model than the one that is measured.
 PATIENT = '[model]\ntimeout_seconds = 600\ndeadline_seconds = 1800\nspecialists = "never"\n'
 
@@ -176,6 +176,7 @@ def main(options, root):
     show("None", cases, plain, plain)
     with serving(options.llama_server, root / "models", options.threads) as url:
         os.environ.update(LLM_BASE_URL=url, LLM_MODEL=UNTUNED)
+        # Where the ranker abstains, the product asks the untuned model in this row too.
         show("Tuned", cases, plain, answers(home, cases, f'[tenants.{TENANT}]\ntuned_model = "{version}"'))
         show("Untuned", cases, plain, answers(home, cases))
 

@@ -34,7 +34,7 @@ def tune(
 ) -> None:
     """Train on confirmed and simulated incidents, and keep the result if it does better on the latest ones."""
     from observability_assets import on_demand
-    from observability_assets.feedback.confirmed import confirmed
+    from observability_assets.feedback import confirmed
     from observability_assets.investigation.agents.tuned import DATASET
     from observability_assets.learning.standing import standing
     from observability_assets.tuning import adapters, example, extra, judging, training
@@ -42,7 +42,8 @@ def tune(
 
     with open_tenant(tenant) as target:
         extra.require()
-        on_demand.evidence_for(target, (each.question for each in confirmed(target)))
+        on_demand.refresh(target, confirmed.DATASET)
+        on_demand.evidence_for(target, (each.question for each in confirmed.confirmed(target)))
         on_demand.refresh(target, example.CONFIRMED)
         before = adapters.stored(target)
         # Too few are refused here, before any time is spent.
