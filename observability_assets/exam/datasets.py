@@ -12,6 +12,7 @@ from observability_assets.exam.plot import first_place_plot
 from observability_assets.exam.result import DATASET, Result
 from observability_assets.investigation.evidence.gathering import gather_inputs
 from observability_assets.knowledge.search import TEXT_SEARCH, TEXT_SEARCH_SETTINGS
+from observability_assets.learning.versions import UNDOING
 from observability_assets.ranking.window import examine_inputs
 from resources.lake.partition import EXAMS
 
@@ -59,8 +60,9 @@ ASSETS = [
             *examine_inputs(Input.every_hour),
             *coverage.inputs(Input.every_hour),
             *gather_inputs(Input.every_hour),
+            UNDOING,
         ),
-        settings=runner.SETTINGS,
+        settings=(*runner.SETTINGS, "tuned_model"),
         flags={"agents": Flag(False, "Also examine the model by itself. It takes many more calls.")},
         schema=Json(Result),
         kinds=("scipy",),

@@ -81,14 +81,14 @@ def run_exam(reader: Reader, gateway: Gateway | None = None, agents: bool = Fals
         ),
         cases=[_case_result({name: replies[n] for name, replies in marked.items()}) for n in range(len(cases))],
         model_labelled=sum(case.labelled_by.startswith("model") for case in cases),
-        models=_models(gateway) if gateway else {},
+        models=_models(reader, gateway) if gateway else {},
         model_use={name: use_of(each) for name, each in attempts.items()},
         repeatability=repeatability.summary([*filter(None, agreements)]),
     )
 
 
-def _models(gateway: Gateway) -> dict[str, str]:
-    tuned = tuned_model_of(gateway.tenant)
+def _models(reader: Reader, gateway: Gateway) -> dict[str, str]:
+    tuned = tuned_model_of(reader)
     return {role: tuned if tuned and role == "answer" else gateway.model_for(role) for role in ROLES}
 
 

@@ -45,7 +45,8 @@ def redo(tenant: TenantName, asset: AssetName) -> None:
 
 def print_standing(standing: "Standing") -> None:
     used = next((each for each in standing.versions if each.id == standing.in_use), None)
-    state = f"version {used.id} is in use, learnt from {used.cases:,} cases" if used else "not in use"
+    cases = f", learnt from {used.cases:,} cases" if used and used.cases else ""
+    state = f"version {used.id} is in use{cases}" if used else "not in use"
     out.print(f"{standing.asset}: {state}.", style="bold")
     lines = [used.trial.summary] if used else []
     lines += [f"Version {each.id} was undone." for each in standing.versions if each.undone]

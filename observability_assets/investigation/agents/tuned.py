@@ -9,5 +9,5 @@ DATASET = "tuned_model"
 
 def tuned_model_of(reader: Reader) -> str:
     """Its name at the server, or empty. A version that was undone is not asked, although it may still be served."""
-    version = reader.settings.tuned_model
-    return served_name(reader.name, version) if version and version not in undone(reader, DATASET) else ""
+    version, withdrawn = reader.settings.tuned_model, undone(reader, DATASET)
+    return served_name(reader.name, version) if version and version not in withdrawn else ""
