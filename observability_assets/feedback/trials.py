@@ -10,7 +10,7 @@ from observability_assets.feedback.learning import Lesson
 from observability_assets.feedback.past import PastIncident
 from observability_assets.learning.propagation import RANKS, Propagation, Rates
 from observability_assets.learning.trial import Trial, trial
-from observability_assets.learning.versions import Learnt, Version
+from observability_assets.learning.versions import Kind, Learnt, Version
 from observability_assets.ranking.causes import probabilities, rank
 from observability_assets.ranking.experience import Experience
 from observability_assets.ranking.precedents import Precedent, Precedents, signature_of
@@ -21,9 +21,7 @@ RANKING = "the chance given to the confirmed cause"
 PLACING = "the mean reciprocal rank of the confirmed cause"
 FORECASTING = "the score for saying who is hit"
 MAX_JUDGES = 50
-# A first suspect with this probability is right about 19 times in 20.
-CLEAR = 0.9
-# Contradicting at least this many of those, and over this share, is not believed.
+# Contradicting at least this many clear causes, and this share of them, is not believed.
 MIN_CONTRADICTIONS, MAX_CONTRADICTED = 3, 1 / 3
 
 Past = Sequence[PastIncident]
@@ -38,12 +36,14 @@ class Ranked(NamedTuple):
 
 
 def priors(old: Priors, past: Past, undone: Collection[str]) -> Priors:
+    old = _still_believed(old, past)
+
     def lifts(teachers: Past) -> dict[str, float]:
         return learning.learn(map(_lesson, teachers))
 
     # Weights touch every later incident, like or not, so only mended mistakes speak for them.
     both = _outcomes(old, past, undone, lambda each, taught: _ranked(each, Experience(lifts(taught))).reciprocal_rank)
-    tried = trial(PLACING, *both, _doubt(_judges(old, past)))
+    tried = trial(PLACING, *both, _doubt(past))
     # A confirmation that was corrected or undone teaches an old version no longer.
     standing = [
         each.model_copy(update={"weights": lifts(_taught(each, past))}) if each.cases else each for each in old.versions
@@ -55,6 +55,7 @@ def priors(old: Priors, past: Past, undone: Collection[str]) -> Priors:
 
 
 def precedents(old: Precedents, past: Past, undone: Collection[str]) -> Precedents:
+    old = _still_believed(old, past)
     found = {each.key: _precedent(each) for each in past}
 
     tried = _ranking_trial(
@@ -66,6 +67,7 @@ def precedents(old: Precedents, past: Past, undone: Collection[str]) -> Preceden
 
 def propagation(old: Propagation, past: Past, undone: Collection[str]) -> Propagation:
     """It is promoted for its forecasts, and the ranking uses it only if that wins a trial of its own."""
+    old = _still_believed(old, past)
     found = {each.key: each.outbreak.spread(each.key, each.known_at, each.cause) for each in past}
 
     def rates(teachers: Past) -> Rates:
@@ -82,7 +84,7 @@ def propagation(old: Propagation, past: Past, undone: Collection[str]) -> Propag
     def ranking(teachers: Past) -> Experience:
         return Experience(rates=rates(teachers), rates_rank=True)
 
-    tried = trial(FORECASTING, *_outcomes(old, past, undone, forecasting), _doubt(_judges(old, past)))
+    tried = trial(FORECASTING, *_outcomes(old, past, undone, forecasting), _doubt(past))
     in_use = old.in_use(undone)
     # A version that does not rank has no cases that could flatter it.
     ranked_before = bool(in_use and in_use.weights.get(RANKS))
@@ -95,7 +97,7 @@ def propagation(old: Propagation, past: Past, undone: Collection[str]) -> Propag
 def _ranking_trial(old: Learnt, past: Past, undone: Collection[str], teach: Callable[[Past], Experience]) -> Trial:
     both = _outcomes(old, past, undone, lambda each, teachers: _ranked(each, teach(teachers)))
     before, after = (math.fsum(each.reciprocal_rank for each in side) for side in both)
-    objection = _doubt(_judges(old, past)) or ("it ranks the confirmed causes lower" if after < before else "")
+    objection = _doubt(past) or ("it ranks the confirmed causes lower" if after < before else "")
     current, candidate = ([each.chance for each in side] for side in both)
     return trial(RANKING, current, candidate, objection)
 
@@ -104,29 +106,35 @@ def _outcomes(
     old: Learnt, past: Past, undone: Collection[str], judge: Callable[[PastIncident, Past], Outcome]
 ) -> tuple[list[Outcome], list[Outcome]]:
     """Of each new incident, by what the version in use was taught, and by all that came before."""
-    judges, taught = _judges(old, past), _taught(old.in_use(undone), past)
+    judges, taught = _judges(old, past, undone), _taught(old.in_use(undone), past)
     return [judge(each, _before(each, taught)) for each in judges], [
         judge(each, _before(each, past)) for each in judges
     ]
 
 
-def _judges(old: Learnt, past: Past) -> Past:
+def _judges(old: Learnt, past: Past, undone: Collection[str]) -> Past:
     """Windows that overlap are one incident, and so one case."""
     apart = [each for n, each in enumerate(past) if not (n and past[n - 1].window.overlaps(each.window))]
-    return [each for each in apart if old.unseen(each.key)][-MAX_JUDGES:]
+    return [each for each in apart if old.unseen(each.key, undone)][-MAX_JUDGES:]
 
 
-def _doubt(judges: Past) -> str:
+def _doubt(past: Past) -> str:
     """Confirmations that are all wrong in the same way would agree with each other, and so win any trial."""
-    agreeing = [
-        suspects[0].component.owner.name == each.cause
-        for each in judges
-        if (suspects := rank(each.signals, each.context))
-        if probabilities([suspect.score for suspect in suspects])[0] >= CLEAR
-    ]
-    if (count := agreeing.count(False)) >= MIN_CONTRADICTIONS and count > MAX_CONTRADICTED * len(agreeing):
+    agreeing = list(_agreement(past[-MAX_JUDGES:]).values())
+    if (count := agreeing.count(False)) >= MIN_CONTRADICTIONS and count >= MAX_CONTRADICTED * len(agreeing):
         return f"{count} of {len(agreeing)} incidents with a clear cause were confirmed as something else; check them"
     return ""
+
+
+def _still_believed(old: Kind, past: Past) -> Kind:
+    """A version may have been promoted before there were enough contradictions to doubt it."""
+    doubted = {key for key, agrees in _agreement(past).items() if not agrees} if _doubt(past) else set()
+    return old.model_copy(update={"versions": [each for each in old.versions if doubted.isdisjoint(each.cases)]})
+
+
+def _agreement(past: Past) -> dict[str, bool]:
+    """By key, for each incident with a clear cause, whether that is the one that was confirmed."""
+    return {each.key: each.clear_cause == each.cause for each in past if each.clear_cause}
 
 
 def _before(incident: PastIncident, past: Past) -> Past:

@@ -25,6 +25,8 @@ class Version(BaseModel, frozen=True):
     cases: list[str]
     trial: Trial
     weights: dict[str, float] = {}
+    # The later cases, of the last candidate that failed to replace it.
+    outlasted: list[str] = []
 
 
 class Learnt(BaseModel, frozen=True):
@@ -34,9 +36,9 @@ class Learnt(BaseModel, frozen=True):
     versions: list[Version] = []
     last_trial: Trial | None = None
 
-    def unseen(self, key: str) -> bool:
+    def unseen(self, key: str, undone: Collection[str] = ()) -> bool:
         """Only such a case may judge a candidate. So what is undone comes back only on new evidence."""
-        return not any(key in each.cases for each in self.versions)
+        return not any(key in each.cases or (each.id in undone and key in each.outlasted) for each in self.versions)
 
     def after(
         self, trial: Trial, cases: Iterable[str], undone: Collection[str], weights: dict[str, float] | None = None
@@ -44,9 +46,13 @@ class Learnt(BaseModel, frozen=True):
         """With the candidate as its latest version, if it won. One that was undone is the first to be forgotten."""
         if not trial.cases and self.versions:
             return self
+        keys, used = sorted(set(cases)), self.in_use(undone)
         if trial.objection:
-            return self.model_copy(update={"last_trial": trial})
-        keys = sorted(set(cases))
+            versions = [
+                each.model_copy(update={"outlasted": sorted({*keys} - {*each.cases})}) if each is used else each
+                for each in self.versions
+            ]
+            return self.model_copy(update={"versions": versions, "last_trial": trial})
         new = Version(id=key_of(*keys), cases=keys, trial=trial, weights=weights or {})
         kept = sorted(self.versions, key=lambda each: each.id not in undone)[1 - VERSIONS_KEPT :]
         versions = [*(each for each in self.versions if each in kept), new]

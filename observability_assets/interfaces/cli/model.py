@@ -60,7 +60,7 @@ def tune(
         print(result.model_dump_json())
         return
     print_standing(result)
-    if after.versions != before.versions:
+    if after.base_models != before.base_models:
         out.print(f"To serve it: ontoscope model export --tenant {tenant} FOLDER")
 
 

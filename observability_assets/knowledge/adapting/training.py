@@ -64,7 +64,7 @@ def build(inputs: Inputs) -> Tuned | None:
         kept = {each.key: each for each in earlier if each.key in taught and (each.key in known or not each.known_at)}
         # Once some of an undone version's pairs are withdrawn, the rest may be tried again.
         binding = [each for each in old.versions if each.id not in undone or known.keys() >= set(each.cases)]
-        judges = {key for key in list(known)[-MAX_JUDGES:] if Learnt(versions=binding).unseen(key)}
+        judges = {key for key in list(known)[-MAX_JUDGES:] if Learnt(versions=binding).unseen(key, undone)}
         # A trial takes many searches, so it waits for something that could change its result.
         news = len(judges - set(old.tried)) if known.keys() >= set(old.tried) else len(judges)
         if len(known) < MIN_PAIRS or news < MIN_CASES:

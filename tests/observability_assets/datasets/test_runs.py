@@ -154,7 +154,8 @@ def test_a_verdict_is_carried_to_the_priors_by_automation_conditions(tenant, ins
     instance.report_runless_asset_event(dg.AssetMaterialization("verdicts", partition="shop"))
     asked = dg.evaluate_automation_conditions(defs, instance, cursor=idle.cursor)
     requested = {each.name: asked.get_requested_partitions(dg.AssetKey(each.name)) for each in GRAPH}
-    carried = ("verdicts_facts", "verdicts_graph", "confirmed_causes", "incident_documents", "priors")
+    carried = ("verdicts_facts", "verdicts_graph", "confirmed_causes", "incident_documents", "incident_pairs")
+    carried += ("past_incidents", "priors", "precedents", "propagation")
     assert idle.total_requested == 0
     assert {name: found for name, found in requested.items() if found} == {name: {"shop"} for name in carried}
 

@@ -93,6 +93,17 @@ def test_confirmations_that_keep_contradicting_clear_evidence_promote_nothing(te
     assert first(tenant) == "db"
 
 
+def test_a_version_is_dropped_once_the_confirmations_behind_it_are_in_doubt(tenant):
+    """The ranker is sure of db in the first incident and in the last three."""
+    unsure = [value if 40 < n < 200 else 4 for n, value in enumerate(row["value"] for row in bouts("web", "cpu", 60))]
+    db = bouts("db", "cpu", 70) + series("web", "cpu", unsure)
+    prepare_for_ranking(tenant, metrics=db + series("web", "latency_ms", [9 if v > 4 else 4 for v in unsure]))
+    teach(tenant, "web", QUESTIONS[:5])
+    assert standing(tenant, "precedents").in_use
+    teach(tenant, "web", QUESTIONS[5:])
+    assert standing(tenant, "precedents").versions == []
+
+
 def test_what_was_learnt_outlives_the_hours_and_is_what_the_ranker_saw(rivals):
     teach(rivals, "app", QUESTIONS[:1])
     (kept,) = past.past_incidents(rivals)

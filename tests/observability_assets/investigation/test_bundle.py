@@ -98,7 +98,7 @@ def test_a_bundle_is_built_once_for_its_data_and_never_again_on_a_retry(tenant, 
 
     first = view(id="one")
     with monkeypatch.context() as patch:
-        patch.delattr(bundle, "examine")
+        patch.delattr(bundle, "examine_with_experience")
         assert view(id="two") == first
     land(tenant, metrics=series("late", "cpu", [4] * 31 + [99] * 5))
     assert view(id="one", is_retry=True) == first

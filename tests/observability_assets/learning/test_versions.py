@@ -22,6 +22,16 @@ def test_a_candidate_needs_a_gain_that_is_unlikely_to_be_luck(gains, objection):
     assert objection in found and bool(found) == bool(objection)
 
 
+def test_cases_that_were_there_before_an_undo_cannot_promote_another_version():
+    learnt = Learnt().after(WON, ["first"], ()).after(trial("accuracy", [1] * 5, [1] * 5), ["first", "second"], ())
+    undone = {learnt.versions[0].id}
+    assert [learnt.unseen("second"), learnt.unseen("second", undone), learnt.unseen("third", undone)] == [
+        True,
+        False,
+        True,
+    ]
+
+
 def test_old_versions_are_forgotten_but_never_the_one_to_go_back_to():
     learnt = Learnt().after(WON, ["first"], ())
     (first,), undone = learnt.versions, set()
