@@ -15,9 +15,9 @@ CREATE TABLE orders (
     receipt_sent_at timestamptz
 );
 
--- The feed comes to 40 MB, which is more than a socket's buffers hold.
+-- The feed comes to 160 MB. Sockets can buffer 40, and a download that fits in them gives up its connection.
 INSERT INTO products
 SELECT n, 'Product ' || n, 5 + n % 40, 100, repeat('A fine product. ', 500)
-FROM generate_series(1, 5000) AS n;
+FROM generate_series(1, 20000) AS n;
 
 ANALYZE;
