@@ -80,11 +80,15 @@ def ask_for(account: Account, request: Request, accept: Callable[[Reply], Result
         except Invalid as invalid:
             problem = invalid
         note_invalid(account, request.role, problem)
-        mend = [said("assistant", reply.text[:MAX_ECHO] or "…"), said("user", f"{problem} Answer again, in JSON.")]
+        mend = correction(reply, problem)
         request = replace(
             request, messages=[*request.messages, *mend], schema=problem.narrower_schema or request.schema
         )
     raise ModelFailure("invalid_replies", f"two replies were invalid; the last: {problem}")
+
+
+def correction(reply: Reply, problem: Invalid) -> list[Json]:
+    return [said("assistant", reply.text[:MAX_ECHO] or "…"), said("user", f"{problem} Answer again, in JSON.")]
 
 
 def note_invalid(account: Account, role: Role, problem: Invalid) -> None:

@@ -62,22 +62,28 @@ class Agent:
         )
 
     def look_and_answer(self, tools: Sequence[type[Arguments]], run: Run, rounds: int) -> Verified | None:
+        if not (reply := self.look(tools, run, rounds)):
+            return self.answer()
+        try:
+            return self._accept(reply)
+        except Invalid as invalid:
+            note_invalid(self.account, self.role, invalid)
+            return self.answer(TRIES - 1)
+
+    def look(self, tools: Sequence[type[Arguments]], run: Run, rounds: int) -> Reply | None:
+        """The first reply that calls no tool. None if the rounds run out, or a call is repeated."""
         messages, asked = self._messages(tools), set[tuple[str, str]]()
         for _ in range(rounds):
             reply = self.account.ask(
                 Request(self.role, messages, tools=[tool.declaration() for tool in tools], names=self._names)
             )
             if not (calls := calling.calls_in(reply)):
-                try:
-                    return self._accept(reply)
-                except Invalid as invalid:
-                    note_invalid(self.account, self.role, invalid)
-                    return self.answer(TRIES - 1)
+                return reply
             results = [self._result(call, run, asked, tools) for call in calls]
             if REPEATED in results:
                 break
             messages = [*messages, *calling.exchange(calls, results)]
-        return self.answer()
+        return None
 
     @cached_property
     def _names(self) -> set[str]:
@@ -103,7 +109,7 @@ class Agent:
             raise
 
     def _messages(self, tools: Sequence[type[Arguments]] = ()) -> list[Json]:
-        offered = [(tool.tool_name(), calling.signature(tool), tool.__doc__) for tool in tools]
+        offered = calling.offered(tools)
         told = {"hypotheses": self.hypotheses, "question": self.question, "ranker_abstained": self.ranker_abstained}
         return messages_for(self.view, self.given.values(), role=self.role, name=self.name, tools=offered, **told)
 

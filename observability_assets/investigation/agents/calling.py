@@ -44,6 +44,11 @@ def signature(tool: type[Arguments]) -> str:
     return json.dumps({name: "|".join(each.get("enum", ["..."])) for name, each in fields.items()})
 
 
+def offered(tools: Sequence[type[Arguments]]) -> list[tuple[str, str, str | None]]:
+    """As a prompt lists them."""
+    return [(tool.tool_name(), signature(tool), tool.__doc__) for tool in tools]
+
+
 def exchange(calls: Sequence[ToolCall], results: Sequence[str]) -> list[Json]:
     """A round as messages. A server that made no call would refuse a message from a tool."""
     if not calls[0].id:

@@ -6,7 +6,7 @@ from itertools import zip_longest
 from typing import get_args
 
 from observability_assets.investigation.agents import calling, tools
-from observability_assets.investigation.agents.agent import REPEATED, Agent
+from observability_assets.investigation.agents.agent import Agent
 from observability_assets.investigation.agents.team import TOOL_ROUNDS
 from observability_assets.investigation.evidence.briefing import brief, heading, lines
 from observability_assets.investigation.evidence.view import Item, Source, View
@@ -22,7 +22,7 @@ from observability_assets.investigation.follow_up.log import CheckedAnswer
 from resources.config.model_settings import Role
 from resources.llm.gateway import Account
 from resources.llm.messages import Json, Reply, Request, ToolCall, said
-from resources.llm.structured import MAX_ECHO, TRIES, Invalid, ask_for, note_invalid, parse, prompt
+from resources.llm.structured import TRIES, Invalid, ask_for, correction, note_invalid, parse, prompt
 
 # The role whose model is chosen for using tools.
 ROLE: Role = "specialist"
@@ -66,22 +66,13 @@ class _Answerer(Agent):
     """It looks things up as a specialist does, and replies with a selection in place of a claim."""
 
     def look_and_select(self) -> CheckedAnswer:
-        messages, asked = self._messages(TOOLS), set[tuple[str, str]]()
-        declared = [tool.declaration() for tool in TOOLS]
-        for _ in range(TOOL_ROUNDS):
-            reply = self.account.ask(Request(self.role, messages, tools=declared, names=self._names))
-            if not (calls := calling.calls_in(reply)):
-                try:
-                    return self._checked(reply)
-                except Invalid as invalid:
-                    note_invalid(self.account, self.role, invalid)
-                    echo = said("assistant", reply.text[:MAX_ECHO] or "…")
-                    return self._select(TRIES - 1, echo, said("user", f"{invalid} Answer again, in JSON."))
-            results = [self._result(call, self._rows, asked, TOOLS) for call in calls]
-            if REPEATED in results:
-                break
-            messages = [*messages, *calling.exchange(calls, results)]
-        return self._select(TRIES)
+        if not (reply := self.look(TOOLS, self._rows, TOOL_ROUNDS)):
+            return self._select(TRIES)
+        try:
+            return self._checked(reply)
+        except Invalid as invalid:
+            note_invalid(self.account, self.role, invalid)
+            return self._select(TRIES - 1, *correction(reply, invalid))
 
     def _select(self, tries: int, *more: Json) -> CheckedAnswer:
         """With no tools, and every row that they have found."""
@@ -95,8 +86,7 @@ class _Answerer(Agent):
         return check(parse(Selection, reply), self.view, self.given)
 
     def _messages(self, tools: Sequence[type[tools.Arguments]] = ()) -> list[Json]:
-        offered = [(tool.tool_name(), calling.signature(tool), tool.__doc__) for tool in tools]
-        rules = prompt(__package__, "rules", tools=offered, topics=list(TOPICS), max_cited=MAX_CITED)
+        rules = prompt(__package__, "rules", tools=calling.offered(tools), topics=list(TOPICS), max_cited=MAX_CITED)
         rows = lines(self.view, self.given.values())
         case = prompt(__package__, "case", heading=heading(self.view), rows=rows, question=self.question)
         return [said("system", rules), said("user", case)]
