@@ -17,7 +17,7 @@ from observability_assets.ranking.change_history import History
 from observability_assets.ranking.context import RankingContext
 from observability_assets.ranking.sites import Site
 from observability_assets.ranking.spreading import Outbreak
-from observability_assets.ranking.window import Findings, Question, examine, outbreak_in
+from observability_assets.ranking.window import Findings, Question, examine, sites_in
 from resources.config.clock import Window
 from resources.lake.reader import Reader
 
@@ -74,7 +74,7 @@ class PastIncident(BaseModel, frozen=True):
             cause=found.owner_of(told.component),
             signals=[replace(each, measured=Measured()) for each in found.signals],
             stored_context=StoredContext.of(found.context),
-            sites=dict(outbreak_in(reader, found).sites),
+            sites=sites_in(reader, found),
             hours=_hours(reader, told.question),
         )
 
@@ -130,10 +130,12 @@ def build(inputs: Inputs) -> list[PastIncident]:
     """One is examined again only if its hours have changed, and are all still there."""
     earlier, changed = {each.window: each for each in past_incidents(inputs)}, set(inputs.changed_hours)
 
+    stored = set(inputs.hours())
+
     def seen(told: Confirmed) -> PastIncident:
         old, hours = earlier.get(told.question.comparison.window), _hours(inputs, told.question)
         is_same = old and old.confirmed.question == told.question and old.confirmed.component == told.component
-        if not old or (set(old.hours) <= set(inputs.hours()) and not (is_same and changed.isdisjoint(hours))):
+        if not old or (set(old.hours) <= stored and not (is_same and changed.isdisjoint(hours))):
             return PastIncident.of(inputs, told, examine(inputs, told.question, priors={}))
         owners = {each.component.name: each.component.owner.name for each in old.signals}
         cause = old.cause if old.confirmed.component == told.component else owners.get(told.component, told.component)

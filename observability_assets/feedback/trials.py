@@ -48,10 +48,11 @@ def priors(old: Priors, past: Past, undone: Collection[str]) -> Priors:
     standing = [
         each.model_copy(update={"weights": lifts(_taught(each, past))}) if each.cases else each for each in old.versions
     ]
-    new = old.model_copy(update={"versions": standing}).after(tried, _keys(past), undone, lifts(past))
+    weights = lifts(past)
+    new = old.model_copy(update={"versions": standing}).after(tried, _keys(past), undone, weights)
     default, learnt = learning.cross_validated([*map(_lesson, past)])
     scores = {"default_score": default, "learnt_score": learnt, "promoted": bool(new.in_use(undone))}
-    return new.model_copy(update={"incidents": len(past), "lifts": lifts(past), **scores})
+    return new.model_copy(update={"incidents": len(past), "lifts": weights, **scores})
 
 
 def precedents(old: Precedents, past: Past, undone: Collection[str]) -> Precedents:

@@ -71,6 +71,8 @@ class Search:
     method: Method
     # The documents that the alerts' own rules link to, each with those rules.
     linked: Mapping[int, list[str]]
+    # What the graph added to the query.
+    widened: dict[str, list[str]]
 
     @property
     def terms(self) -> list[str]:

@@ -92,7 +92,7 @@ class Memory:
         return Found(
             hits=hits,
             method=search.method,
-            widened=around.widened(asked),
+            widened=search.widened,
             relaxed=relaxed,
             dropped=dropped,
             notes=notes if hits else [*notes, NOTHING],
@@ -113,9 +113,9 @@ class Memory:
         wording = wording_of(self._store, self._index.documents, query.text, widened.get("concepts", []), glossary)
         links = pairs.linked_by(reader, query.alert_rule)
         linked = {doc: rules for source_id, rules in links.items() for doc in self.docs_named([source_id])}
-        if method == "bm25" or not (self._embedder and self._embedder.reads(query.text)):
-            return Search(self._store, glossary, query, wording, None, "bm25", linked)
-        return Search(self._store, glossary, query, wording, self._embedder.vector(query.text).tolist(), method, linked)
+        embedder = self._embedder if method != "bm25" else None
+        vector = embedder.vector(query.text).tolist() if embedder and embedder.reads(query.text) else None
+        return Search(self._store, glossary, query, wording, vector, method if vector else "bm25", linked, widened)
 
     def docs_named(self, source_ids: Sequence[str]) -> list[int]:
         return self._source_ids.is_in(source_ids).arg_true().to_list()

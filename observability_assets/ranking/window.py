@@ -37,7 +37,7 @@ from observability_assets.ranking.experience import Experience, experience_befor
 from observability_assets.ranking.old_trouble import apart_from_recurring, with_old_trouble, with_standing_trouble
 from observability_assets.ranking.paths import path_from
 from observability_assets.ranking.root_exceptions import with_root_exceptions
-from observability_assets.ranking.sites import sites_of
+from observability_assets.ranking.sites import Site, sites_of
 from observability_assets.ranking.slicing import Sliced, sliced
 from observability_assets.ranking.spreading import Outbreak
 from observability_assets.ranking.topology import read_topology
@@ -73,6 +73,12 @@ class Findings:
     # Whether a Kubernetes cluster was seen in the window.
     has_cluster: bool
     experience: Experience = field(default_factory=Experience)
+    # Where each service and node is. Finding that takes time, which only propagation is worth.
+    sites: Mapping[str, Site] = field(default_factory=dict)
+
+    @property
+    def outbreak(self) -> Outbreak:
+        return Outbreak(self.signals, self.context.topology, self.sites)
 
     @cached_property
     def components(self) -> list[Component]:
@@ -107,15 +113,13 @@ def rank_window(reader: Reader, question: Question) -> Answer:
 
 def examine_with_experience(reader: Reader, question: Question) -> Findings:
     found, experience = examine(reader, question, {}), experience_before(reader, question.comparison.window)
-    context = experience.advised(outbreak_in(reader, found, placed=bool(experience.rates)), found.context)
-    return replace(found, context=context, experience=experience)
+    found = replace(found, experience=experience, sites=sites_in(reader, found) if experience.rates else {})
+    return replace(found, context=experience.advised(found.outbreak, found.context))
 
 
-def outbreak_in(reader: Reader, found: Findings, placed: bool = True) -> Outbreak:
-    """Placing every component takes time, which only propagation is worth."""
-    owners, topology = {each.owner for each in found.components}, found.context.topology
-    sites = sites_of(owners, topology, directory_of(reader), found.telemetry.namesakes) if placed else {}
-    return Outbreak(found.signals, topology, sites)
+def sites_in(reader: Reader, found: Findings) -> dict[str, Site]:
+    owners = {each.owner for each in found.components}
+    return sites_of(owners, found.context.topology, directory_of(reader), found.telemetry.namesakes)
 
 
 def examine(reader: Reader, question: Question, priors: Mapping[str, float]) -> Findings:
@@ -234,14 +238,13 @@ def answer_from(reader: Reader, question: Question, found: Findings) -> Answer:
         impact=found.sliced.impact if faults else None,
         coverage=[*coverage(reader, comparison.window, comparison.baseline), *_unknown_symptom(found)],
     )
-    return _with_history(reader, answer, found) if faults and found.experience.precedents else answer
+    return _with_history(answer, found) if faults and found.experience.precedents else answer
 
 
-def _with_history(reader: Reader, answer: Answer, found: Findings) -> Answer:
+def _with_history(answer: Answer, found: Findings) -> Answer:
     first, experience = answer.causes[0], found.experience
     signature = precedents.signature_of(found.signals, replace(found.context, priors={}))
-    outbreak = outbreak_in(reader, found, placed=bool(experience.rates))
-    threats = outbreak.threats(first.owner, first.onset, answer.end, experience.rates)
+    threats = found.outbreak.threats(first.owner, first.onset, answer.end, experience.rates)
     return answer.model_copy(
         update={"recurrences": precedents.told(signature, experience.precedents, first.owner), "hit_next": threats}
     )

@@ -63,8 +63,8 @@ def build(inputs: Inputs) -> Tuned | None:
         taught = {key for version in old.versions for key in version.cases}
         kept = {each.key: each for each in earlier if each.key in taught and (each.key in known or not each.known_at)}
         # Once some of an undone version's pairs are withdrawn, the rest may be tried again.
-        binding = [each for each in old.versions if each.id not in undone or known.keys() >= set(each.cases)]
-        judges = {key for key in list(known)[-MAX_JUDGES:] if Learnt(versions=binding).unseen(key, undone)}
+        binding = Learnt(versions=[v for v in old.versions if v.id not in undone or known.keys() >= set(v.cases)])
+        judges = {key for key in list(known)[-MAX_JUDGES:] if binding.unseen(key, undone)}
         # A trial takes many searches, so it waits for something that could change its result.
         news = len(judges - set(old.tried)) if known.keys() >= set(old.tried) else len(judges)
         if len(known) < MIN_PAIRS or news < MIN_CASES:

@@ -19,7 +19,7 @@ from observability_assets.ranking.experience import Experience
 from observability_assets.ranking.priors import promoted_lifts
 from observability_assets.ranking.sites import Site
 from observability_assets.ranking.spreading import Outbreak
-from observability_assets.ranking.window import Question, examine, outbreak_in, rank_window
+from observability_assets.ranking.window import Question, examine, rank_window, sites_in
 from observability_assets.reports.rivals import why_not
 from resources.lake.tenant import Tenant
 from tests.building import refresh
@@ -245,6 +245,6 @@ def test_a_service_is_where_the_catalogue_puts_it_or_its_nodes(tenant):
     metrics = series("web", "cpu", [4] * 9, service="web", node="n1") + series("db", "cpu", [4] * 9, service="db")
     prepare_for_ranking(tenant, catalogue=rows, metrics=metrics)
     seen = examine(tenant, Question(comparison_of(window(5, 9))), {})
-    sites = outbreak_in(tenant, seen).sites
+    sites = sites_in(tenant, seen)
     assert seen.context.topology.nodes_of(Component("web", "web")) == ["n1"]
     assert (sites["web"].data_centres, sites["web"].distance_to(sites["db"])) == (["east"], "apart")
