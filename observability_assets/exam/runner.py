@@ -102,12 +102,12 @@ def _exam_cases(reader: Reader, cases: Sequence[Case]) -> Iterator[tuple[Case, d
     # Each case is examined twice, so that only one case's telemetry is in memory at a time.
     lessons, keys = [], []
     for case in cases:
-        found = examine(reader, case.question, priors={})
+        found = examine(reader, case.question)
         keys.append({found.owner_of(fault.component): fault.reason for fault in case.faults if fault.component})
         lessons.append(learning.Lesson(found.signals, found.context, frozenset(keys[-1])))
     answers = Counter(name for key in keys for name in key)
     for case, key, lifts in zip(cases, keys, learning.held_out(lessons, learning.learn_if_better), strict=True):
-        yield case, key, ExamCase(case.question.comparison, examine(reader, case.question, {}), answers, lifts)
+        yield case, key, ExamCase(case.question.comparison, examine(reader, case.question), answers, lifts)
 
 
 def _summary(replies: Sequence[Marked], cases: Sequence[Case]) -> ArmResult:

@@ -37,7 +37,7 @@ def confirmed(reader: Reader) -> list[Confirmed]:
 
 def checked(reader: Reader, question: Question, component: str, remembered: Mapping[str, str] = {}) -> Confirmed:
     """`remembered` has the level of components whose telemetry may have expired."""
-    levels = {**remembered, **{each.name: each.level for each in examine(reader, question, {}).telemetry.components}}
+    levels = {**remembered, **{each.name: each.level for each in examine(reader, question).telemetry.components}}
     if component not in levels:
         window = question.comparison.window
         raise InputError(f"no component {component!r} has telemetry from {window}; check its spelling")

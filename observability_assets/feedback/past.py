@@ -136,7 +136,7 @@ def build(inputs: Inputs) -> list[PastIncident]:
         old, hours = earlier.get(told.question.comparison.window), _hours(inputs, told.question)
         is_same = old and old.confirmed.question == told.question and old.confirmed.component == told.component
         if not old or (set(old.hours) <= stored and not (is_same and changed.isdisjoint(hours))):
-            return PastIncident.of(inputs, told, examine(inputs, told.question, priors={}))
+            return PastIncident.of(inputs, told, examine(inputs, told.question))
         owners = {each.component.name: each.component.owner.name for each in old.signals}
         cause = old.cause if old.confirmed.component == told.component else owners.get(told.component, told.component)
         return old.model_copy(update={"confirmed": told, "cause": cause})

@@ -112,7 +112,7 @@ def rank_window(reader: Reader, question: Question) -> Answer:
 
 
 def examine_with_experience(reader: Reader, question: Question) -> Findings:
-    found, experience = examine(reader, question, {}), experience_before(reader, question.comparison.window)
+    found, experience = examine(reader, question), experience_before(reader, question.comparison.window)
     found = replace(found, experience=experience, sites=sites_in(reader, found) if experience.rates else {})
     return replace(found, context=experience.advised(found.outbreak, found.context))
 
@@ -122,7 +122,7 @@ def sites_in(reader: Reader, found: Findings) -> dict[str, Site]:
     return sites_of(owners, found.context.topology, directory_of(reader), found.telemetry.namesakes)
 
 
-def examine(reader: Reader, question: Question, priors: Mapping[str, float]) -> Findings:
+def examine(reader: Reader, question: Question) -> Findings:
     comparison = question.comparison
     telemetry = Telemetry(reader, comparison.periods)
     symptom = question.symptom and service_of(question.symptom, reader.settings)
@@ -155,7 +155,6 @@ def examine(reader: Reader, question: Question, priors: Mapping[str, float]) -> 
         changes=read_history(
             reader, comparison.window.end, lambda name: namesakes.meant_by(spelling.get(name, name)), owners
         ),
-        priors=priors,
     )
     mutes = reader.settings.mutes
     signals = unmuted(detect(telemetry, comparison, context.topology.calls), mutes)

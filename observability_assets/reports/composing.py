@@ -33,7 +33,7 @@ def build(inputs: Inputs) -> Report:
 
 def compose(reader: Reader, question: Question, answer: Answer, card: Card, view: View | None = None) -> Report:
     """Like the answer, it knows nothing from after the window's end."""
-    found = examine(reader, question, {})
+    found = examine(reader, question)
     shown = answer.model_copy(update={"causes": answer.causes[:CAUSES_SHOWN]})
     return Report(
         tenant=reader.name,

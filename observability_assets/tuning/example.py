@@ -36,7 +36,7 @@ def example_of(reader: Reader, question: Question, component: str, reason: str |
 
     The priors and the memory are left out. They have learnt from this very incident, and would give the answer away.
     """
-    found = examine(reader, question, {})
+    found = examine(reader, question)
     answer = answer_from(reader, question, found)
     if answer.verdict != "cause_found":
         return None

@@ -46,7 +46,7 @@ def history(seed, folder):
                 if length:
                     question = replace(question, comparison=comparison_of(Window(window.start, window.start + length)))
                 told = Confirmed(question=question, component=event.cause)
-                return PastIncident.of(tenant, told, examine(tenant, question, {})).model_dump_json()
+                return PastIncident.of(tenant, told, examine(tenant, question)).model_dump_json()
 
             early = [seen(each, EARLY * system.habits.minutes_a_sample**0.5) for each in events[CONFIRMED:]]
             path.write_bytes(pickle.dumps((list(system.services), [*map(seen, events)], early)))

@@ -69,14 +69,12 @@ def main(folder, spans):
         tenant = lake.tenant_to_fill("simulated")
         land(tenant, "spans", write(lake.db, load, folder))
         on_demand.evidence_for(tenant, [question])
-        found = examine(tenant, question, {})
+        found = examine(tenant, question)
         print("First cause:", *((each.service, each.scope) for each in answer_from(tenant, question, found).causes[:1]))
         signals = [each for each in found.signals if each not in found.sliced.signals]
         slicing = tenant, found.telemetry, question.comparison, signals, found.context.changes
         print("Slicing:", median_seconds(lambda: sliced(*slicing)))
-        print(
-            "The whole ranking:", median_seconds(lambda: answer_from(tenant, question, examine(tenant, question, {})))
-        )
+        print("The whole ranking:", median_seconds(lambda: answer_from(tenant, question, examine(tenant, question))))
         files = {"files": list(map(str, tenant.files("spans", tenant.hours()))), "start": window.start}
         print("Counting each key's values in DuckDB:", median_seconds(lambda: lake.db.frame(COUNTED, files)))
 

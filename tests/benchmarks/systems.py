@@ -54,7 +54,7 @@ def examined(root, seed, healthy):
             prepare_for_ranking(tenant)
             key.write_bytes(pickle.dumps(case))
         case = pickle.loads(key.read_bytes())
-        found = examine(lake.tenant("t"), case.question, {})
+        found = examine(lake.tenant("t"), case.question)
         return case, found.signals, found.context
 
 

@@ -63,7 +63,7 @@ def test_a_recurring_mistake_is_mended_for_later_incidents_of_that_tenant_and_ca
     after = rank_window(rivals, QUESTIONS[-1])
     assert (before.causes[0].owner, after.causes[0].owner) == ("report", "app")
     assert after.causes[0].score == before.causes[0].score
-    reasons = dict(why_not(after, examine(rivals, QUESTIONS[-1], {})))
+    reasons = dict(why_not(after, examine(rivals, QUESTIONS[-1])))
     assert reasons["report"] == "Its own evidence is stronger, but your confirmed incidents point to app."
     assert (first(other), first(rivals, QUESTIONS[0])) == ("report", "report")
     assert rank_window(rivals, QUESTIONS[0]).recurrences == rank_window(other, QUESTIONS[-1]).recurrences == []
@@ -107,7 +107,7 @@ def test_a_version_is_dropped_once_the_confirmations_behind_it_are_in_doubt(tena
 def test_what_was_learnt_outlives_the_hours_and_is_what_the_ranker_saw(rivals):
     teach(rivals, "app", QUESTIONS[:1])
     (kept,) = past.past_incidents(rivals)
-    seen = examine(rivals, QUESTIONS[0], {})
+    seen = examine(rivals, QUESTIONS[0])
     assert kept.signals == seen.signals
     assert {**vars(kept.context), "topology": None} == {**vars(seen.context), "topology": None}
     shutil.rmtree(rivals.partition(at(0)).folder)
@@ -244,7 +244,7 @@ def test_a_service_is_where_the_catalogue_puts_it_or_its_nodes(tenant):
     ]
     metrics = series("web", "cpu", [4] * 9, service="web", node="n1") + series("db", "cpu", [4] * 9, service="db")
     prepare_for_ranking(tenant, catalogue=rows, metrics=metrics)
-    seen = examine(tenant, Question(comparison_of(window(5, 9))), {})
+    seen = examine(tenant, Question(comparison_of(window(5, 9))))
     sites = sites_in(tenant, seen)
     assert seen.context.topology.nodes_of(Component("web", "web")) == ["n1"]
     assert (sites["web"].data_centres, sites["web"].distance_to(sites["db"])) == (["east"], "apart")

@@ -22,7 +22,7 @@ PROPOSED = """SELECT ?by ?name ?said {
 
 
 def view_of(tenant):
-    found = examine(tenant, QUESTION, {})
+    found = examine(tenant, QUESTION)
     return gathering.gather(tenant, QUESTION, found, answer_from(tenant, QUESTION, found))
 
 

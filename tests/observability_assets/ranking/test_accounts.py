@@ -19,7 +19,7 @@ def service(name, usual_ms, now_ms, requests):
 def test_a_callee_is_blamed_only_if_its_extra_time_adds_up_to_its_callers(tenant, cache_requests, share, cause):
     metrics = service("web", 100, 1000, 100) + service("cache", 30, 120, cache_requests)
     prepare_for_ranking(tenant, metrics=metrics, catalogue=CALLS)
-    assert examine(tenant, QUESTION, {}).context.accounts["web", "cache", Family.LATENCY] == pytest.approx(share)
+    assert examine(tenant, QUESTION).context.accounts["web", "cache", Family.LATENCY] == pytest.approx(share)
     assert rank_window(tenant, QUESTION).likeliest == cause
 
 
