@@ -19,7 +19,7 @@ VERSIONS_KEPT = 5
 
 
 class Version(BaseModel, frozen=True):
-    # The same cases always give the same id.
+    # Unless it is given one, the same cases always give the same id.
     id: str
     # The key of each case that it learnt from.
     cases: list[str]
@@ -41,7 +41,12 @@ class Learnt(BaseModel, frozen=True):
         return not any(key in each.cases or (each.id in undone and key in each.outlasted) for each in self.versions)
 
     def after(
-        self, trial: Trial, cases: Iterable[str], undone: Collection[str], weights: dict[str, float] | None = None
+        self,
+        trial: Trial,
+        cases: Iterable[str],
+        undone: Collection[str],
+        weights: dict[str, float] | None = None,
+        id: str = "",
     ) -> Self:
         """With the candidate as its latest version, if it won. One that was undone is the first to be forgotten."""
         if not trial.cases and self.versions:
@@ -53,7 +58,7 @@ class Learnt(BaseModel, frozen=True):
                 for each in self.versions
             ]
             return self.model_copy(update={"versions": versions, "last_trial": trial})
-        new = Version(id=key_of(*keys), cases=keys, trial=trial, weights=weights or {})
+        new = Version(id=id or key_of(*keys), cases=keys, trial=trial, weights=weights or {})
         kept = sorted(self.versions, key=lambda each: each.id not in undone)[1 - VERSIONS_KEPT :]
         versions = [*(each for each in self.versions if each in kept), new]
         return self.model_copy(update={"versions": versions, "last_trial": trial})

@@ -39,10 +39,12 @@ def build(inputs: Inputs) -> TunedModel:
             _marks("Trying what is in use", confirmed.held_out, _opened(*rival)),
             _marks("Trying the candidate", confirmed.held_out, _opened(settings.base_model, files)),
         )
-        tuned = tuned.after(result, (each.key for each in confirmed.training), undone)
+        # Its id names the served model and keys cached replies, so it must tell apart more than the cases do.
+        tuned = tuned.after(result, (each.key for each in confirmed.training), undone, id=version)
         tuned = tuned.model_copy(update={"last_candidate": candidate})
         if not result.objection:
-            tuned = _with_latest(tuned, version, settings.base_model)
+            base_models = {each.id: tuned.base_models.get(each.id, settings.base_model) for each in tuned.versions}
+            tuned = tuned.model_copy(update={"base_models": base_models})
             inputs.write(PART + version, Zip(), files)
         action = "tuned model held back" if result.objection else "tuned model promoted"
         inputs.journal.note(
@@ -50,13 +52,6 @@ def build(inputs: Inputs) -> TunedModel:
         )
     inputs.kept |= {PART + each.id for each in tuned.versions}
     return tuned
-
-
-def _with_latest(tuned: TunedModel, version: str, base_model: str) -> TunedModel:
-    """Its id names the served model and keys cached replies, so it must tell apart more than the cases do."""
-    kept = [*tuned.versions[:-1], tuned.versions[-1].model_copy(update={"id": version})]
-    base_models = {each.id: tuned.base_models.get(each.id, base_model) for each in kept}
-    return tuned.model_copy(update={"versions": kept, "base_models": base_models})
 
 
 def _marks(task: str, examples: Sequence[Example], ask: Callable[[Request], Reply]) -> list[Mark]:
